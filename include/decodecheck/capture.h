@@ -2,6 +2,9 @@
  *
  * This header and capture.c are all that an engine needs. The in-process checker (check.h) takes the same
  * events. In every struct but dc_params, a zeroed field means "absent". Structs grow only at their end.
+ *
+ * Define DC_CAPTURE_DISABLED in a production build: calls then compile to nothing, their arguments are not
+ * evaluated, and capture.c need not be linked. docs/capture.md has a worked example.
  */
 #ifndef DECODECHECK_CAPTURE_H
 #define DECODECHECK_CAPTURE_H
@@ -12,6 +15,20 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+#ifdef __GNUC__
+#define DC_INLINE static inline __attribute__((always_inline, unused))
+#else
+#define DC_INLINE static inline
+#endif
+
+/* The same type as in error.h, which an engine need not copy. */
+#ifndef DC_ERROR_DEFINED
+#define DC_ERROR_DEFINED
+typedef struct dc_error {
+    char message[1024];
+} dc_error;
 #endif
 
 /* ---- Events ---- */
@@ -73,7 +90,7 @@ typedef struct dc_params {
     int64_t min_tokens, max_tokens;
 } dc_params;
 
-static inline dc_params dc_default_params(void) {
+DC_INLINE dc_params dc_default_params(void) {
     /* clang-format off */
     const dc_params params = {
         1, 0, 0,                                              /* repetition, frequency, presence */
@@ -136,7 +153,97 @@ typedef struct dc_finish {
     size_t meta_count;
 } dc_finish;
 
-/* ---- The writer ---- */
+/* ---- The writer ----
+ *
+ * Any thread may call any function, except that nothing may run beside dc_capture_close and a dc_pending
+ * serves one thread at a time. Nothing handed in is needed after the call. A NULL capture records nothing
+ * and succeeds. The first failure sticks: every later call returns false and the trace stays unsealed. */
+
+typedef struct dc_capture dc_capture;
+/* The rows of a step whose tokens are not known yet. Any number may be in flight. */
+typedef struct dc_pending dc_pending;
+
+typedef enum dc_row_kind { DC_RAW, DC_PENALIZED, DC_Q } dc_row_kind;
+
+typedef struct dc_capture_options {
+    const char *path; /* rows go to PATH.rows; both files are replaced. NULL: record nothing */
+    size_t vocab;
+    const char *dialect; /* a preset's name, or the text of a JSON object with every field */
+    /* Fields that differ from the preset: {"ties", "any"}, {"ulps", "4"}, {"division", "divide,reciprocal"}
+     */
+    const dc_label *overrides;
+    size_t override_count;
+    const dc_label *meta;
+    size_t meta_count;
+    bool differences; /* store penalized rows as their differences from the raw ones, where that is smaller */
+} dc_capture_options;
+
+/* Writes the header and switches capture on. *capture is NULL after a failure. `error` may be NULL. */
+bool dc_capture_open(dc_capture **capture, const dc_capture_options *options, dc_error *error);
+/* Seals the trace, unless a call has failed, and frees the capture and any step still in flight. */
+bool dc_capture_close(dc_capture *capture, dc_error *error);
+/* Why the first failed call failed, or NULL. It holds until dc_capture_close. */
+const char *dc_capture_error(dc_capture *capture);
+
+/* While capture is off, keep reporting events: steps are written without rows, so the history stays whole.
+ * So is a step that was in flight at a switch. */
+bool dc_capture_switch(dc_capture *capture, bool on);
+bool dc_capture_is_on(dc_capture *capture);
+
+bool dc_capture_request(dc_capture *capture, const dc_request *request);
+/* `mode` may be NULL. */
+bool dc_capture_preempt(dc_capture *capture, const char *request, const char *mode);
+bool dc_capture_resume(dc_capture *capture, const char *request, const char *mode);
+bool dc_capture_finish(dc_capture *capture, const dc_finish *finish);
+/* A step in one call, for an engine that still holds all its rows. */
+bool dc_capture_step(dc_capture *capture, const dc_step *step);
+
+/* A step in parts, for an engine that rewrites logits in place:
+ *
+ *     dc_pending *pending = dc_capture_begin(capture);
+ *     dc_capture_rows(pending, DC_RAW, logits, DC_F32, count, width);
+ *     apply_penalties(logits);
+ *     dc_capture_rows(pending, DC_PENALIZED, logits, DC_F32, count, width);
+ *     ... pick, and fill `step` ...
+ *     dc_capture_commit(capture, pending, &step);
+ *
+ * dc_capture_begin gives NULL while capture is off or has failed. Pass that on like any other value. */
+dc_pending *dc_capture_begin(dc_capture *capture);
+/* Copies `count` rows now, behind the earlier ones of this kind, whose dtype and width they must share. */
+bool dc_capture_rows(dc_pending *pending, dc_row_kind kind, const void *data, dc_dtype dtype, size_t count,
+                     size_t width);
+/* Writes the step and releases `pending`. A kind of row that was not handed over is taken from `step`. */
+bool dc_capture_commit(dc_capture *capture, dc_pending *pending, const dc_step *step);
+/* Releases `pending` and writes nothing, for a forward whose result the engine drops. */
+bool dc_capture_discard(dc_pending *pending);
+
+#ifdef DC_CAPTURE_DISABLED
+/* Each call stays behind `0 &&`: it is type-checked and its arguments count as used, but no code is made. */
+DC_INLINE bool dc_capture_gone(bool never) {
+    return !never;
+}
+DC_INLINE bool dc_capture_none(dc_capture **capture, bool never) {
+    *capture = NULL;
+    return !never;
+}
+#define dc_capture_open(capture, ...) dc_capture_none(capture, 0 && dc_capture_open(capture, __VA_ARGS__))
+#define dc_capture_close(...) dc_capture_gone(0 && dc_capture_close(__VA_ARGS__))
+#define dc_capture_error(capture) (0 ? dc_capture_error(capture) : dc_capture_no_error())
+#define dc_capture_switch(...) dc_capture_gone(0 && dc_capture_switch(__VA_ARGS__))
+#define dc_capture_is_on(capture) (0 && dc_capture_is_on(capture))
+#define dc_capture_request(...) dc_capture_gone(0 && dc_capture_request(__VA_ARGS__))
+#define dc_capture_preempt(...) dc_capture_gone(0 && dc_capture_preempt(__VA_ARGS__))
+#define dc_capture_resume(...) dc_capture_gone(0 && dc_capture_resume(__VA_ARGS__))
+#define dc_capture_finish(...) dc_capture_gone(0 && dc_capture_finish(__VA_ARGS__))
+#define dc_capture_step(...) dc_capture_gone(0 && dc_capture_step(__VA_ARGS__))
+#define dc_capture_begin(capture) (0 ? dc_capture_begin(capture) : (dc_pending *)NULL)
+#define dc_capture_rows(...) dc_capture_gone(0 && dc_capture_rows(__VA_ARGS__))
+#define dc_capture_commit(...) dc_capture_gone(0 && dc_capture_commit(__VA_ARGS__))
+#define dc_capture_discard(pending) dc_capture_gone(0 && dc_capture_discard(pending))
+DC_INLINE const char *dc_capture_no_error(void) {
+    return NULL;
+}
+#endif
 
 #ifdef __cplusplus
 }

@@ -19,6 +19,7 @@ typedef struct dc_trace_options {
     /* Called once for each distinct warning, such as an unknown key. Never again after a rewind. */
     void (*warn)(void *user, const char *message);
     void *user;
+    bool optional_rows; /* a step with no rows is no error: it comes as uncaptured. skip_rows implies this */
 } dc_trace_options;
 
 typedef struct dc_trace_header {
