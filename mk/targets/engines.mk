@@ -1,0 +1,8 @@
+# Tests against real engines. Each part adds its own target to the prerequisites of test-engines.
+# ENGINES_VENV is defined in mk/parts/engines.mk, so that every file of mk/targets/ can name it.
+.PHONY: test-engines
+test-engines: ## install the pinned engines and models into build/, and test the adapters on them
+
+$(ENGINES_VENV)/ready: scripts/packages/engines-python.txt scripts/make-engines-env
+	PYTHON='$(PYTHON)' scripts/make-engines-env $(ENGINES_VENV)
+	@touch $@
