@@ -28,6 +28,10 @@ bool dc_json_print(FILE *out, cJSON *root);
 
 /* Allows a BOM; refuses trailing text and repeated keys. Errors have the form "PATH:LINE: cause". */
 cJSON *dc_json_load(const char *path, dc_error *error);
+/* Puts "PATH:LINE: " ahead of the error, for an item of the unchanged tree that dc_json_load gave. False. */
+bool dc_json_fail_at(const char *path, const cJSON *root, const cJSON *item, dc_error *error);
+/* The first member that is not in `keys` (NULL-terminated), or NULL. */
+const cJSON *dc_json_unknown_member(const cJSON *object, const char *const *keys);
 /* Refuses a member that is not in `keys` (NULL-terminated), and names the nearest one. */
 bool dc_json_known_keys(const cJSON *object, const char *const *keys, dc_error *error);
 /* A whole number, also one written 3.0, within [low, high]. `what` names it in an error. */

@@ -8,7 +8,7 @@
 #include "support/fail.h"
 
 typedef struct dc_process_spec {
-    const char *const *argv; /* NULL-terminated; argv[0] is looked up in PATH; no shell */
+    const char *const *argv; /* NULL-terminated; argv[0] is looked up in our PATH; no shell */
     const char *const *env;  /* NULL-terminated changes to ours: "NAME=VALUE" sets, "NAME" unsets; or NULL */
     const char *cwd;         /* or NULL */
     const char *input;       /* a file for standard input; NULL: none */
@@ -38,8 +38,11 @@ typedef struct dc_process_result {
 } dc_process_result;
 
 /* Runs to the end, then kills whatever is left of the group. Safe from several threads.
+ * At a limit or on `cancel` the group gets SIGTERM, and SIGKILL at most two seconds later.
  * False, with nothing to free, if the program could not be started. */
 bool dc_process_run(const dc_process_spec *spec, dc_process_result *result, dc_error *error);
 void dc_process_result_free(dc_process_result *result);
+/* How it ended, to follow the program's name: "exited with 3", "ran out of time after 2.0 s". */
+void dc_process_describe(const dc_process_result *result, dc_error *text);
 
 #endif

@@ -1,9 +1,11 @@
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runners/cli/cli.h"
+#include "support/nearest.h"
 
 /* Not getopt_long: it takes any unique prefix of a name, so a new option would break users' scripts. */
 static const dc_option *find_option(const dc_command *command, const char *word, const char **inline_value) {
@@ -33,12 +35,24 @@ static bool is_allowed(const char *choices, const char *value) {
     return false;
 }
 
+static bool fail_unknown(const dc_command *command, const char *word, dc_error *error) {
+    char name[64];
+    const char *bare = word + strspn(word, "-");
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(bare, "="), bare);
+    dc_nearest nearest = {.word = name};
+    for (const dc_option *option = command->options; option && option->name; option++)
+        dc_nearest_offer(&nearest, option->name);
+    if (nearest.name)
+        return dc_fail(error, "unknown option %s; did you mean --%s?", word, nearest.name);
+    return dc_fail(error, "unknown option %s", word);
+}
+
 /* Takes the option at argv[*at], and moves *at onto its value if that is the next word. */
 static bool take_option(dc_args *args, int argc, char **argv, int *at, dc_error *error) {
     const char *word = argv[*at], *value;
     const dc_option *option = find_option(args->command, word, &value);
     if (!option)
-        return dc_fail(error, "unknown option %s", word);
+        return fail_unknown(args->command, word, error);
     if (!option->value && value)
         return dc_fail(error, "--%s takes no value", option->name);
     if (option->value && !value) {

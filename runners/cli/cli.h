@@ -2,6 +2,7 @@
 #ifndef DC_CLI_H
 #define DC_CLI_H
 
+#include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -65,6 +66,12 @@ DC_PRINTF(1, 2) int dc_complain(const char *format, ...);
 DC_PRINTF(1, 2) void dc_progress(const char *format, ...);
 /* Erases that line. */
 void dc_progress_done(void);
+
+/* From now on SIGINT, SIGTERM and SIGHUP store their number in the returned flag, for dc_process_spec.cancel,
+ * instead of ending the program. The command cleans up and returns; main then ends by that signal. */
+const volatile sig_atomic_t *dc_cancel_on_signals(void);
+/* If such a signal came, ends the program by it, so that a calling shell stops too. */
+void dc_end_if_cancelled(void);
 
 #define DC_COMMAND(name) extern const dc_command dc_command_##name;
 #include "runners/cli/commands.def"

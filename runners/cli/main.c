@@ -4,6 +4,7 @@
 
 #include "reports/escape.h"
 #include "runners/cli/cli.h"
+#include "support/nearest.h"
 
 static const dc_command *const COMMANDS[] = {
 #define DC_COMMAND(name) &dc_command_##name,
@@ -73,16 +74,24 @@ static int dispatch(int argc, char **argv) {
         puts("decodecheck " DC_VERSION);
         return DC_EXIT_OK;
     }
-    for (size_t i = 0; COMMANDS[i]; i++)
+    dc_nearest nearest = {.word = argv[1]};
+    for (size_t i = 0; COMMANDS[i]; i++) {
         if (strcmp(argv[1], COMMANDS[i]->name) == 0)
             return run_command(COMMANDS[i], argc - 1, argv + 1);
+        dc_nearest_offer(&nearest, COMMANDS[i]->name);
+    }
+    if (nearest.name)
+        return dc_complain("unknown command \"%s\"; did you mean \"%s\"?", argv[1], nearest.name);
     return dc_complain("unknown command \"%s\" (see `decodecheck --help`)", argv[1]);
 }
 
 int main(int argc, char **argv) {
+    signal(SIGCHLD, SIG_DFL); /* if our parent left it ignored, children's exit codes would be lost */
     const int status = dispatch(argc, argv);
     dc_progress_done();
-    if (fflush(stdout) != 0 || ferror(stdout))
+    const bool written = fflush(stdout) == 0 && !ferror(stdout);
+    dc_end_if_cancelled();
+    if (!written)
         return dc_complain("cannot write to standard output: %s", strerror(errno));
     return status;
 }
