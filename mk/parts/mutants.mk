@@ -1,0 +1,12 @@
+# The mutation runner. libclang's headers are needed to build its site finder; the library is loaded on use.
+APP_SOURCES += $(wildcard mutants/*.c)
+
+# LLVM_PREFIX is the newest installation that has the headers. Set it to choose another.
+ifndef LLVM_PREFIX
+LLVM_PREFIX := $(shell for prefix in $$(ls -d /usr/lib/llvm-* 2>/dev/null | sort -t- -k2 -nr) \
+	/opt/homebrew/opt/llvm /usr/local/opt/llvm $$(llvm-config --prefix 2>/dev/null) /usr/local /usr; do \
+	[ -f "$$prefix/include/clang-c/Index.h" ] && echo "$$prefix" && break; done)
+endif
+ifneq ($(wildcard $(LLVM_PREFIX)/include/clang-c/Index.h),)
+DC_CPPFLAGS += -DDC_HAVE_LIBCLANG -DDC_LLVM_PREFIX=\"$(LLVM_PREFIX)\" -idirafter $(LLVM_PREFIX)/include
+endif

@@ -1,0 +1,70 @@
+#include "mutants/arms.h"
+
+#include "tests/harness/harness.h"
+
+/* "name=S|name=S", with S the status: Skipped, Passed, Unfinished, Timed out, Crashed or Failed. */
+static const char *read_arms(const char *text) {
+    dc_arms arms = {.status = NULL};
+    cr_assert(dc_arms_parse(&arms, text, strlen(text)));
+    const char *list = "";
+    for (size_t i = 0; i < arms.names.count; i++)
+        list = t_format("%s%s%s=%c", list, i ? "|" : "", dc_arm_name(&arms, i), "-SPUTCF"[arms.status[i]]);
+    dc_arms_free(&arms);
+    return list;
+}
+
+#define expect_arms(text, list) cr_expect_str_eq(read_arms(text), list)
+
+Test(arms, plain_lines_with_colour_crlf_and_no_last_newline) {
+    expect_arms("okay then\nok first arm\r\n\x1b[31mFAIL\x1b[0m second\nFAILED x\nok\n  ok 3 drafts (12 ms)",
+                "first arm=P|second=F|3 drafts=P");
+}
+
+Test(arms, tap_numbers_directives_and_diagnostics) {
+    expect_arms("ok 1 - a\nnot ok 2 b # took long\n  ok 9 - inner\nok 3 - c # SKIP no GPU\n"
+                "not ok 4 - d # TODO later\nok 5\nok 6 - bug #12\n1..6\n",
+                "a=P|b=F|c=S|d=S|5=P|bug #12=P");
+}
+
+Test(arms, criterion_tap_tells_crashes_and_time_outs_from_failures) {
+    expect_arms("TAP version 13\n1..5\n# Criterion v2.4.1\nnot ok - s::f timed out (0.11s)\n"
+                "ok - s::e  # SKIP why\nnot ok - s::c unexpected signal after t.c:3\n"
+                "not ok - s::b  (0.00s)\n  ---\n      ok 5 - x\n  ...\nok - s::a some words (0.00s)\n",
+                "s::f=T|s::e=S|s::c=C|s::b=F|s::a=P");
+}
+
+Test(arms, criterion_console) {
+    expect_arms("[RUN ] s::a\n[PASS] s::a: (0.00s)\n[FAIL] s::c: CRASH!\n", "s::a=P|s::c=C");
+}
+
+Test(arms, a_repeated_name_fails_if_any_of_its_runs_does) {
+    expect_arms("ok a\nFAIL a\nok a\n", "a=F");
+}
+
+Test(arms, googletest_without_its_summary_and_with_an_unfinished_arm) {
+    expect_arms("[ RUN      ] S.A\nok chatter\nno newline[       OK ] S.A (0 ms)\n[ RUN      ] I/P.X/1\n"
+                "[  FAILED  ] I/P.X/1, where GetParam() = 2 (0 ms)\n[  FAILED  ] 1 test, listed below:\n"
+                "[  FAILED  ] I/P.X/1, where GetParam() = 2\n[ RUN      ] S.C\n",
+                "S.A=P|I/P.X/1=F|S.C=U");
+}
+
+Test(arms, junit_amid_other_output) {
+    expect_arms(
+        "if a < b's\n<testsuites><testsuite name='s'><!-- <testcase name='no'/> -->\n"
+        "<testcase classname='C' name = \"a &lt; b > c\"/><testcase name='b'>\n"
+        "<failure message='x'><![CDATA[</testcase>\nok fake]]></failure></testcase>\n"
+        "<testcase name='c'><error type='timeout'/></testcase><testcase name='d'><skipped/></testcase>"
+        "<testcase name='e' classname='e' status='notrun'/><testcase name='cut off'>",
+        "C.a < b > c=P|s::b=F|s::c=T|s::d=S|e=S");
+}
+
+Test(arms, a_failure_message_leads_to_the_longest_name) {
+    dc_arms arms = {.status = NULL};
+    const char text[] = "ok sum\nok sum of two\n";
+    cr_assert(dc_arms_parse(&arms, text, sizeof text - 1));
+    cr_expect_eq(dc_arms_find(&arms, "sum: got 3"), 0);
+    cr_expect_eq(dc_arms_find(&arms, "sum of two (got 3)"), 1);
+    cr_expect_eq(dc_arms_find(&arms, "2 sum of two"), 1);
+    cr_expect_eq(dc_arms_find(&arms, "summary"), 2);
+    dc_arms_free(&arms);
+}
