@@ -41,7 +41,13 @@ static const struct {
       STAGES(DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P),
       .order = DC_ADDITIVE_FIRST}},
     {"mlx-lm", {MLX_LM}},
-    {"mlx-lm@0.32", {MLX_LM, .history_start = DC_FROM_LAST_PROMPT_TOKEN, .pick_from = DC_PICK_LOGPROBS}},
+    {"mlx-lm@0.32", {MLX_LM, .pick_from = DC_PICK_LOGPROBS}},
+    {"mlx-lm-speculative@0.32",
+     {MLX_LM, .history_start = DC_FROM_LAST_PROMPT_TOKEN, .pick_from = DC_PICK_LOGPROBS}},
+    {"sglang@1.0",
+     {DEFAULTS, .repetition_reads = DC_READS_OUTPUT, .counts_read = DC_READS_OUTPUT,
+      .division = DIVIDE_OR_RECIPROCAL, .grouping = ONLY(DC_GROUPED),
+      STAGES(DC_TEMPERATURE, DC_TOP_P, DC_TOP_K, DC_MIN_P), .order = DC_ADDITIVE_FIRST}},
 };
 
 const char *dc_dialect_preset_name(size_t index) {
