@@ -20,6 +20,13 @@ void dc_table_cell(dc_table *table, const char *format, ...) {
     table->cells[table->count++] = text;
 }
 
+dc_table dc_table_titled(const char *const *titles) {
+    dc_table table = {0};
+    for (; titles[table.columns]; table.columns++)
+        dc_table_cell(&table, "%s", titles[table.columns]);
+    return table;
+}
+
 typedef struct column {
     size_t width;
     bool numeric;

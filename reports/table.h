@@ -14,6 +14,10 @@ typedef struct dc_table {
     bool failed;
 } dc_table;
 
+/* A table that has its header row: DC_TABLE("name", "count"). `titles` ends with NULL. */
+dc_table dc_table_titled(const char *const *titles);
+#define DC_TABLE(...) dc_table_titled((const char *const[]){__VA_ARGS__, NULL})
+
 /* Adds the next cell, row by row. */
 DC_PRINTF(2, 3) void dc_table_cell(dc_table *table, const char *format, ...);
 /* Prints the table and frees it. False if a cell could not be stored. */

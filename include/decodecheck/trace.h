@@ -53,6 +53,20 @@ typedef struct dc_event {
     dc_finish finish;
 } dc_event;
 
+/* The id of the request that an event belongs to. */
+static inline const char *dc_event_request(const dc_event *event) {
+    switch (event->type) {
+    case DC_EVENT_REQUEST:
+        return event->request.id;
+    case DC_EVENT_STEP:
+        return event->step.request;
+    case DC_EVENT_FINISH:
+        return event->finish.request;
+    default:
+        return event->pause.request;
+    }
+}
+
 typedef enum dc_read { DC_READ_EVENT, DC_READ_END, DC_READ_ERROR } dc_read;
 
 /* Opens `path` ("-": standard input) and reads its header. `options` may be NULL.
