@@ -34,6 +34,8 @@ bool dc_json_fail_at(const char *path, const cJSON *root, const cJSON *item, dc_
 const cJSON *dc_json_unknown_member(const cJSON *object, const char *const *keys);
 /* Refuses a member that is not in `keys` (NULL-terminated), and names the nearest one. */
 bool dc_json_known_keys(const cJSON *object, const char *const *keys, dc_error *error);
+/* The same, and refuses a key that is given twice, for a tree that did not come from dc_json_load. */
+bool dc_json_distinct_keys(const cJSON *object, const char *const *keys, dc_error *error);
 /* A whole number, also one written 3.0, within [low, high]. `what` names it in an error. */
 bool dc_json_read_int(const cJSON *item, const char *what, int64_t low, int64_t high, int64_t *value,
                       dc_error *error);

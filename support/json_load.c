@@ -168,6 +168,15 @@ bool dc_json_known_keys(const cJSON *object, const char *const *keys, dc_error *
     return !unknown || dc_fail_unknown(error, "key", unknown->string, keys);
 }
 
+bool dc_json_distinct_keys(const cJSON *object, const char *const *keys, dc_error *error) {
+    if (!dc_json_known_keys(object, keys, error))
+        return false;
+    for (const cJSON *member = object->child; member; member = member->next)
+        if (cJSON_GetObjectItemCaseSensitive(object, member->string) != member)
+            return dc_fail(error, "the key \"%s\" is given twice", member->string);
+    return true;
+}
+
 bool dc_json_read_int(const cJSON *item, const char *what, int64_t low, int64_t high, int64_t *value,
                       dc_error *error) {
     if (!item)
