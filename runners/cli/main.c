@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reports/escape.h"
+#include "reports/manual.h"
 #include "runners/cli/cli.h"
 #include "support/nearest.h"
 
@@ -65,6 +66,12 @@ static int dispatch(int argc, char **argv) {
     if (argc < 2) {
         print_overview(stderr);
         return DC_EXIT_ERROR;
+    }
+    if (argc == 3 && strcmp(argv[1], "help") == 0 && !asks_for_help(argv[2]))
+        return dispatch(3, (char *[]){argv[0], argv[2], "--help", NULL});
+    if (strcmp(argv[1], "--manual") == 0) {
+        dc_report_manual(stdout, COMMANDS);
+        return DC_EXIT_OK;
     }
     if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0) {
         print_overview(stdout);
