@@ -1,0 +1,216 @@
+/* Arms for the penalty reference, with values worked out on paper. `make mutants` runs them. */
+#include <criterion/criterion.h>
+#include <float.h>
+#include <math.h>
+
+#include "reference/penalty.h"
+
+static dc_dialect dialect;
+
+static dc_rule rule_of(dc_division division, dc_grouping grouping, double r, double f, double p) {
+    dialect = (dc_dialect){.division = 1u << division, .grouping = 1u << grouping, .ulps = 2};
+    return (dc_rule){&dialect, r, f, p, DC_F32};
+}
+
+static dc_token counted(uint32_t count) {
+    return (dc_token){.seen = count, .count = count, .present = true};
+}
+
+static const dc_token UNTOUCHED = {0}, SEEN = {.seen = 1};
+
+static dc_expected expect(dc_rule rule, dc_token token, float raw) {
+    dc_form forms[DC_MAX_FORMS];
+    dc_forms(rule.dialect, forms);
+    return dc_penalize(&rule, forms[0], &token, raw);
+}
+
+static bool matches(dc_rule rule, dc_token token, float raw, float got) {
+    return dc_match_logit(&rule, &token, raw, got).ok;
+}
+
+static float ulps_from(float value, int ulps) {
+    return dc_float_of(dc_bits_of(value) + (uint32_t)ulps);
+}
+
+Test(penalty, repetition_divides_positive_and_multiplies_negative_logits) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0.5, 0.25);
+    cr_assert_eq(expect(rule, SEEN, 8).value, 4);
+    cr_assert_eq(expect(rule, SEEN, 0.5f).value, 0.25f);
+    cr_assert_eq(expect(rule, SEEN, -8).value, -16);
+    cr_assert_eq(expect(rule, UNTOUCHED, 8).value, 8);
+}
+
+Test(penalty, bias_comes_before_repetition_and_counts_after) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0.5, 0.25);
+    dc_token token = counted(2);
+    cr_assert_eq(expect(rule, token, 8).value, 2.75f);
+    token.biased = true;
+    token.bias = -9;
+    cr_assert_eq(expect(rule, token, 8).value, -3.25f);
+}
+
+Test(penalty, the_three_divisions_round_differently) {
+    /* 1.1f's reciprocal is 0x1.d1745cp-1, but 1.1's is 0x1.d1745ep-1. */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 3, 0, 0), SEEN, 5).value, 0x1.aaaaaap+0f);
+    cr_assert_eq(expect(rule_of(DC_RECIPROCAL, DC_GROUPED, 3, 0, 0), SEEN, 5).value, 0x1.aaaaacp+0f);
+    cr_assert_eq(expect(rule_of(DC_RECIPROCAL, DC_GROUPED, 1.1, 0, 0), SEEN, 1).value, 0x1.d1745cp-1f);
+    cr_assert_eq(expect(rule_of(DC_RECIPROCAL_F64, DC_GROUPED, 1.1, 0, 0), SEEN, 1).value, 0x1.d1745ep-1f);
+}
+
+Test(penalty, a_reciprocal_that_overflows_is_the_largest_float) {
+    cr_assert_eq(expect(rule_of(DC_RECIPROCAL, DC_GROUPED, 0x1p-140, 0, 0), SEEN, 0.5f).value, FLT_MAX / 2);
+}
+
+Test(penalty, the_four_groupings_round_differently) {
+    /* At 2^24 the floats are 1 apart below and 2 apart above. */
+    const float y = 0x1p24f;
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, -0.5, -1), counted(2), y).value, y + 2);
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_SEQUENTIAL, 1, -0.5, -1), counted(2), y).value, y);
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_SEQUENTIAL, 1, -1, -4), counted(2), y).value, y + 6);
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_REPEATED, 1, -1, -4), counted(2), y).value, y + 4);
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_REPEATED, 1, 0.5, 4), counted(3), 8).value, 2.5f);
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_RUNNING_SUM, 1, 0.1, 0), counted(1000), 0).value, -99.9990463f);
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_RUNNING_SUM, 1, 0.5, 4), counted(3), 8).value, 2.5f);
+}
+
+Test(penalty, frequency_and_presence_may_read_different_windows) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 0.5, 4);
+    cr_assert_eq(expect(rule, (dc_token){.count = 3}, 8).value, 6.5f);
+    cr_assert_eq(expect(rule, (dc_token){.present = true}, 8).value, 4);
+}
+
+Test(penalty, a_logit_that_is_not_counted_needs_the_same_bits) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0.5, 0.25);
+    cr_assert(matches(rule, SEEN, 6, 3));
+    cr_assert_not(matches(rule, SEEN, 6, ulps_from(3, 1)));
+    cr_assert_not(matches(rule, UNTOUCHED, 6, ulps_from(6, -1)));
+    cr_assert_not(matches(rule, (dc_token){.seen = 1, .biased = true, .bias = 2}, 4, ulps_from(3, 1)));
+    cr_assert_not(matches(rule_of(DC_DIVIDE, DC_GROUPED, 2, 0, 0), counted(1), 6, ulps_from(3, 1)));
+}
+
+Test(penalty, a_counted_logit_gets_two_ulps_and_not_three) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 0.5, 0.5);
+    for (int ulps = -3; ulps <= 3; ulps++) {
+        const dc_token token = counted(1);
+        const dc_match match = dc_match_logit(&rule, &token, 7, ulps_from(6, ulps));
+        cr_assert_eq(match.ok, abs(ulps) <= 2);
+        cr_assert_eq(match.ulps, abs(ulps));
+    }
+    cr_assert_not(matches(rule, counted(1), 7, NAN));
+    cr_assert_not(matches(rule, counted(1), 7, INFINITY));
+}
+
+Test(penalty, the_bound_follows_the_largest_magnitude) {
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 15), counted(1), 16).bound, 0x1p-18);    /* y */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 9), counted(1), -9).bound, 0x1p-18);     /* e */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, -15), counted(16), 2).bound, 0x1p-18);   /* F c */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, -16), counted(15), 2).bound, 0x1p-18);   /* P */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 8, 8), counted(1), 15).bound, 0x1p-18);     /* sum */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_SEQUENTIAL, 1, -8, 8), counted(1), 9).bound, 0x1p-18); /* y - F c */
+}
+
+Test(penalty, the_ulp_is_the_gap_above) {
+    cr_assert_eq(dc_ulp(DC_F32, -1), 0x1p-23);
+    cr_assert_eq(dc_ulp(DC_F32, 0), 0x1p-149);
+    cr_assert_eq(dc_ulp(DC_F32, INFINITY), 0x1p104);
+    cr_assert_eq(dc_ulp(DC_BF16, 3), 0x1p-6);
+    cr_assert_eq(dc_ulp(DC_F16, 3), 0x1p-9);
+    cr_assert_eq(dc_ulp(DC_F16, 0), 0x1p-24);
+}
+
+Test(penalty, unselectable_logits_stay_as_they_are) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0.5, 0.25);
+    dialect.saturate = true;
+    cr_assert(matches(rule, counted(1), -INFINITY, -INFINITY));
+    cr_assert_not(matches(rule, counted(1), -INFINITY, -FLT_MAX));
+    cr_assert(matches(rule, counted(1), NAN, NAN));
+    cr_assert_not(matches(rule, counted(1), NAN, 0));
+    cr_assert_not(matches(rule, counted(1), NAN, INFINITY));
+}
+
+Test(penalty, saturation_clamps_only_touched_logits_and_leaves_no_bound) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0.5, 0.25);
+    cr_assert(matches(rule, SEEN, -FLT_MAX, -INFINITY));
+    dialect.saturate = true;
+    cr_assert(matches(rule, SEEN, -FLT_MAX, -FLT_MAX));
+    cr_assert(matches(rule, (dc_token){.count = 1}, INFINITY, FLT_MAX));
+    cr_assert_not(matches(rule, counted(1), INFINITY, ulps_from(FLT_MAX, -1)));
+    cr_assert(matches(rule, UNTOUCHED, INFINITY, INFINITY));
+    cr_assert(matches(rule, (dc_token){.seen = 1, .biased = true, .bias = -INFINITY}, INFINITY, NAN));
+}
+
+Test(penalty, strict_bits_tell_zeros_and_nans_apart) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 0);
+    const float nan = dc_float_of(0x7fc00001), other_nan = dc_float_of(0x7fc00000);
+    cr_assert(matches(rule, UNTOUCHED, -0.0f, 0));
+    cr_assert(matches(rule, UNTOUCHED, nan, other_nan));
+    dialect.strict_bits = true;
+    cr_assert_not(matches(rule, UNTOUCHED, -0.0f, 0));
+    cr_assert_not(matches(rule, UNTOUCHED, nan, other_nan));
+    cr_assert(matches(rule, UNTOUCHED, nan, nan));
+    rule.dtype = DC_BF16;
+    cr_assert(matches(rule, UNTOUCHED, nan, dc_float_of(0x7fff0000)));
+}
+
+Test(penalty, any_one_form_of_the_dialect_is_enough) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 3, 0, 0);
+    cr_assert_not(matches(rule, SEEN, 5, 0x1.aaaaacp+0f));
+    dialect.division |= 1u << DC_RECIPROCAL;
+    cr_assert(matches(rule, SEEN, 5, 0x1.aaaaacp+0f));
+    cr_assert(matches(rule, SEEN, 5, 0x1.aaaaaap+0f));
+    cr_assert_eq(dc_match_logit(&rule, &SEEN, 5, 2).nearest.value, 0x1.aaaaacp+0f);
+    cr_assert_eq(dc_match_logit(&rule, &SEEN, 5, 1).nearest.value, 0x1.aaaaaap+0f);
+}
+
+Test(penalty, additive_first_reverses_the_steps_and_scales_the_bound) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 4, 1, 2);
+    dialect.order = DC_ADDITIVE_FIRST;
+    const dc_token token = {.seen = 1, .count = 1, .present = true, .biased = true, .bias = 1};
+    cr_assert_eq(expect(rule, token, 2).value, -3);      /* (2 - 3) * 4 + 1 */
+    cr_assert_eq(expect(rule, token, 2).bound, 0x1p-18); /* 3 * 2 * 4 = 24 */
+    cr_assert_eq(expect(rule, (dc_token){.seen = 1, .biased = true, .bias = -64}, 4).bound, 0x1p-16);
+    cr_assert_eq(expect(rule, SEEN, 4).bound, 0);
+    cr_assert_eq(expect(rule, (dc_token){.biased = true, .bias = 1}, 4).bound, 0);
+}
+
+Test(penalty, a_half_row_holds_the_rounding_of_a_matching_value) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 0.3, 0);
+    rule.dtype = DC_BF16;
+    cr_assert(matches(rule, counted(1), 4, 3.703125f));
+    cr_assert_not(matches(rule, counted(1), 4, 3.6875f));
+    rule.frequency = 0x1p-7; /* the midpoint of 3.984375 and 4: two ulps reach either side */
+    cr_assert(matches(rule, counted(1), 4, 4));
+    cr_assert(matches(rule, counted(1), 4, 3.984375f));
+    cr_assert_not(matches(rule, counted(1), 4, 3.96875f));
+}
+
+Test(penalty, half_steps_round_every_operation_and_get_one_ulp) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_REPEATED, 1, 0.125, 0);
+    dialect.half_steps = true;
+    cr_assert_eq(expect(rule, counted(8), 100).value, 99);
+    rule.dtype = DC_BF16; /* whose values are 0.5 apart at 100, so that each subtraction is lost */
+    cr_assert_eq(expect(rule, counted(8), 100).value, 100);
+    cr_assert(matches(rule, counted(8), 100, 99.5f));
+    cr_assert_not(matches(rule, counted(8), 100, 99));
+    cr_assert(matches(rule, SEEN, 100, 100.5f));
+    cr_assert(matches(rule, (dc_token){.biased = true, .bias = 1}, 100, 100.5f));
+    cr_assert_not(matches(rule, UNTOUCHED, 100, 100.5f));
+}
+
+Test(penalty, denormals_may_flush_only_where_the_dialect_says_so) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0, 0);
+    cr_assert_not(matches(rule, SEEN, FLT_MIN, 0));
+    dialect.flush_to_zero = true;
+    cr_assert(matches(rule, SEEN, FLT_MIN, 0));
+    cr_assert(matches(rule, SEEN, FLT_MIN, FLT_MIN / 2));
+    cr_assert(matches(rule, SEEN, -FLT_MIN / 2, 0));
+    cr_assert_not(matches(rule, UNTOUCHED, FLT_MIN, 0));
+}
+
+Test(penalty, an_approximate_division_widens_only_quotients) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0, 0);
+    dialect.division_ulps = 2.5;
+    cr_assert(matches(rule, SEEN, 6, ulps_from(3, 3)));
+    cr_assert_not(matches(rule, SEEN, 6, ulps_from(3, 4)));
+    cr_assert_not(matches(rule, SEEN, -6, ulps_from(-12, 1)));
+}
