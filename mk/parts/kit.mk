@@ -1,0 +1,6 @@
+LIB_SOURCES += $(wildcard fixtures/kit/*.c)
+
+TEST_NEEDS += $(BUILD)/examples/kit-runner
+$(BUILD)/examples/kit-runner: examples/kit/runner.c examples/kit/kit_io.h
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(DC_CFLAGS) $(LDFLAGS) -o $@ $< -lm
