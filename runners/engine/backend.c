@@ -1,0 +1,13 @@
+#include "runners/engine/backend.h"
+
+#include <string.h>
+
+static const dc_backend *const BACKENDS[] = {&dc_backend_cpu};
+
+const dc_backend *dc_backend_find(const char *name, dc_error *error) {
+    for (size_t i = 0; i < DC_COUNT(BACKENDS); i++)
+        if (strcmp(name, BACKENDS[i]->name) == 0)
+            return BACKENDS[i];
+    dc_error_set(error, "there is no backend \"%s\"", name);
+    return NULL;
+}
