@@ -15,11 +15,18 @@ typedef struct dc_count_change {
     int32_t count; /* added to the count c that frequency and presence read */
 } dc_count_change;
 
+/* For a backend that runs shaders. One that does not refuses both. */
+typedef struct dc_shader_options {
+    bool validation;   /* opening fails unless a validator is active, and any message of it fails the run */
+    const char *fault; /* to plant in a shader, or NULL */
+} dc_shader_options;
+
 typedef struct dc_backend_config {
     size_t vocab, lanes;
     size_t max_rows; /* of one rewrite */
     const dc_dialect *dialect;
     dc_dtype dtype; /* the logits arrive as f32 values that this type holds, and must leave as such */
+    dc_shader_options shaders;
 } dc_backend_config;
 
 /* The rows of one step of one lane. */
@@ -48,7 +55,7 @@ typedef struct dc_backend {
     bool (*close)(void *state, dc_error *error);
 } dc_backend;
 
-extern const dc_backend dc_backend_cpu;
+extern const dc_backend dc_backend_cpu, dc_backend_vulkan;
 
 /* The backend that --backend names, or NULL. */
 const dc_backend *dc_backend_find(const char *name, dc_error *error);

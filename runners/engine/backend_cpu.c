@@ -167,6 +167,10 @@ static bool cpu_close(void *state, dc_error *error) {
 }
 
 static void *cpu_open(const dc_backend_config *config, dc_error *error) {
+    if (config->shaders.validation || config->shaders.fault) {
+        dc_error_set(error, "--validation on and --shader-fault need --backend vulkan");
+        return NULL;
+    }
     tables *t = calloc(1, sizeof *t);
     if (t) {
         t->config = *config;

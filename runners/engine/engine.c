@@ -45,8 +45,8 @@ static bool open_lanes(dc_engine *engine) {
             !dc_kv_init(&lane->drafter, engine->drafter.model, capacity, engine->error))
             return false;
     }
-    const dc_backend_config config = {engine->vocab, workload->lanes, workload->k + 1, &workload->dialect,
-                                      workload->dtype};
+    const dc_backend_config config = {engine->vocab,      workload->lanes, workload->k + 1,
+                                      &workload->dialect, workload->dtype, workload->shaders};
     engine->tables = workload->backend->open(&config, engine->error);
     return engine->tables != NULL;
 }

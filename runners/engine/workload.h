@@ -39,6 +39,7 @@ typedef struct dc_workload {
     bool capture;
     dc_evidence evidence;
     const dc_backend *backend;
+    dc_shader_options shaders;
     dc_params params; /* what a request starts from */
     dc_job *jobs;
     size_t job_count;

@@ -1,0 +1,2 @@
+# Gives every verify row the round's starting counts.
+s/i < row.prefix_end;/i < row.prefix_begin;/
