@@ -113,7 +113,7 @@ typedef struct dc_request {
 } dc_request;
 
 /* One target forward's decisions for one request. Row i follows the anchor and drafts 0..i-1. */
-typedef struct dc_step {
+typedef struct dc_step { // NOLINT(clang-analyzer-optin.performance.Padding): ordered for reading
     const char *request;
     bool has_anchor;
     int32_t anchor;
@@ -169,8 +169,7 @@ typedef struct dc_capture_options {
     const char *path; /* rows go to PATH.rows; both files are replaced. NULL: record nothing */
     size_t vocab;
     const char *dialect; /* a preset's name, or the text of a JSON object with every field */
-    /* Fields that differ from the preset: {"ties", "any"}, {"ulps", "4"}, {"division", "divide,reciprocal"}
-     */
+    /* Changes to the preset, such as {"ties", "any"} or {"division", "divide,reciprocal"}. */
     const dc_label *overrides;
     size_t override_count;
     const dc_label *meta;
