@@ -43,7 +43,7 @@ static const dc_option OPTIONS[] = {
     {"kernel", "NAME", "penalty, argmax, accept, accept-greedy or accept-sampled; may repeat (default: all)",
      0},
     {"seed", "N", "the seed of every input (default: 1)", 0},
-    {"dialect", "NAME|JSON", "the rules that `check` will hold the outputs to (default: vllm)", 0},
+    {"dialect", "NAME", "a preset or a JSON object, for `check` to judge by (default: vllm)", 0},
     {"dtype", "f32|f16|bf16", "the type of the logits (default: f32)", 0},
     {"tile", "N", "add an argmax case for this tile size; powers of two are always covered", 0},
     {"max-vocab", "N", "leave out the cases with a larger vocabulary", 0},
