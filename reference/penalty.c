@@ -78,7 +78,8 @@ static float repeat(work *w, float x) {
     if (x <= 0)
         return rounded(w, x * r);
     const float inverse = w->form.division == DC_RECIPROCAL ? 1 / r : (float)(1 / w->rule->repetition);
-    const float y = rounded(w, w->form.division == DC_DIVIDE ? x / r : x * fminf(rounded(w, inverse), FLT_MAX));
+    const float y =
+        rounded(w, w->form.division == DC_DIVIDE ? x / r : x * fminf(rounded(w, inverse), FLT_MAX));
     /* The half is y's own distance from the true quotient. */
     if (w->rule->dialect->division_ulps > 0)
         w->slack = (w->rule->dialect->division_ulps + 0.5) * dc_ulp(w->precision, y);
@@ -129,7 +130,8 @@ dc_expected dc_penalize(const dc_rule *rule, dc_form form, const dc_token *token
         return (dc_expected){.value = raw};
     const dc_dialect *dialect = rule->dialect;
     const bool counted = dc_is_counted(rule, token), additive = dialect->order == DC_ADDITIVE_FIRST;
-    work w = {.rule = rule, .token = token, .form = form, .precision = dialect->half_steps ? rule->dtype : DC_F32};
+    work w = {
+        .rule = rule, .token = token, .form = form, .precision = dialect->half_steps ? rule->dtype : DC_F32};
     const float x = flushed(&w, raw);
     const float e = additive ? additive_first(&w, counted, x) : repetition_first(&w, counted, x);
     if (!is_finite(e)) {

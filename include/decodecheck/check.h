@@ -36,7 +36,7 @@ typedef struct dc_finding {
     size_t line;              /* of the event, or 0 */
     uint64_t rows_checked;    /* raw rows that the checker had seen when it found this */
     dc_causes causes;
-    float raw, want, got; /* `penalty` only */
+    float raw, want, got; /* `penalty`; for a greedy `pick`, the best logit and the token's */
     char message[480];    /* lines for a person, joined by '\n'; holds no text of the user's */
 } dc_finding;
 
@@ -97,6 +97,7 @@ typedef struct dc_result {
     size_t warning_count;
     const char *const *passing_presets; /* after a fail: other presets under which the trace passes */
     size_t passing_preset_count;
+    const char *settings_source; /* the header's meta.settings_source: where `params` came from; or NULL */
 } dc_result;
 
 typedef struct dc_check_options {
@@ -122,6 +123,8 @@ bool dc_checker_preempt(dc_checker *checker, const char *request, const char *mo
 bool dc_checker_resume(dc_checker *checker, const char *request, const char *mode, dc_error *error);
 bool dc_checker_finish(dc_checker *checker, const dc_finish *finish, dc_error *error);
 bool dc_checker_event(dc_checker *checker, const dc_event *event, dc_error *error);
+/* Whether the verdict is already certain to be DC_FAIL. Stopping a run on this is sound. */
+bool dc_checker_failed(const dc_checker *checker);
 /* Runs the checks over the whole trace, frees the checker and gives its result. Never NULL. */
 dc_result *dc_checker_end(dc_checker *checker);
 

@@ -101,12 +101,13 @@ Test(penalty, a_counted_logit_gets_two_ulps_and_not_three) {
 }
 
 Test(penalty, the_bound_follows_the_largest_magnitude) {
-    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 15), counted(1), 16).bound, 0x1p-18);    /* y */
-    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 9), counted(1), -9).bound, 0x1p-18);     /* e */
-    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, -15), counted(16), 2).bound, 0x1p-18);   /* F c */
-    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, -16), counted(15), 2).bound, 0x1p-18);   /* P */
-    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 8, 8), counted(1), 15).bound, 0x1p-18);     /* sum */
-    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_SEQUENTIAL, 1, -8, 8), counted(1), 9).bound, 0x1p-18); /* y - F c */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 15), counted(1), 16).bound, 0x1p-18);  /* y */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 9), counted(1), -9).bound, 0x1p-18);   /* e */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, -15), counted(16), 2).bound, 0x1p-18); /* F c */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, -16), counted(15), 2).bound, 0x1p-18); /* P */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_GROUPED, 1, 8, 8), counted(1), 15).bound, 0x1p-18);   /* sum */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_SEQUENTIAL, 1, -8, 8), counted(1), 9).bound,
+                 0x1p-18); /* y - F c */
 }
 
 Test(penalty, the_ulp_is_the_gap_above) {

@@ -1,0 +1,116 @@
+/* Checking a stored trace: one reading for the verdict and, only after a failure, more for the diagnosis. */
+#include <stdlib.h>
+
+#include "oracle/diagnosis.h"
+#include "oracle/judge.h"
+#include "oracle/trials.h"
+
+/* Returns how many events the checker took. */
+static size_t feed(dc_checker *checker, dc_trace *trace) {
+    const dc_check_options *options = &checker->docket->options;
+    for (size_t taken = 0;; taken++) {
+        dc_event event;
+        dc_error error;
+        const dc_read read = dc_trace_next(trace, &event, &error);
+        if (read == DC_READ_ERROR)
+            dc_docket_stop(checker->docket, error.message);
+        if (read != DC_READ_EVENT || !dc_checker_event(checker, &event, NULL))
+            return taken;
+        if (options->on_event)
+            options->on_event(options->user, &event);
+    }
+}
+
+static bool name_causes(dc_docket *docket, dc_trace *trace, size_t event_count, dc_error *error) {
+    const dc_trace_header *header = dc_trace_header_of(trace);
+    dc_diagnosis *diagnosis = dc_diagnosis_new(header->vocab, &header->dialect, &docket->result);
+    if (!diagnosis)
+        return dc_fail_memory(error);
+    bool ok = dc_trace_rewind(trace, error);
+    for (size_t taken = 0; ok && taken < event_count && dc_diagnosis_is_open(diagnosis); taken++) {
+        dc_event event;
+        dc_error_set(error, "the trace became shorter");
+        ok = dc_trace_next(trace, &event, error) == DC_READ_EVENT &&
+             (dc_diagnosis_event(diagnosis, &event) || dc_fail_memory(error));
+    }
+    dc_diagnosis_end(diagnosis, ok ? docket : NULL);
+    return ok;
+}
+
+static bool name_passing_presets(dc_docket *docket, dc_trace *trace, dc_error *error) {
+    size_t count = 0;
+    while (dc_dialect_preset_name(count))
+        count++;
+    dc_trial *trials = dc_arena_alloc(&docket->arena, count, sizeof *trials);
+    const char **names = dc_arena_alloc(&docket->arena, count, sizeof *names);
+    if (!trials || !names)
+        return dc_fail_memory(error);
+    for (size_t i = 0; i < count; i++)
+        trials[i].dialect = *dc_dialect_preset(dc_dialect_preset_name(i));
+    if (!dc_run_trials(trace, ~0u, trials, count, error))
+        return false;
+    docket->result.passing_presets = names;
+    for (size_t i = 0; i < count; i++)
+        if (trials[i].fits)
+            names[docket->result.passing_preset_count++] = dc_dialect_preset_name(i);
+    return true;
+}
+
+static void diagnose(dc_docket *docket, dc_trace *trace, size_t event_count) {
+    const unsigned failed = dc_failed_checks(&docket->result);
+    const bool another_may_pass = !docket->result.error && !(failed & ~DC_DIALECT_CHECKS);
+    dc_error error;
+    if (((failed & DC_PENALTY_CHECKS) && !name_causes(docket, trace, event_count, &error)) ||
+        (another_may_pass && !name_passing_presets(docket, trace, &error)))
+        dc_docket_warn(docket, "no diagnosis, because the second reading failed: %s", error.message);
+}
+
+static dc_result *unreadable(const char *name, const char *message) {
+    dc_docket *docket = dc_docket_new(NULL);
+    if (!docket)
+        return NULL;
+    docket->result.name = dc_arena_text(&docket->arena, name);
+    dc_docket_stop(docket, message);
+    return &docket->result;
+}
+
+dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
+    const dc_trace_header *header = dc_trace_header_of(trace);
+    dc_error error;
+    dc_checker *checker = dc_checker_new(header->vocab, &header->dialect, options, &error);
+    if (!checker)
+        return unreadable(header->name, error.message);
+    dc_docket *docket = checker->docket;
+    docket->result.name = dc_arena_text(&docket->arena, header->name);
+    for (size_t i = 0; i < header->meta_count; i++)
+        if (strcmp(header->meta[i].key, "settings_source") == 0)
+            docket->result.settings_source = dc_arena_text(&docket->arena, header->meta[i].value);
+    const size_t event_count = feed(checker, trace);
+    dc_result *result = dc_checker_end(checker);
+    if (result->verdict == DC_FAIL && !docket->options.no_diagnosis)
+        diagnose(docket, trace, event_count);
+    return result;
+}
+
+static void keep_warning(void *docket, const char *message) {
+    dc_docket_warn(docket, "%s", message);
+}
+
+dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options) {
+    dc_docket *warnings = dc_docket_new(NULL); /* the reader warns before there is a result */
+    if (!warnings)
+        return NULL;
+    const dc_trace_options reading = {.dialect = dialect,
+                                      .rewindable = !options || !options->no_diagnosis,
+                                      .warn = keep_warning,
+                                      .user = warnings};
+    dc_error error;
+    dc_trace *trace = dc_trace_open(path, &reading, &error);
+    dc_result *result = trace ? dc_check_trace(trace, options) : unreadable(path, error.message);
+    if (trace)
+        dc_trace_close(trace);
+    for (size_t i = 0; result && i < warnings->result.warning_count; i++)
+        keep_warning(result, warnings->result.warnings[i]);
+    dc_result_free(&warnings->result);
+    return result;
+}

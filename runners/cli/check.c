@@ -1,0 +1,116 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fixtures/event_json.h"
+#include "reports/verdict.h"
+#include "runners/cli/cli.h"
+#include "support/clock.h"
+#include "support/json.h"
+
+typedef struct progress {
+    const char *path;
+    uint64_t rows;
+} progress;
+
+static void show_progress(void *user, const dc_event *event) {
+    progress *p = user;
+    if (event->type != DC_EVENT_STEP)
+        return;
+    p->rows += event->step.raw.count;
+    dc_progress("%" PRIu64 " rows of %s", p->rows, p->path);
+}
+
+static bool is_format(const dc_args *args, const char *format) {
+    return strcmp(dc_arg(args, "format", "text"), format) == 0;
+}
+
+/* The formats that are one document over all traces. */
+static bool print_document(const dc_args *args, dc_result *const *results, const double *seconds,
+                           size_t count) {
+    if (is_format(args, "json"))
+        return dc_json_print(stdout, dc_report_verdicts_json(results, count));
+    return !is_format(args, "junit") || dc_report_verdicts_junit(stdout, results, seconds, count);
+}
+
+/* A program that reads our output gets a verdict even then. */
+static void print_bad_usage(const dc_args *args, const char *message) {
+    dc_result result = {.verdict = DC_ERROR, .error = message};
+    print_document(args, (dc_result *[]){&result}, (double[]){0}, 1);
+}
+
+static bool read_options(const dc_args *args, dc_dialect *dialect, dc_check_options *options,
+                         dc_error *error) {
+    int64_t max_findings = 0;
+    if (!args->operand_count)
+        return dc_fail(error,
+                       "check needs a trace, or - for standard input (see `decodecheck check --help`)");
+    if (!dc_arg_int(args, "max-findings", 1, 1000000, &max_findings, error))
+        return false;
+    *options = (dc_check_options){.max_findings = (size_t)max_findings,
+                                  .no_diagnosis = dc_flag(args, "no-diagnosis"),
+                                  .on_event = show_progress};
+    return !dc_flag(args, "dialect") || dc_dialect_from_text(dc_arg(args, "dialect", NULL), dialect, error) ||
+           dc_fail_within(error, "--dialect");
+}
+
+static dc_result *check_one(const dc_args *args, const char *path, const dc_dialect *dialect,
+                            dc_check_options options) {
+    options.user = &(progress){path, 0};
+    dc_result *result = dc_check_file(path, dialect, &options);
+    dc_progress_done();
+    if (result && result->error)
+        dc_complain("%s", result->error);
+    if (result && is_format(args, "text"))
+        dc_report_verdict_text(stdout, result);
+    fflush(stdout);
+    return result;
+}
+
+static int run(const dc_args *args) {
+    dc_dialect dialect;
+    dc_check_options options;
+    dc_error error;
+    if (!read_options(args, &dialect, &options, &error)) {
+        print_bad_usage(args, error.message);
+        return dc_complain("%s", error.message);
+    }
+    const size_t count = args->operand_count;
+    dc_result **results = calloc(count, sizeof(dc_result *));
+    double *seconds = calloc(count, sizeof *seconds);
+    bool ok = results && seconds;
+    for (size_t i = 0; ok && i < count; i++) {
+        const double start = dc_now();
+        results[i] = check_one(args, args->operands[i], dc_flag(args, "dialect") ? &dialect : NULL, options);
+        seconds[i] = dc_now() - start;
+        ok = results[i] != NULL;
+    }
+    ok = ok && print_document(args, results, seconds, count);
+    const int status = ok ? (int)dc_worst_verdict(results, count) : dc_complain("out of memory");
+    for (size_t i = 0; results && i < count; i++)
+        dc_result_free(results[i]);
+    free(results);
+    free(seconds);
+    return status;
+}
+
+const dc_command dc_command_check = {
+    .name = "check",
+    .summary = "judge every decision of a trace against the logits that made it",
+    .usage = "TRACE... [options]",
+    .description =
+        "Rebuilds each request's penalty counts from its tokens, and holds every logit, pick and round\n"
+        "against the reference. After a wrong logit it reads the trace again to name the cause.\n"
+        "A TRACE of - is standard input.\n"
+        "\n"
+        "Exit 0: all hold. 1: there is a finding. 2: bad input, a cut-off trace, or nothing to check.",
+    .options =
+        (const dc_option[]){{"format", "text|json|junit", "how to report; the default is text", 0},
+                            {"dialect", "NAME", "a preset, or a JSON object, in place of the trace's", 0},
+                            {"max-findings", "N", "findings to list and requests to diagnose; 100", 0},
+                            {"no-diagnosis", NULL, "do not read a failing trace again for its causes", 0},
+                            {0}},
+    .example = "decodecheck check run.jsonl\n"
+               "decodecheck check run.jsonl --format json --dialect '{\"base\":\"vllm\",\"ties\":\"any\"}'",
+    .run = run,
+    .on_bad_usage = print_bad_usage};
