@@ -107,6 +107,13 @@ char *dc_path_folder(const char *path) {
     return slash ? strndup(path, slash == path ? 1 : (size_t)(slash - path)) : strdup(".");
 }
 
+const char *dc_path_below(const char *folder, const char *path) {
+    const size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}
+
 char *dc_path_of_program(dc_error *error) {
     char link[4096] = "/proc/self/exe";
 #ifdef __APPLE__

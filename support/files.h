@@ -19,6 +19,8 @@ bool dc_folder_remove(const char *path, dc_error *error);
 char *dc_path_join(const char *folder, const char *name);
 /* The folder that holds `path`; "." if it names none. NULL without memory. */
 char *dc_path_folder(const char *path);
+/* The rest of `path` after `folder` ("" for the folder itself), or NULL if it is elsewhere. Both are real. */
+const char *dc_path_below(const char *folder, const char *path);
 /* The running program's absolute path. */
 char *dc_path_of_program(dc_error *error);
 
