@@ -1,0 +1,12 @@
+CXXFLAGS = -std=c++17 -O0 -fPIC
+
+all: weak mended shim.so
+
+weak mended: %: %.o shim.o
+	$(CC) -o $@ $^
+
+shim.so: shim.o
+	$(CC) -shared -o $@ $^
+
+weak.o mended.o: arms.hpp
+shim.o: accept.hpp

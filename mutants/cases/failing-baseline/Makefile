@@ -1,0 +1,2 @@
+arms: arms.c subject.c
+	$(CC) -o $@ $^

@@ -1,0 +1,2 @@
+arms: arms.c
+	$(CC) -o $@ $^

@@ -1,0 +1,2 @@
+arms: arms.cc subject.cc
+	$(CXX) -o $@ $^

@@ -1,0 +1,4 @@
+// The parenthesis is never closed.
+bool is_adult(int age) {
+    return (age >= 18;
+}

@@ -1,0 +1,2 @@
+arms: arms.cc my\ sources/the\ subject.cc
+	$(CXX) -o $@ arms.cc "my sources/the subject.cc"

@@ -1,0 +1,3 @@
+bool is_adult(int age) {
+    return age >= 18;
+}

@@ -1,0 +1,272 @@
+#include "reports/mutation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "reports/seam.h"
+
+typedef struct report {
+    FILE *out;
+    dc_markup markup;
+    const dc_matrix *matrix;
+    const char *heading; /* of the section in hand, until its first item prints it */
+    bool failed;
+} report;
+
+static void put_heading(report *page) {
+    if (page->heading)
+        fprintf(page->out, page->markup == DC_MARKDOWN ? "\n## %s\n\n" : "\n== %s\n", page->heading);
+    page->heading = NULL;
+}
+
+static void begin_item(report *page) {
+    put_heading(page);
+    fputs(page->markup == DC_MARKDOWN ? "- " : "", page->out);
+}
+
+static void put_text(const report *page, const char *text) {
+    dc_put_text(page->out, page->markup, text);
+}
+
+static void put_mutant(const report *page, size_t index) {
+    const dc_mutants *set = page->matrix->set;
+    const dc_mutant *mutant = &set->items[index];
+    fprintf(page->out, "%s, line %zu, ", mutant->id,
+            dc_source_position(&set->sources[mutant->edits->source], mutant->edits->start).line);
+    put_text(page, mutant->name);
+}
+
+/* Frees `text`. In Markdown the fence is longer than any run of backticks in it. */
+static void put_block(report *page, const char *language, char *text) {
+    if (!text) {
+        page->failed = true;
+        return;
+    }
+    size_t fence = 3, kept = 0;
+    for (const char *at = text; *at; at++) {
+        fence = strspn(at, "`") >= fence ? strspn(at, "`") + 1 : fence;
+        if (*at != '\r' || at[1] != '\n')
+            text[kept++] = *at;
+    }
+    text[kept] = 0;
+    for (int side = 0; side < 2; side++) {
+        if (page->markup == DC_MARKDOWN) {
+            fputs(side ? "" : "\n", page->out);
+            for (size_t i = 0; i < fence; i++)
+                fputc('`', page->out);
+            fprintf(page->out, "%s\n", side ? "\n" : language);
+        }
+        if (side == 0)
+            dc_put_lines(page->out, DC_TERMINAL, "", text);
+    }
+    free(text);
+}
+
+static char *render_witness(const dc_matrix *matrix, size_t mutant, bool as_arm) {
+    char *text = NULL, name[32];
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    snprintf(name, sizeof name, "kills_%s", matrix->set->items[mutant].id);
+    if (as_arm)
+        dc_report_witness_arm(out, matrix->trials[mutant].witness, matrix->arms.framework, name);
+    else
+        dc_report_witness(out, matrix->trials[mutant].witness, "original", "mutant");
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
+char *dc_report_missing_arm(const dc_matrix *matrix, size_t mutant) {
+    return render_witness(matrix, mutant, true);
+}
+
+static void put_survivor(report *page, size_t index) {
+    const dc_matrix *matrix = page->matrix;
+    put_heading(page);
+    fputs(page->markup == DC_MARKDOWN ? "### " : "\nSURVIVED ", page->out);
+    put_mutant(page, index);
+    fputc('\n', page->out);
+    put_block(page, "diff", dc_mutant_diff(matrix->set, &matrix->set->items[index]));
+    if (matrix->trials[index].witness) {
+        fputs("The smallest round that tells it from the original:\n", page->out);
+        put_block(page, "text", render_witness(matrix, index, false));
+        fprintf(page->out, "An arm that kills it, to paste %s:\n",
+                matrix->arms.framework == DC_FRAMEWORK_OTHER ? "at the end of main()" : "among the others");
+        put_block(page, "c", dc_report_missing_arm(matrix, index));
+    } else if (matrix->shim_rounds) {
+        fprintf(page->out,
+                "None of the shim's %zu rounds tells it from the original: it may be equivalent.\n\n",
+                matrix->shim_rounds);
+    }
+}
+
+static void put_survivors(report *page) {
+    const dc_matrix *matrix = page->matrix;
+    page->heading = "Survivors";
+    for (size_t i = 0; i < matrix->set->count; i++)
+        if (matrix->set->items[i].selected && matrix->trials[i].outcome == DC_MUTANT_SURVIVED &&
+            (!dc_config_reason(matrix->config, i) || matrix->trials[i].witness))
+            put_survivor(page, i);
+}
+
+static void put_broken_promises(report *page) {
+    const dc_matrix *matrix = page->matrix;
+    page->heading = "Broken claims";
+    for (size_t i = 0; i < matrix->config->claim_count; i++) {
+        const dc_claim *claim = &matrix->config->claims[i];
+        if (dc_claim_holds(matrix, claim))
+            continue;
+        begin_item(page);
+        fputs("arm \"", page->out);
+        put_text(page, claim->arm);
+        fputs("\" does not kill ", page->out);
+        put_mutant(page, claim->mutant);
+        fprintf(page->out, " (its outcome: %s)\n", dc_outcome_name(matrix->trials[claim->mutant].outcome));
+    }
+    page->heading = "Declared equivalent, but not";
+    for (size_t i = 0; i < matrix->set->count; i++)
+        if (dc_is_false_equivalent(matrix, i)) {
+            begin_item(page);
+            put_mutant(page, i);
+            fprintf(page->out, " (%s)\n",
+                    matrix->trials[i].witness ? "a round tells it from the original"
+                                              : dc_outcome_name(matrix->trials[i].outcome));
+        }
+}
+
+static void put_idle_arms(report *page) {
+    const dc_matrix *matrix = page->matrix;
+    page->heading = "Arms that kill nothing";
+    for (size_t arm = 0; !matrix->partial && arm < matrix->arms.names.count; arm++)
+        if (matrix->scores[arm].kills == 0) {
+            begin_item(page);
+            put_text(page, dc_arm_name(&matrix->arms, arm));
+            fputc('\n', page->out);
+        }
+}
+
+static void put_remark(report *page, size_t mutant, const char *remark) {
+    begin_item(page);
+    put_mutant(page, mutant);
+    fputs(page->markup == DC_MARKDOWN ? ": " : "\n    ", page->out);
+    put_text(page, remark);
+    fputc('\n', page->out);
+}
+
+static void put_remarks(report *page) {
+    const dc_matrix *matrix = page->matrix;
+    page->heading = "Equivalent";
+    for (size_t i = 0; i < matrix->set->count; i++)
+        if (matrix->set->items[i].selected && dc_config_reason(matrix->config, i) &&
+            !dc_is_false_equivalent(matrix, i))
+            put_remark(page, i, dc_config_reason(matrix->config, i));
+    static const char *const HEADINGS[] = {"Killed by an unknown arm", "Crashed", "Timed out", "Unbuildable"};
+    for (dc_outcome outcome = 0; outcome < DC_COUNT(HEADINGS); outcome++) {
+        page->heading = HEADINGS[outcome];
+        for (size_t i = 0; i < matrix->set->count; i++)
+            if (matrix->trials[i].outcome == outcome && *matrix->trials[i].detail)
+                put_remark(page, i, matrix->trials[i].detail);
+    }
+}
+
+static void put_notes(report *page) {
+    const dc_matrix *matrix = page->matrix;
+    page->heading = "Notes";
+    for (size_t i = 0; i < matrix->set->count; i++)
+        if (dc_starts_unbuilt_function(matrix, i)) {
+            begin_item(page);
+            fputs("No mutant of ", page->out);
+            put_text(page, matrix->set->items[i].function);
+            fputs(" changes the binary. Either the tests never use it, or the optimizer worked out their "
+                  "results: try -O0.\n",
+                  page->out);
+        }
+    const char *const notes[] = {
+        matrix->partial
+            ? "Only some mutants were tried, so an arm that kills none of them does not fail the run."
+            : NULL,
+        matrix->shared_products
+            ? "The build links nothing within the scratch copy, so jobs might share a program: one ran."
+            : NULL,
+        matrix->shim_breaks_rule ? "The original breaks the accept rule (see `decodecheck seam`), so check "
+                                   "what a printed arm expects."
+                                 : NULL};
+    for (size_t i = 0; i < DC_COUNT(notes); i++)
+        if (notes[i]) {
+            begin_item(page);
+            fprintf(page->out, "%s\n", notes[i]);
+        }
+}
+
+static void put_count(FILE *out, const char **separator, size_t count, const char *one, const char *many) {
+    if (count) {
+        fprintf(out, "%s%zu %s", *separator, count, count == 1 ? one : many);
+        *separator = ", ";
+    }
+}
+
+static void put_verdict(const report *page) {
+    const dc_matrix *matrix = page->matrix;
+    FILE *out = page->out;
+    const char *separator = "\n";
+    put_count(out, &separator, matrix->tried, "mutant", "mutants");
+    if (matrix->partial)
+        fprintf(out, " of %zu", matrix->set->count);
+    put_count(out, &separator, matrix->arms.names.count, "arm", "arms");
+    put_count(out, &separator, matrix->skipped_arms, "skipped arm", "skipped arms");
+    put_count(out, &separator, matrix->jobs, "job", "jobs");
+    fprintf(out, ", %.1f s:", matrix->setup_seconds + matrix->mutant_seconds);
+    for (dc_outcome outcome = 0; outcome < DC_OUTCOME_COUNT; outcome++)
+        fprintf(out, "%s %zu %s", outcome ? "," : "", matrix->counts[outcome], dc_outcome_name(outcome));
+    if (matrix->equivalent)
+        fprintf(out, " (%zu declared equivalent)", matrix->equivalent);
+    fputs(page->markup == DC_MARKDOWN ? "\n\n" : "\n", out);
+    if (matrix->passed) {
+        fprintf(out, "PASS: no unexplained survivor%s", matrix->idle_arms ? "" : ", and every arm kills");
+        if (matrix->config->claim_count)
+            fprintf(out, "; claims kept: %zu", matrix->config->claim_count);
+    } else {
+        separator = "FAIL: ";
+        put_count(out, &separator, matrix->unexplained, "unexplained survivor", "unexplained survivors");
+        put_count(out, &separator, matrix->partial ? 0 : matrix->idle_arms, "arm kills nothing",
+                  "arms kill nothing");
+        put_count(out, &separator, matrix->broken_claims, "broken claim", "broken claims");
+        put_count(out, &separator, matrix->false_equivalents, "false equivalent", "false equivalents");
+        if (*separator == 'F')
+            fputs("FAIL: no mutant reached the tests", out);
+    }
+    fputc('\n', out);
+}
+
+static void put_findings(report *page) {
+    put_survivors(page);
+    put_broken_promises(page);
+    put_idle_arms(page);
+    put_notes(page);
+}
+
+/* On a terminal the end is what one sees, so the findings and the verdict come last. In Markdown they lead.
+ */
+bool dc_report_mutation(FILE *out, dc_markup markup, const dc_matrix *matrix) {
+    report page = {.out = out, .markup = markup, .matrix = matrix};
+    if (markup == DC_MARKDOWN) {
+        fputs("# Mutation report\n", out);
+        put_verdict(&page);
+        put_findings(&page);
+    }
+    page.heading = "Kill matrix";
+    put_heading(&page);
+    page.failed |= !dc_report_kill_matrix(out, markup, matrix);
+    page.heading = "Arms";
+    put_heading(&page);
+    page.failed |= !dc_report_arm_scores(out, markup, matrix);
+    put_remarks(&page);
+    if (markup != DC_MARKDOWN) {
+        put_findings(&page);
+        put_verdict(&page);
+    }
+    return !page.failed;
+}

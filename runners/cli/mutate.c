@@ -1,0 +1,208 @@
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "mutants/campaign.h"
+#include "reports/mutation.h"
+#include "runners/cli/cli.h"
+#include "support/json.h"
+
+/* Every value of an option that may repeat, NULL-terminated. NULL without memory. */
+static const char *const *all_values(const dc_args *args, const char *name, dc_arena *arena) {
+    const char **values = dc_arena_alloc(arena, args->given_count + 1, sizeof *values);
+    for (size_t i = 0; values && i < args->given_count; i++)
+        values[i] = dc_arg_at(args, name, i);
+    return values;
+}
+
+static bool find_mutants(const dc_args *args, dc_mutants *set, dc_error *error) {
+    const bool has_patches = dc_flag(args, "patch");
+    if (args->operand_count == 0 && !has_patches)
+        return dc_fail(error, "name a file to mutate (see `decodecheck mutate --help`)");
+    for (size_t i = 0; i < args->operand_count; i++) {
+        const size_t known = set->source_count;
+        size_t source;
+        if (!dc_mutants_load_source(set, args->operands[i], &source, error))
+            return false;
+        if (set->sources[source].language == DC_LANGUAGE_OTHER) {
+            if (!has_patches)
+                return dc_fail(error,
+                               "%s is not named as C or C++; other languages are mutated through --patch",
+                               args->operands[i]);
+        } else if (source == known && !dc_mutants_add_sites(set, source, args->rest, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; dc_arg_at(args, "patch", i); i++)
+        if (!dc_mutants_add_patches(set, dc_arg_at(args, "patch", i), error))
+            return false;
+    if (set->count == 0)
+        return dc_fail(error, "%s has nothing to mutate; if #if hides its code, give the -D flags after --",
+                       args->operands[0]);
+    return dc_mutants_finish(set) || dc_fail_memory(error);
+}
+
+static bool select_mutants(const dc_args *args, dc_mutants *set, dc_error *error) {
+    int64_t sample = 0, seed = 1;
+    if (!dc_arg_int(args, "sample", 1, INT32_MAX, &sample, error) ||
+        !dc_arg_int(args, "seed", 0, INT64_MAX, &seed, error))
+        return false;
+    const dc_subset subset = {.functions = all_values(args, "function", &set->arena),
+                              .lines = all_values(args, "lines", &set->arena),
+                              .operators = all_values(args, "operator", &set->arena),
+                              .selectors = all_values(args, "only", &set->arena),
+                              .sample = (size_t)sample,
+                              .seed = (uint64_t)seed};
+    if (!subset.functions || !subset.lines || !subset.operators || !subset.selectors)
+        return dc_fail_memory(error);
+    if (sample)
+        fprintf(stderr, "sampling with --seed %lld\n", (long long)seed);
+    return dc_mutants_select(set, &subset, error);
+}
+
+/* A log, as in CI, gets a line for each tenth. */
+static void show_progress(const char *stage, size_t done, size_t total, size_t survived) {
+    if (stage)
+        dc_progress("%s", stage);
+    else if (isatty(STDERR_FILENO))
+        dc_progress("%zu/%zu mutants, %zu survived", done, total, survived);
+    else if (done * 10 / total != (done - 1) * 10 / total)
+        fprintf(stderr, "%zu/%zu mutants, %zu survived\n", done, total, survived);
+}
+
+static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_error *error) {
+    *plan = (dc_plan){
+        .build = dc_arg(args, "build", NULL),
+        .test = dc_arg(args, "test", NULL),
+        .results = all_values(args, "results", arena),
+        .shim = dc_arg(args, "shim", NULL),
+        .copy = {.exclude = all_values(args, "exclude", arena), .link = all_values(args, "link", arena)},
+        .progress = show_progress};
+    if (!plan->results || !plan->copy.exclude || !plan->copy.link)
+        return dc_fail_memory(error);
+    if ((!plan->build || !plan->test) && !dc_flag(args, "list"))
+        return dc_fail(error, "mutate needs --build CMD and --test CMD (see `decodecheck mutate --help`)");
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    int64_t jobs = cores < 1 ? 1 : cores > 8 ? 8 : cores, memory = 4096, output = 16;
+    if (!dc_arg_int(args, "jobs", 1, 256, &jobs, error) ||
+        !dc_arg_int(args, "max-memory", 1, 1 << 24, &memory, error) ||
+        !dc_arg_int(args, "max-output", 1, 4096, &output, error) ||
+        !dc_arg_double(args, "timeout", 0.01, 1e6, &plan->test_timeout, error) ||
+        !dc_arg_double(args, "build-timeout", 0.01, 1e6, &plan->build_timeout, error))
+        return false;
+    plan->jobs = (size_t)jobs;
+    plan->max_memory = (size_t)memory << 20;
+    plan->max_output = (size_t)output << 20;
+    return true;
+}
+
+/* With no matrix, lists the mutants. */
+static bool print_report(const dc_args *args, const dc_mutants *set, const dc_matrix *matrix) {
+    const char *format = dc_arg(args, "format", "text");
+    const dc_markup markup = strcmp(format, "markdown") == 0 ? DC_MARKDOWN : DC_TERMINAL;
+    if (strcmp(format, "stryker") == 0)
+        return dc_json_print(stdout, dc_report_stryker(set, matrix));
+    return matrix ? dc_report_mutation(stdout, markup, matrix) : dc_report_mutant_list(stdout, markup, set);
+}
+
+static int try_mutants(const dc_args *args, dc_plan *plan, const dc_mutants *set, const dc_config *config) {
+    plan->copy.cancel = dc_cancel_on_signals();
+    /* Many mutants crash, and none should leave a core file. Nor may a closed pipe skip the cleaning up. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    void (*on_closed_pipe)(int) = signal(SIGPIPE, SIG_IGN);
+    dc_error error;
+    dc_matrix matrix;
+    const bool ok = dc_campaign_run(plan, set, config, &matrix, &error);
+    signal(SIGPIPE, on_closed_pipe);
+    dc_progress_done();
+    int status = matrix.passed ? DC_EXIT_OK : DC_EXIT_FINDING;
+    if (*plan->copy.cancel) {
+        status = dc_complain("interrupted");
+    } else if (!ok) {
+        dc_put_lines(stderr, DC_TERMINAL, "  | ", matrix.log ? matrix.log : "");
+        status = dc_complain("%s", error.message);
+    } else if (!print_report(args, set, &matrix)) {
+        status = dc_complain("out of memory");
+    }
+    dc_matrix_free(&matrix);
+    return status;
+}
+
+static int run(const dc_args *args) {
+    char *root = realpath(".", NULL);
+    if (!root)
+        return dc_complain("the current folder is gone");
+    dc_mutants set = {.root = root};
+    dc_config config = {.path = NULL};
+    dc_plan plan;
+    dc_error error;
+    const char *config_path = dc_arg(args, "config", NULL);
+    int status;
+    if (!read_plan(args, &set.arena, &plan, &error) || !find_mutants(args, &set, &error) ||
+        !select_mutants(args, &set, &error) ||
+        (config_path && !dc_config_load(&config, config_path, &set, &error)))
+        status = dc_complain("%s", error.message);
+    else if (dc_flag(args, "list"))
+        status = print_report(args, &set, NULL) ? DC_EXIT_OK : dc_complain("out of memory");
+    else
+        status = try_mutants(args, &plan, &set, &config);
+    dc_config_free(&config);
+    dc_mutants_free(&set);
+    free(root);
+    return status;
+}
+
+static const dc_option OPTIONS[] = {
+    {"build", "CMD", "builds the tests; run by sh in the scratch copy", 0},
+    {"test", "CMD", "runs them, and prints each arm's result", 0},
+    {"results", "GLOB", "read the arms from files that the tests write, such as JUnit XML", 0},
+    {"config", "FILE", "claims and equivalent mutants", 0},
+    {"patch", "PATH", "a unified diff as one more mutant, or a folder of them; may repeat", 0},
+    {"shim", "LIBRARY", "the shim that --build makes (see seam): prints an arm for each survivor", 0},
+    {"format", "text|markdown|stryker", "how to print the report (text)", 0},
+    {"list", NULL, "print the mutants, and build nothing", 0},
+    {"function", "NAME", "only the mutants in this function; may repeat, as may the next three", 0},
+    {"lines", "[FILE:]A-B", "only those that start in these lines", 0},
+    {"operator", "NAME", "only those of this operator, as --list names them", 0},
+    {"only", "MUTANT", "only the one with this id or name", 0},
+    {"sample", "N", "only N of them, chosen by --seed", 0},
+    {"seed", "N", "for --sample (1)", 0},
+    {"jobs", "N", "mutants at a time, each job in its own copy (the cores, up to 8)", 'j'},
+    {"timeout", "SECONDS", "for each test run (3 + 10 times the baseline's)", 0},
+    {"build-timeout", "SECONDS", "for each build (60 + 10 times the baseline's)", 0},
+    {"max-memory", "MIB", "for each run, with its children (4096)", 0},
+    {"max-output", "MIB", "for each run (16)", 0},
+    {"exclude", "GLOB", "leave these files out of the copy; may repeat", 0},
+    {"link", "GLOB", "link to these, such as weights that are only read; may repeat", 0},
+    {0}};
+
+const dc_command dc_command_mutate = {
+    .name = "mutate",
+    .summary = "plant small faults in C or C++ code, and see which test arm notices each",
+    .usage = "FILE... --build CMD --test CMD [options] [-- compiler flags]",
+    .description =
+        "Changes each FILE in one place at a time, then builds and tests it. All of that happens in a "
+        "scratch\n"
+        "copy of the current folder. Arms are read from TAP (Criterion: --tap), JUnit XML, GoogleTest's "
+        "output,\n"
+        "or lines of the form `ok NAME` and `FAIL NAME`. The flags after -- are those that parsing FILE "
+        "needs.\n"
+        "\n"
+        "The report has the arm-by-mutant matrix, each survivor as a diff, and the arms that kill nothing.\n"
+        "A config can hold an arm to the mutants that it must kill, and explain a survivor. A mutant is "
+        "given\n"
+        "by its id, its name, or a part of the name that no other has:\n"
+        "\n"
+        "  {\"version\": 1,\n"
+        "   \"claims\": {\"stops at the first rejection\": [\"{break => continue}\"]},\n"
+        "   \"equivalent\": {\"a {< => <=} b ? a : b\": \"equal values give the same minimum\"}}\n"
+        "\n"
+        "Exit 0 if nothing survives and every arm kills. Exit 1 otherwise, or for a broken claim or an\n"
+        "equivalent that is killed. Exit 2 for a broken set-up.",
+    .options = OPTIONS,
+    .example = "decodecheck mutate src/accept.c --build 'make arms' --test './arms --tap' -- -Iinclude\n"
+               "decodecheck mutate src/accept.c --list\n"
+               "decodecheck mutate --patch shader-faults/ --build make --test 'make -s check'",
+    .run = run,
+};
