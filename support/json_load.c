@@ -129,7 +129,7 @@ static cJSON *parse(const char *path, const char *text, size_t size, dc_error *e
     if (root && *(stop += strspn(stop, SPACE)))
         cause = "text after the end of the JSON value";
     const cJSON *repeated = NULL;
-    if (cause)
+    if (cause || !root)
         dc_error_set(error, "%s:%zu: %s", path, line_at(text, stop), cause);
     else if (!find_repeated_key(root, &repeated))
         dc_error_set(error, "%s: out of memory", path);
