@@ -1,0 +1,98 @@
+#include "oracle/compare/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "support/fail.h"
+
+static void free_request(void *value) {
+    dc_run_request *request = value;
+    dc_outline_free(&request->outline);
+    free(request);
+}
+
+/* The reader vouches that the event's request is open. False without memory. */
+static bool take_event(dc_run *run, const dc_event *event) {
+    dc_map_entry *entry = dc_map_insert(&run->requests, dc_event_request(event));
+    if (entry && !entry->value)
+        entry->value = calloc(1, sizeof(dc_run_request));
+    dc_run_request *request = entry ? entry->value : NULL;
+    if (!request)
+        return false;
+    if (event->type == DC_EVENT_REQUEST)
+        request->settings = dc_settings_of(&event->request);
+    return dc_outline_event(&request->outline, event);
+}
+
+static bool is_pipe(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+bool dc_run_read(dc_run *run, const char *path, dc_run_listener listener, dc_error *error) {
+    /* A pipe cannot be opened again for its rows, so the reader keeps a copy of it. */
+    *run = (dc_run){.listener = listener, .has_rows = is_pipe(path)};
+    const dc_trace_options options = {.skip_rows = !run->has_rows,
+                                      .rewindable = run->has_rows,
+                                      .optional_rows = true,
+                                      .warn = listener.warn,
+                                      .user = listener.user};
+    run->trace = dc_trace_open(path, &options, error);
+    if (!run->trace)
+        return false;
+    const dc_trace_header *header = dc_trace_header_of(run->trace);
+    run->name = strdup(header->name);
+    run->vocab = header->vocab;
+    run->dialect = header->dialect;
+    if (!run->name)
+        return dc_fail_memory(error);
+    dc_event event;
+    dc_read read;
+    while ((read = dc_run_next(run, &event, error)) == DC_READ_EVENT)
+        if (!take_event(run, &event))
+            return dc_fail_memory(error);
+    if (read == DC_READ_ERROR)
+        return false;
+    for (size_t i = 0; i < run->requests.count; i++) {
+        const dc_run_request *request = run->requests.entries[i].value;
+        if (!dc_tally_request(&run->tally, &request->outline, run->dialect.bonus))
+            return dc_fail_memory(error);
+    }
+    if (run->tally.steps == 0 && run->tally.delivered == 0)
+        return dc_fail(error, "%s: the trace has no token to compare", run->name);
+    return true;
+}
+
+bool dc_run_rewind(dc_run *run, dc_error *error) {
+    if (run->has_rows)
+        return dc_trace_rewind(run->trace, error);
+    dc_trace *trace = dc_trace_open(run->name, &(dc_trace_options){.optional_rows = true}, error);
+    if (!trace)
+        return false;
+    dc_trace_close(run->trace);
+    run->trace = trace;
+    run->has_rows = true;
+    return true;
+}
+
+dc_read dc_run_next(dc_run *run, dc_event *event, dc_error *error) {
+    const dc_read read = dc_trace_next(run->trace, event, error);
+    if (read == DC_READ_EVENT && run->listener.progress)
+        run->listener.progress(run->listener.user, run->name, event->line);
+    return read;
+}
+
+const dc_run_request *dc_run_find(const dc_run *run, const char *id) {
+    const dc_map_entry *entry = dc_map_find(&run->requests, id);
+    return entry ? entry->value : NULL;
+}
+
+void dc_run_free(dc_run *run) {
+    if (run->trace)
+        dc_trace_close(run->trace);
+    free(run->name);
+    dc_map_free(&run->requests, free_request);
+    dc_tally_free(&run->tally);
+    *run = (dc_run){0};
+}

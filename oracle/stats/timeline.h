@@ -1,0 +1,39 @@
+/* What a picture of a check needs and its result does not hold: each request's rounds, and where in them
+ * the findings fell. It listens to dc_check_trace, and keeps a bounded share of a long trace. */
+#ifndef DC_ORACLE_STATS_TIMELINE_H
+#define DC_ORACLE_STATS_TIMELINE_H
+
+#include "decodecheck/check.h"
+#include "oracle/stats/tally.h"
+
+typedef struct dc_mark {
+    dc_check check;
+    int64_t step, row; /* -1 where the finding has none */
+} dc_mark;
+
+typedef struct dc_strip {
+    dc_outline outline;
+    dc_mark *marks; /* in trace order */
+    size_t mark_count, mark_capacity;
+    bool closed;
+} dc_strip;
+
+/* Zeroed is empty. */
+typedef struct dc_timeline {
+    dc_map strips;  /* of dc_strip, by request id; NULL for a request that was dropped */
+    dc_tally tally; /* of every request, without timings or lost bonus tokens */
+    /* Requests with no finding [0] and with one [1] have a budget each, so that none crowds out a failure. */
+    struct dc_strip_budget {
+        size_t strips, steps, dropped;
+    } budgets[2];
+    bool out_of_memory;
+} dc_timeline;
+
+/* To be called from the callbacks of dc_check_options. */
+void dc_timeline_event(dc_timeline *timeline, const dc_event *event);
+void dc_timeline_finding(dc_timeline *timeline, const dc_finding *finding);
+/* After the check: takes in the requests that never finished. */
+void dc_timeline_end(dc_timeline *timeline);
+void dc_timeline_free(dc_timeline *timeline);
+
+#endif
