@@ -9,6 +9,8 @@
 
 /* Findings, what was covered, then the verdict. The text of result->error is left to the caller. */
 void dc_report_verdict_text(FILE *out, const dc_result *result);
+/* Its findings alone, one of each kind in full. */
+void dc_report_findings_text(FILE *out, const dc_result *result);
 /* One finding. `name` is the trace's, or NULL. */
 void dc_report_finding_text(FILE *out, const char *name, const dc_finding *finding);
 /* The verdict object of docs/rules.md, for dc_json_print. */

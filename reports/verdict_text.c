@@ -94,7 +94,7 @@ static uint64_t put_kind(FILE *out, const dc_result *result, const size_t *headi
     return findings;
 }
 
-static void put_findings(FILE *out, const dc_result *result) {
+void dc_report_findings_text(FILE *out, const dc_result *result) {
     size_t headings[MOST_KINDS], heading_count = 0;
     uint64_t covered = 0;
     for (size_t i = 0; i < result->group_count && heading_count < MOST_KINDS; i++) {
@@ -199,7 +199,7 @@ static void put_failure_summary(FILE *out, const dc_result *result) {
 }
 
 void dc_report_verdict_text(FILE *out, const dc_result *result) {
-    put_findings(out, result);
+    dc_report_findings_text(out, result);
     put_headline(out, result);
     if (result->verdict == DC_FAIL) {
         put_failure_summary(out, result);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fixtures/event_json.h"
+#include "reports/html.h"
 #include "reports/verdict.h"
 #include "runners/cli/cli.h"
 #include "support/clock.h"
@@ -11,10 +12,19 @@
 typedef struct progress {
     const char *path;
     uint64_t rows;
+    dc_timeline *timeline; /* for an HTML page, or NULL */
 } progress;
 
-static void show_progress(void *user, const dc_event *event) {
+static void on_finding(void *user, const dc_finding *finding) {
+    const progress *p = user;
+    if (p->timeline)
+        dc_timeline_finding(p->timeline, finding);
+}
+
+static void on_event(void *user, const dc_event *event) {
     progress *p = user;
+    if (p->timeline)
+        dc_timeline_event(p->timeline, event);
     if (event->type != DC_EVENT_STEP)
         return;
     p->rows += event->step.raw.count;
@@ -27,7 +37,9 @@ static bool is_format(const dc_args *args, const char *format) {
 
 /* The formats that are one document over all traces. */
 static bool print_document(const dc_args *args, dc_result *const *results, const double *seconds,
-                           size_t count) {
+                           const dc_timeline *timelines, size_t count) {
+    if (is_format(args, "html"))
+        return dc_report_html(stdout, results, timelines, count);
     if (is_format(args, "json"))
         return dc_json_print(stdout, dc_report_verdicts_json(results, count));
     return !is_format(args, "junit") || dc_report_verdicts_junit(stdout, results, seconds, count);
@@ -36,7 +48,7 @@ static bool print_document(const dc_args *args, dc_result *const *results, const
 /* A program that reads our output gets a verdict even then. */
 static void print_bad_usage(const dc_args *args, const char *message) {
     dc_result result = {.verdict = DC_ERROR, .error = message};
-    print_document(args, (dc_result *[]){&result}, (double[]){0}, 1);
+    print_document(args, (dc_result *[]){&result}, (double[]){0}, &(dc_timeline){0}, 1);
 }
 
 static bool read_options(const dc_args *args, dc_dialect *dialect, dc_check_options *options,
@@ -49,15 +61,17 @@ static bool read_options(const dc_args *args, dc_dialect *dialect, dc_check_opti
         return false;
     *options = (dc_check_options){.max_findings = (size_t)max_findings,
                                   .no_diagnosis = dc_flag(args, "no-diagnosis"),
-                                  .on_event = show_progress};
+                                  .on_finding = on_finding,
+                                  .on_event = on_event};
     return !dc_flag(args, "dialect") || dc_dialect_from_text(dc_arg(args, "dialect", NULL), dialect, error) ||
            dc_fail_within(error, "--dialect");
 }
 
 static dc_result *check_one(const dc_args *args, const char *path, const dc_dialect *dialect,
-                            dc_check_options options) {
-    options.user = &(progress){path, 0};
+                            dc_check_options options, dc_timeline *timeline) {
+    options.user = &(progress){path, 0, is_format(args, "html") ? timeline : NULL};
     dc_result *result = dc_check_file(path, dialect, &options);
+    dc_timeline_end(timeline);
     dc_progress_done();
     if (result && result->error)
         dc_complain("%s", result->error);
@@ -78,17 +92,22 @@ static int run(const dc_args *args) {
     const size_t count = args->operand_count;
     dc_result **results = calloc(count, sizeof(dc_result *));
     double *seconds = calloc(count, sizeof *seconds);
-    bool ok = results && seconds;
+    dc_timeline *timelines = calloc(count, sizeof *timelines);
+    bool ok = results && seconds && timelines;
     for (size_t i = 0; ok && i < count; i++) {
         const double start = dc_now();
-        results[i] = check_one(args, args->operands[i], dc_flag(args, "dialect") ? &dialect : NULL, options);
+        results[i] = check_one(args, args->operands[i], dc_flag(args, "dialect") ? &dialect : NULL, options,
+                               &timelines[i]);
         seconds[i] = dc_now() - start;
         ok = results[i] != NULL;
     }
-    ok = ok && print_document(args, results, seconds, count);
+    ok = ok && print_document(args, results, seconds, timelines, count);
     const int status = ok ? (int)dc_worst_verdict(results, count) : dc_complain("out of memory");
     for (size_t i = 0; results && i < count; i++)
         dc_result_free(results[i]);
+    for (size_t i = 0; timelines && i < count; i++)
+        dc_timeline_free(&timelines[i]);
+    free(timelines);
     free(results);
     free(seconds);
     return status;
@@ -105,12 +124,13 @@ const dc_command dc_command_check = {
         "\n"
         "Exit 0: all hold. 1: there is a finding. 2: bad input, a cut-off trace, or nothing to check.",
     .options =
-        (const dc_option[]){{"format", "text|json|junit", "how to report; the default is text", 0},
+        (const dc_option[]){{"format", "text|json|junit|html", "how to report; the default is text", 0},
                             {"dialect", "NAME", "a preset, or a JSON object, in place of the trace's", 0},
                             {"max-findings", "N", "findings to list and requests to diagnose; 100", 0},
                             {"no-diagnosis", NULL, "do not read a failing trace again for its causes", 0},
                             {0}},
     .example = "decodecheck check run.jsonl\n"
+               "decodecheck check run.jsonl --format html >report.html\n"
                "decodecheck check run.jsonl --format json --dialect '{\"base\":\"vllm\",\"ties\":\"any\"}'",
     .run = run,
     .on_bad_usage = print_bad_usage};

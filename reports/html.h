@@ -1,0 +1,15 @@
+/* The result of `check` as one page that needs no other file, no network and no script. */
+#ifndef DC_REPORTS_HTML_H
+#define DC_REPORTS_HTML_H
+
+#include "oracle/stats/timeline.h"
+#include "reports/page.h"
+
+/* `timelines[i]` listened to the check that gave `results[i]`, and has ended. False without memory. */
+bool dc_report_html(FILE *out, dc_result *const *results, const dc_timeline *timelines, size_t count);
+
+/* Its parts. */
+extern const char dc_html_style[];
+void dc_html_strips(dc_page *page, const dc_timeline *timeline);
+
+#endif
