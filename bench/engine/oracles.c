@@ -7,7 +7,7 @@
 
 enum { OURS, RESCORING, TEXT, ORACLES, REQUESTS = 8, MOST_BASELINES = 8 };
 
-static const char SIZE[] = "{\"request_count\":8,\"lanes\":6,\"params\":{\"max_tokens\":24}}";
+static const char SIZE[] = "{\"request_count\":8,\"params\":{\"max_tokens\":24}}";
 static const struct {
     const char *name, *settings;
 } CLEAN[] = {{"clean", "{}"},
@@ -51,6 +51,7 @@ static const baseline *baseline_for(contest *self, const char *settings, dc_work
     dc_workload plain = *workload;
     plain.drafter = DC_DRAFTER_NONE;
     plain.preempt = DC_PREEMPT_NONE;
+    plain.lanes = REQUESTS;
     plain.capture = false;
     dc_error error;
     const dc_engine_setup setup = {.workload = &plain, .models = &self->real->models};
@@ -111,6 +112,8 @@ static void judge(contest *self, const char *name, const char *settings, const d
     dc_transcript run;
     size_t refused[ORACLES];
     rig_workload(self->real, RIG_LIST(settings, SIZE, self->activations), &workload);
+    /* All requests share one batch, which is fastest, unless the fault needs a lane to be used again. */
+    workload.lanes = strcmp(name, "other-request") == 0 ? REQUESTS / 2 : REQUESTS;
     refused[OURS] = decode(self, &workload, fault, &run);
 
     const double start = rig_cpu_seconds();

@@ -90,13 +90,20 @@ static bool accept_test_skipped(dc_engine *engine, dc_round *round) {
     return dc_decide_with_scaled_uniforms(engine, round, 0);
 }
 
+/* Draws from p with the rejected draft struck out, which is the residual only if q is one-hot. */
 static bool residual_skipped(dc_engine *engine, dc_round *round) {
     if (!dc_honest_stages.decide(engine, round))
         return false;
     const size_t row = round->accepted;
     if (!round->p.values || row == round->draft.count)
         return true;
-    const float *p = round->p.values + row * engine->vocab;
+    float *p = engine->p + row * engine->vocab;
+    double total = 0;
+    p[round->draft.ids[row]] = 0;
+    for (size_t id = 0; id < engine->vocab; id++)
+        total += p[id];
+    for (size_t id = 0; id < engine->vocab; id++)
+        p[id] = (float)(p[id] / total);
     return dc_seam_agrees(engine, dc_seam_draw(p, engine->vocab, round->u_sample, &round->tokens[row]));
 }
 
@@ -146,7 +153,7 @@ const dc_fault dc_round_faults[] = {
      SAMPLED,
      {.decide = accept_test_skipped}},
     {"residual-skipped",
-     "draws the correction from p instead of the residual",
+     "draws the correction from p without the draft, not from the residual",
      ROUND(DRAW),
      SAMPLED,
      {.decide = residual_skipped}},
