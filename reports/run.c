@@ -37,19 +37,15 @@ static void print_tokens(FILE *out, const dc_workload *workload, const dc_transc
     }
 }
 
-/* What to do next about a planted fault that was not caught, or not named. */
-static void print_fault_note(FILE *out, const dc_trial *trial, dc_verdict verdict) {
-    const dc_fault *fault = trial->fault;
-    if (verdict == DC_FAIL) {
-        if (fault->kind == DC_FAULT_CAUSE && !trial->trace)
-            fputs("Add -o FILE to have the cause named: that takes a second reading.\n", out);
-    } else if (fault->kind == DC_FAULT_FORWARD) {
+/* What to do next about a planted fault that was not caught. */
+static void print_fault_note(FILE *out, const dc_fault *fault) {
+    if (fault->kind == DC_FAULT_FORWARD) {
         fprintf(out, "No check can see %s. `decodecheck compare` with the trace of a clean run does.\n",
                 fault->name);
     } else {
         fprintf(out,
                 "The planted fault was NOT CAUGHT: this run may be too short, or not reach it.\n"
-                "It shows with the settings %s%s%s\n",
+                "It shows in the vllm dialect with %s%s%s\n",
                 dc_built_in_layer, fault->settings ? " and " : "", fault->settings ? fault->settings : "");
     }
 }
@@ -69,8 +65,10 @@ void dc_report_run_text(FILE *out, const dc_run_report *report, const dc_trial_r
         return;
     }
     dc_report_verdict_text(out, result->check);
-    if (report->trial->fault)
-        print_fault_note(out, report->trial, result->check->verdict);
+    if (result->check->findings_by_check[DC_CHECK_PENALTY] > 0 && !result->diagnosed)
+        fputs("Add -o FILE to have causes named: that takes a second reading.\n", out);
+    if (report->trial->fault && result->check->verdict != DC_FAIL)
+        print_fault_note(out, report->trial->fault);
 }
 
 static void add_run(cJSON *run, const dc_run_report *report, const dc_transcript *transcript) {

@@ -170,6 +170,8 @@ static int decode_and_report(const dc_args *args, const dc_run_report *report) {
     dc_trial_result result;
     dc_error error;
     const bool ok = dc_trial_run(report->trial, &result, &error);
+    if (ok)
+        dc_trial_diagnose(report->trial, &result);
     dc_progress_done();
     int status = result.check ? (int)result.check->verdict : DC_EXIT_OK;
     if (!ok)

@@ -2,8 +2,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "fixtures/event_json.h"
+#include "support/files.h"
+
+/* Some 130 MB of scratch trace. */
+enum { MOST_LOGITS_TO_REPEAT = 1 << 24 };
 
 typedef struct listener {
     const dc_trial *trial;
@@ -67,6 +72,7 @@ static void diagnose(const char *trace, dc_trial_result *result) {
     if (diagnosed && diagnosed->verdict == DC_FAIL) {
         dc_result_free(result->check);
         result->check = diagnosed;
+        result->diagnosed = true;
     } else if (diagnosed) {
         dc_result_free(diagnosed);
     }
@@ -90,6 +96,30 @@ bool dc_trial_run(const dc_trial *trial, dc_trial_result *result, dc_error *erro
         result->check = NULL;
     }
     return ok;
+}
+
+void dc_trial_diagnose(const dc_trial *trial, dc_trial_result *result) {
+    const dc_result *check = result->check;
+    if (!check || result->diagnosed || check->findings_by_check[DC_CHECK_PENALTY] == 0 ||
+        check->coverage.rows * trial->workload->vocab > MOST_LOGITS_TO_REPEAT)
+        return;
+    char *folder = dc_folder_temporary(NULL);
+    char *path = folder ? dc_path_join(folder, "trace.jsonl") : NULL;
+    dc_trial repeat = *trial;
+    dc_trial_result repeated = {0};
+    repeat.trace = path;
+    if (path && dc_trial_run(&repeat, &repeated, NULL) && repeated.diagnosed) {
+        dc_result_free(result->check);
+        result->check = repeated.check;
+        result->check->name = NULL; /* the file is about to go */
+        result->diagnosed = true;
+        repeated.check = NULL;
+    }
+    dc_trial_result_free(&repeated);
+    if (folder)
+        dc_folder_remove(folder, NULL);
+    free(path);
+    free(folder);
 }
 
 bool dc_trial_run_seeded(dc_trial trial, dc_workload *workload, dc_trial_result *result, dc_error *error) {

@@ -21,11 +21,16 @@ typedef struct dc_trial_result {
     /* NULL if the trial was unchecked, or if capture was off and nothing was found. A failing run that wrote
      * a trace has the result of checking that, with lines and causes. */
     dc_result *check;
+    bool diagnosed; /* `check` has causes */
 } dc_trial_result;
 
 /* False if the engine, the capture or the checker could not go on. The result is to be freed either way. */
 bool dc_trial_run(const dc_trial *trial, dc_trial_result *result, dc_error *error);
-/* The same on seeded weights, for a workload that is not fitted yet. It sets trial.workload and .models. */
+/* Finds causes for a short, failing trial that wrote no trace, by repeating it into a scratch one.
+ * If it is too long for that, or anything goes wrong, `result` stays as it is. */
+void dc_trial_diagnose(const dc_trial *trial, dc_trial_result *result);
+/* dc_trial_run on seeded weights, for a workload that is not fitted yet. It sets trial.workload and .models.
+ */
 bool dc_trial_run_seeded(dc_trial trial, dc_workload *workload, dc_trial_result *result, dc_error *error);
 void dc_trial_result_free(dc_trial_result *result);
 

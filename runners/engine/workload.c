@@ -163,7 +163,7 @@ bool dc_workload_set(dc_workload *workload, const cJSON *member, const cJSON **c
     *culprit = member;
     if (strcmp(key, "version") == 0)
         return cJSON_GetNumberValue(member) == 1 ||
-               dc_fail(error, "this program reads fixtures of version 1");
+               dc_fail(error, "version must be the number 1: this program reads no other");
     if (strcmp(key, "description") == 0)
         return cJSON_IsString(member) || dc_fail(error, "description must be a string");
     if (strcmp(key, "dialect") == 0)

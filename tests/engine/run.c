@@ -102,6 +102,11 @@ Test(engine_run, a_planted_fault_fails_and_is_named) {
     const dc_process_result *run = t_decodecheck("run", "--fault", "window-oldest", "-o", t_path("t.jsonl"));
     t_expect_exit(run, 1);
     t_expect_in(run->out, "cause: window-oldest");
+    t_expect_in(run->out, "t.jsonl:");
+    run = t_decodecheck("run", "--fault", "negative-divided", "--dialect", "splash");
+    t_expect_exit(run, 1);
+    t_expect_in(run->out, "cause: negative-divided");
+    cr_expect_null(strstr(run->out, ".jsonl"));
 }
 
 Test(engine_run, a_fault_that_a_run_never_reaches_is_said_to_be_uncaught) {
@@ -113,7 +118,7 @@ Test(engine_run, a_fault_that_a_run_never_reaches_is_said_to_be_uncaught) {
 Test(engine_run, refuses_bad_fixtures_with_file_line_and_cause) {
     const char *const cases[][2] = {
         {"{\n'lane':2}", "f.json:2: unknown key \"lane\""},
-        {"{'version':2,'new':1}", "version 1"},
+        {"{'version':2,'new':1}", "version must be the number 1"},
         {"[]", "must be a JSON object"},
         {"{\n\n'k':-1}", "f.json:3:"},
         {"{'preempt':'pause'}", "none, recompute, swap"},

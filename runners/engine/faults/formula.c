@@ -54,11 +54,21 @@ static bool vocab_tail_skipped(dc_engine *engine, dc_round *round) {
     return pick_again(engine, round);
 }
 
-/* A repetition penalty `r` on a logit whose token the row has seen this often. */
-typedef float repetition_rule(float x, float r, int32_t occurrences);
+typedef struct repetition {
+    float r;
+    bool by_reciprocal;
+} repetition;
+
+static float divide(float x, repetition by) {
+    return by.by_reciprocal ? x * (1 / by.r) : x / by.r;
+}
+
+/* The repetition penalty on a logit whose token the row has seen this often. */
+typedef float repetition_rule(float x, repetition by, int32_t occurrences);
 
 static bool repeat_by(dc_engine *engine, const dc_round *round, repetition_rule *rule) {
-    const float r = (float)round->sequence->job->params.repetition_penalty;
+    const repetition by = {(float)round->sequence->job->params.repetition_penalty,
+                           !(engine->workload->dialect.division & 1u << DC_DIVIDE)};
     const size_t drafts = dc_counted_drafts(engine, round);
     dc_ledger *ledger = &round->sequence->ledger;
     const size_t settled = ledger->count;
@@ -75,7 +85,7 @@ static bool repeat_by(dc_engine *engine, const dc_round *round, repetition_rule 
         }
         float *logits = round->logits + row * engine->vocab;
         for (size_t id = 0; id < engine->vocab; id++)
-            logits[id] = seen[id] > 0 ? rule(logits[id], r, seen[id]) : logits[id];
+            logits[id] = seen[id] > 0 ? rule(logits[id], by, seen[id]) : logits[id];
     }
     ledger->count = settled;
     free(seen);
@@ -93,15 +103,15 @@ static bool penalize_by(dc_engine *engine, dc_round *round, repetition_rule *rul
     return repeat_by(engine, round, rule) && rewrite_under(engine, round, &rest);
 }
 
-static float once_per_occurrence(float x, float r, int32_t occurrences) {
+static float once_per_occurrence(float x, repetition by, int32_t occurrences) {
     for (int32_t i = 0; i < occurrences; i++)
-        x = x > 0 ? x / r : x * r;
+        x = x > 0 ? divide(x, by) : x * by.r;
     return x;
 }
 
-static float always_divide(float x, float r, int32_t occurrences) {
+static float always_divide(float x, repetition by, int32_t occurrences) {
     (void)occurrences;
-    return x / r;
+    return divide(x, by);
 }
 
 static bool repetition_per_occurrence(dc_engine *engine, dc_round *round) {
