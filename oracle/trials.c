@@ -14,7 +14,8 @@ unsigned dc_failed_checks(const dc_result *result) {
 
 static void end_trial(dc_trial *trial, dc_checker **checker, unsigned checks) {
     dc_result *result = dc_checker_end(*checker);
-    trial->fits = !result->error && !(dc_failed_checks(result) & checks);
+    trial->failed = dc_failed_checks(result);
+    trial->fits = !result->error && !(trial->failed & checks);
     trial->worst_ulps = result->coverage.worst_ulps;
     dc_result_free(result);
     *checker = NULL;

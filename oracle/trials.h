@@ -14,6 +14,7 @@
 typedef struct dc_trial {
     dc_dialect dialect;
     bool fits;         /* it settled something, and none of the chosen checks found anything */
+    unsigned failed;   /* the checks that had found something when it ended */
     double worst_ulps; /* if it fits */
 } dc_trial;
 

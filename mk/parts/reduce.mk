@@ -1,0 +1,1 @@
+LIB_SOURCES += $(wildcard oracle/reduce/*.c)

@@ -1,0 +1,168 @@
+/* Copying one request out of a trace. */
+#include <stdlib.h>
+
+#include "oracle/reduce/excerpt.h"
+#include "reference/half.h"
+
+typedef struct reading {
+    const dc_finding *finding;
+    dc_arena *arena;
+    dc_excerpt *excerpt;
+    bool failed; /* without memory */
+    bool done;
+    dc_request request; /* its slot alone */
+    char *previous;     /* the request whose output it may have inherited */
+    dc_atom *atoms;
+    size_t atom_count, atom_capacity;
+    int64_t steps;
+    bool swapped;
+} reading;
+
+static void *copy(reading *r, const void *items, size_t count, size_t size) {
+    void *result = dc_arena_copy(r->arena, items, count, size);
+    r->failed |= !result;
+    return result;
+}
+
+static dc_ids copy_ids(reading *r, dc_ids ids) {
+    return (dc_ids){copy(r, ids.ids, ids.count, sizeof *ids.ids), ids.count};
+}
+
+static dc_rows copy_rows(reading *r, dc_rows rows) {
+    rows.data = copy(r, rows.data, rows.count * rows.width, dc_dtype_size(rows.dtype));
+    return rows;
+}
+
+static const dc_ids *copy_masks(reading *r, const dc_ids *masks, size_t count) {
+    dc_ids *result = masks ? copy(r, masks, count, sizeof *masks) : NULL;
+    for (size_t i = 0; result && i < count; i++)
+        result[i] = copy_ids(r, masks[i]);
+    return result;
+}
+
+static void add_atoms(reading *r, int kind, dc_ids ids) {
+    r->failed |= !DC_RESERVE(r->atoms, r->atom_capacity, r->atom_count + ids.count);
+    for (size_t i = 0; !r->failed && i < ids.count; i++)
+        r->atoms[r->atom_count++] = (dc_atom){kind, ids.ids[i]};
+}
+
+static void add_mark(reading *r, int kind, int32_t id) {
+    add_atoms(r, kind, (dc_ids){&id, 1});
+}
+
+static bool is_ours(const reading *r, const dc_event *event) {
+    return strcmp(dc_event_request(event), r->finding->request) == 0;
+}
+
+static void find_slot(reading *r, const dc_event *event) {
+    r->done = is_ours(r, event);
+    if (r->done)
+        r->request = event->request;
+}
+
+static void find_previous(reading *r, const dc_event *event) {
+    r->done = is_ours(r, event);
+    const bool same_slot =
+        event->type == DC_EVENT_REQUEST && event->request.has_slot && event->request.slot == r->request.slot;
+    if (r->done || !(r->request.has_slot ? same_slot : event->type == DC_EVENT_FINISH))
+        return;
+    free(r->previous);
+    r->previous = strdup(dc_event_request(event));
+    r->failed |= !r->previous;
+}
+
+static void take_inherited(reading *r, const dc_event *event) {
+    r->done = is_ours(r, event);
+    if (r->previous && event->type == DC_EVENT_STEP && strcmp(event->step.request, r->previous) == 0)
+        add_atoms(r, DC_ATOM_INHERITED, event->step.tokens);
+}
+
+static void take_request(reading *r, const dc_request *request) {
+    dc_params *params = &r->excerpt->params;
+    *params = request->params ? *request->params : dc_default_params();
+    params->logit_bias = copy(r, params->logit_bias, params->logit_bias_count, sizeof(dc_bias));
+    params->stop_tokens = copy_ids(r, params->stop_tokens);
+    add_atoms(r, DC_ATOM_PROMPT, request->prompt);
+}
+
+static void take_failing_step(reading *r, dc_step step) {
+    step.drafts = copy_ids(r, step.drafts);
+    step.tokens = copy_ids(r, step.tokens);
+    step.raw = copy_rows(r, step.raw);
+    step.penalized = copy_rows(r, step.penalized);
+    step.q = copy_rows(r, step.q);
+    step.banned = copy_masks(r, step.banned, step.mask_count);
+    step.allowed = copy_masks(r, step.allowed, step.mask_count);
+    step.u_accept = copy(r, step.u_accept, step.u_accept_count, sizeof *step.u_accept);
+    step.ms_count = step.meta_count = 0;
+    r->excerpt->step = step;
+}
+
+static void take_history(reading *r, const dc_event *event) {
+    if (!is_ours(r, event))
+        return;
+    r->excerpt->type = event->type;
+    r->done =
+        event->type == DC_EVENT_FINISH || (event->type == DC_EVENT_STEP && r->steps++ == r->finding->step);
+    if (event->type == DC_EVENT_REQUEST) {
+        take_request(r, &event->request);
+    } else if (event->type == DC_EVENT_FINISH) {
+        r->excerpt->finish = event->finish;
+        r->excerpt->finish.output = copy_ids(r, event->finish.output);
+        r->excerpt->finish.meta_count = 0;
+    } else if (r->done) {
+        take_failing_step(r, event->step);
+    } else if (event->type == DC_EVENT_STEP) {
+        add_atoms(r, DC_ATOM_DRAFT, event->step.drafts);
+        add_atoms(r, DC_ATOM_TOKEN, event->step.tokens);
+        add_mark(r, DC_ATOM_STEP_END, 0);
+    } else {
+        r->swapped = event->pause.mode ? strcmp(event->pause.mode, "swap") == 0 : r->swapped;
+        if (event->type == DC_EVENT_RESUME)
+            add_mark(r, DC_ATOM_RESUME, r->swapped);
+    }
+}
+
+static bool read_until_done(dc_trace *trace, reading *r, void (*take)(reading *, const dc_event *),
+                            dc_error *error) {
+    if (!dc_trace_rewind(trace, error))
+        return false;
+    for (r->done = false; !r->done && !r->failed;) {
+        dc_event event;
+        const dc_read read = dc_trace_next(trace, &event, error);
+        if (read != DC_READ_EVENT)
+            return read == DC_READ_END && dc_fail(error, "the trace changed while it was being read");
+        take(r, &event);
+    }
+    return !r->failed || dc_fail_memory(error);
+}
+
+static bool may_have_inherited(const dc_finding *finding) {
+    for (size_t i = 0; dc_cause_name(i); i++)
+        if (finding->causes >> i & 1 && strcmp(dc_cause_name(i), "other-request") == 0)
+            return true;
+    return false;
+}
+
+bool dc_excerpt_read(dc_trace *trace, const dc_finding *finding, dc_arena *arena, dc_excerpt *excerpt,
+                     dc_error *error) {
+    const dc_trace_header *header = dc_trace_header_of(trace);
+    *excerpt = (dc_excerpt){.vocab = header->vocab,
+                            .dialect = header->dialect,
+                            .request = finding->request,
+                            .row = finding->row,
+                            .token = finding->token};
+    reading r = {.finding = finding, .arena = arena, .excerpt = excerpt};
+    bool ok = !may_have_inherited(finding) || (read_until_done(trace, &r, find_slot, error) &&
+                                               read_until_done(trace, &r, find_previous, error) &&
+                                               read_until_done(trace, &r, take_inherited, error));
+    ok = ok && read_until_done(trace, &r, take_history, error);
+    excerpt->atoms = copy(&r, r.atoms, r.atom_count, sizeof *r.atoms);
+    excerpt->atom_count = r.atom_count;
+    excerpt->columns = dc_arena_alloc(arena, header->vocab, sizeof *excerpt->columns);
+    for (size_t id = 0; excerpt->columns && id < header->vocab; id++)
+        excerpt->columns[excerpt->column_count++] = (int32_t)id;
+    free(r.atoms);
+    free(r.previous);
+    return ok && ((!r.failed && excerpt->columns) || dc_fail_memory(error));
+}

@@ -1,0 +1,29 @@
+/* Whether a smaller excerpt still shows the same finding, for the same reason. */
+#ifndef DC_ORACLE_REDUCE_TRIAL_H
+#define DC_ORACLE_REDUCE_TRIAL_H
+
+#include "oracle/reduce/excerpt.h"
+
+typedef struct dc_reduction {
+    const dc_finding *original;
+    dc_arena arena;
+    dc_excerpt best;
+    dc_causes causes;       /* those of the original that the excerpt must go on showing */
+    uint64_t most_findings; /* a cut may not add a finding */
+    int64_t miscount[3];    /* `counters`: -1, 0 or 1 as the engine's rounds, proposed and accepted are off */
+    bool had_rounds;
+    int32_t last_token; /* `anchor`: what it should have been */
+    bool merged;        /* the excerpt's logits are log p */
+    uint64_t work;      /* values handled so far; past a limit, no more cuts are tried */
+    bool failed;        /* without memory */
+} dc_reduction;
+
+/* Takes the measure of `best`, as it was read. False if it does not show the original finding. */
+bool dc_reduction_start(dc_reduction *reduction);
+/* If `candidate` shows the finding, it becomes the best. */
+bool dc_reduction_try(dc_reduction *reduction, dc_excerpt candidate);
+bool dc_reduction_is_spent(const dc_reduction *reduction);
+/* p[vocab] of the finding's row, in the arena; NULL without memory. */
+const float *dc_reduction_p(dc_reduction *reduction);
+
+#endif
