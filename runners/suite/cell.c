@@ -39,6 +39,21 @@ static bool append_log(const char *path, const dc_process_result *run, dc_error 
     return (log && fclose(log) == 0 && written) || dc_fail(error, "%s: %s", path, strerror(errno));
 }
 
+/* Takes out what would hide a message from the patterns: NULs and colour codes. Returns the new size. */
+static size_t make_plain(char *text, size_t size) {
+    size_t kept = 0;
+    for (size_t i = 0; i < size; i++) {
+        const size_t colour =
+            text[i] == '\x1b' && text[i + 1] == '[' ? 2 + strspn(text + i + 2, "0123456789;") : 0;
+        if (colour && text[i + colour] == 'm')
+            i += colour;
+        else
+            text[kept++] = text[i] ? text[i] : ' ';
+    }
+    text[kept] = 0;
+    return kept;
+}
+
 static const char *last_lines(const char *text, size_t size) {
     const char *at = text + size;
     for (int newlines = 0; at > text && text + size - at < LAST_BYTES; at--)
@@ -98,10 +113,8 @@ static bool run_command(dc_cell *cell, const dc_words *command, const char *log,
     }
     judge_end(cell, is_setup ? "the setup" : "the command", &run);
     bool ok = append_log(log, &run, error);
-    for (size_t i = 0; i < run.out_size; i++)
-        if (run.out[i] == 0) /* it would hide the rest from the patterns */
-            run.out[i] = ' ';
-    cell->last_output = dc_arena_text(&cell->arena, last_lines(run.out, run.out_size));
+    const size_t size = make_plain(run.out, run.out_size);
+    cell->last_output = dc_arena_text(&cell->arena, last_lines(run.out, size));
     ok = ok && judge_output(cell, is_setup ? NULL : &cell->must_print, run.out, error);
     dc_process_result_free(&run);
     return ok;

@@ -79,7 +79,7 @@ Test(suite_cell, copies_a_failing_trace_with_its_rows_before_the_next_cell) {
 }
 
 Test(suite_cell, validator_output_fails_a_cell_that_exits_with_0) {
-    t_write("noisy.sh", "sh engine.sh plain; printf 'on\\n\\0 VUID-12 \\033[2J\\r\\n' >&2");
+    t_write("noisy.sh", "sh engine.sh plain; printf 'on\\n\\0 VUID\\033[1;31m-12 \\033[2J\\r\\n' >&2");
     t_expect_in(failure("'command':['sh','noisy.sh'],'fail_on':['never','VUID-[0-9]+.*J$']", "validator"),
                 "VUID-12");
     t_expect_in(t_read(t_path("out/summary.txt")), "\\x1b[2J");
