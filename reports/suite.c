@@ -185,8 +185,9 @@ static void put_conclusion(FILE *out, const dc_suite *suite, dc_markup markup) {
                                       : "\nINTERRUPTED ",
           out);
     dc_put_text(out, markup, suite->name);
-    fprintf(out, ": %zu of %zu cells passed, on %" PRIu64 " rows", cells[DC_CELL_PASS], suite->cell_count,
-            rows);
+    fprintf(out, ": %zu cell%s", suite->cell_count, suite->cell_count == 1 ? "" : "s");
+    if (cells[DC_CELL_PASS])
+        fprintf(out, "; %zu passed, on %" PRIu64 " rows", cells[DC_CELL_PASS], rows);
     if (cells[DC_CELL_CAUGHT])
         fprintf(out, "; %zu failed as expected", cells[DC_CELL_CAUGHT]);
     if (cells[DC_CELL_FAIL])

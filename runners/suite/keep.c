@@ -72,8 +72,7 @@ static bool list_files(const char *trace, dc_map *names) {
 }
 
 bool dc_cell_keep_trace(const dc_cell *cell, dc_error *error) {
-    const size_t length = strlen(cell->folder);
-    if (!cell->result || (strncmp(cell->trace, cell->folder, length) == 0 && cell->trace[length] == '/'))
+    if (!cell->result || dc_path_below(cell->folder, cell->trace))
         return true;
     dc_map names = {0};
     char *folder = dc_path_folder(cell->trace);

@@ -20,7 +20,7 @@ typedef struct dc_transcript {
     uint64_t seed;
     int32_t *tokens;
     size_t count, capacity;
-    dc_mode_rows *mode;               /* of its latest preemption, or NULL */
+    dc_mode_rows *mode;               /* of a preemption with no row after it yet */
     const struct dc_transcript *twin; /* in a comparison: the next one with this prompt */
 } dc_transcript;
 
@@ -44,8 +44,10 @@ static bool note_request(dc_cell *cell, const dc_request *request) {
 }
 
 static bool note_step(dc_transcript *transcript, const dc_step *step) {
-    if (transcript->mode && !step->uncaptured)
+    if (transcript->mode && !step->uncaptured) {
         transcript->mode->rows += step->raw.count;
+        transcript->mode = NULL;
+    }
     if (!DC_RESERVE(transcript->tokens, transcript->capacity, transcript->count + step->tokens.count))
         return false;
     for (size_t i = 0; i < step->tokens.count; i++)

@@ -12,7 +12,7 @@ static const char *failure(const char *members, const char *kind) {
 Test(suite_cell, passes_and_leaves_only_reports) {
     const dc_process_result *run = suite_run(ENGINE("rich"), NULL);
     t_expect_exit(run, 0);
-    t_expect_in(run->out, "PASS my suite: 1 of 1 cells passed, on 4 rows");
+    t_expect_in(run->out, "PASS my suite: 1 cell; 1 passed, on 4 rows");
     cr_expect_str_eq(t_read(t_path("out/summary.txt")), run->out);
     t_expect_in(t_read(t_path("out/junit.xml")), "tests=\"1\" failures=\"0\"");
     cr_expect_str_eq(t_run((dc_process_spec){.argv = T_ARGV("ls", t_path("out"))})->out,
