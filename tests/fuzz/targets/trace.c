@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "decodecheck/trace.h"
+#include "decodecheck/check.h"
 #include "tests/fuzz/targets/fuzz.h"
 
 typedef struct reading {
@@ -42,6 +42,17 @@ static reading read_all(dc_trace *trace) {
     return result;
 }
 
+/* Whatever the reader lets through must be safe to judge, and a trace that ends in an error cannot pass. */
+static void judge(dc_trace *trace, dc_read end) {
+    enum { QUICK_VOCAB = 4096 };
+    if (dc_trace_header_of(trace)->vocab > QUICK_VOCAB)
+        return;
+    REQUIRE(dc_trace_rewind(trace, NULL));
+    dc_result *result = dc_check_trace(trace, NULL);
+    REQUIRE(result && (end == DC_READ_END || result->verdict != DC_PASS));
+    dc_result_free(result);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     REQUIRE(dup2(file_holding(data, size), STDIN_FILENO) == STDIN_FILENO);
     const dc_trace_options options = {.warn = take_warning, .optional_rows = size % 2};
@@ -55,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     REQUIRE(dc_trace_rewind(trace, &error));
     const reading second = read_all(trace);
     REQUIRE(first.events == second.events && strcmp(first.error.message, second.error.message) == 0);
+    judge(trace, first.end);
     dc_trace_close(trace);
     return 0;
 }
