@@ -3,6 +3,7 @@
 
 #include "oracle/diagnosis.h"
 #include "oracle/judge.h"
+#include "oracle/kit.h"
 #include "oracle/trials.h"
 
 /* Returns how many events the checker took. */
@@ -97,6 +98,8 @@ static void keep_warning(void *docket, const char *message) {
 }
 
 dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options) {
+    if (dc_kit_is_meant(path))
+        return dc_check_kit(path, dialect, options);
     dc_docket *warnings = dc_docket_new(NULL); /* the reader warns before there is a result */
     if (!warnings)
         return NULL;

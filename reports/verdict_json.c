@@ -125,6 +125,11 @@ cJSON *dc_report_verdict_json(const dc_result *result) {
         dc_json_text(root, "error", result->error);
     if (result->settings_source)
         dc_json_text(root, "settings_source", result->settings_source);
+    if (result->kit_cases) {
+        cJSON *kit = dc_json_object(root, "kit");
+        add_count(kit, "cases", result->kit_cases);
+        dc_json_int(kit, "seed", result->kit_seed);
+    }
     add_coverage(root, &result->coverage);
     add_distribution(root, &result->distribution);
     add_texts(root, "warnings", result->warnings, result->warning_count);

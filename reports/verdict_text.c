@@ -111,16 +111,20 @@ void dc_report_findings_text(FILE *out, const dc_result *result) {
                 result->total_findings - covered, plural(result->total_findings - covered));
 }
 
-static void put_rows(FILE *out, const dc_coverage *c) {
-    fprintf(out,
-            "  rows     %" PRIu64 " first-token, %" PRIu64 " verify, %" PRIu64 " after a rejection, %" PRIu64
-            " after a resume\n",
-            c->first_token_rows, c->verify_rows, c->rows_after_rejection, c->rows_after_resume);
+static void put_rounds(FILE *out, const dc_coverage *c) {
     if (c->rounds)
         fprintf(out,
                 "  rounds   %" PRIu64 ", with %" PRIu64 " of %" PRIu64 " drafts accepted and %" PRIu64
                 " rejection%s\n",
                 c->rounds, c->accepted, c->proposed, c->rejections, plural(c->rejections));
+}
+
+static void put_rows(FILE *out, const dc_coverage *c) {
+    fprintf(out,
+            "  rows     %" PRIu64 " first-token, %" PRIu64 " verify, %" PRIu64 " after a rejection, %" PRIu64
+            " after a resume\n",
+            c->first_token_rows, c->verify_rows, c->rows_after_rejection, c->rows_after_resume);
+    put_rounds(out, c);
     if (c->unchecked)
         fprintf(out, "  skipped  %" PRIu64 " of %" PRIu64 " steps have no rows and were not checked\n",
                 c->unchecked, c->steps);
@@ -166,6 +170,17 @@ static void put_picks(FILE *out, const dc_coverage *c, const dc_distribution *d)
         fprintf(out, "  undecided %" PRIu64 ", which rounding could have sent either way\n", c->undecided);
 }
 
+/* A kit has only the kernels that were asked for, and no decode around them. */
+static void put_kit_coverage(FILE *out, const dc_coverage *c) {
+    if (c->counted_logits)
+        put_logits(out, c);
+    put_rounds(out, c);
+    if (c->greedy_picks || c->sampled_picks)
+        fprintf(out,
+                "  picks    %" PRIu64 " greedy, %" PRIu64 " sampled; %" PRIu64 " comparisons undecided\n",
+                c->greedy_picks, c->sampled_picks, c->undecided);
+}
+
 static void put_headline(FILE *out, const dc_result *result) {
     const dc_coverage *c = &result->coverage;
     fputs(result->verdict == DC_PASS ? "PASS " : result->verdict == DC_FAIL ? "FAILED " : "ERROR ", out);
@@ -201,8 +216,12 @@ static void put_failure_summary(FILE *out, const dc_result *result) {
 void dc_report_verdict_text(FILE *out, const dc_result *result) {
     dc_report_findings_text(out, result);
     put_headline(out, result);
+    if (result->kit_cases)
+        fprintf(out, "  kit      %" PRIu64 " cases, seed %" PRId64 "\n", result->kit_cases, result->kit_seed);
     if (result->verdict == DC_FAIL) {
         put_failure_summary(out, result);
+    } else if (result->verdict == DC_PASS && result->kit_cases) {
+        put_kit_coverage(out, &result->coverage);
     } else if (result->verdict == DC_PASS) {
         put_rows(out, &result->coverage);
         put_logits(out, &result->coverage);

@@ -98,6 +98,8 @@ typedef struct dc_result {
     const char *const *passing_presets; /* after a fail: other presets under which the trace passes */
     size_t passing_preset_count;
     const char *settings_source; /* the header's meta.settings_source: where `params` came from; or NULL */
+    uint64_t kit_cases;          /* cases judged, if this was a kernel kit */
+    int64_t kit_seed;
 } dc_result;
 
 typedef struct dc_check_options {
@@ -130,8 +132,8 @@ dc_result *dc_checker_end(dc_checker *checker);
 
 /* Checks a trace from its first event. Diagnosis needs it to be rewindable. NULL only without memory. */
 dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options);
-/* The same from a path ("-": standard input). A file that cannot be read gives the verdict DC_ERROR.
- * `dialect`, if not NULL, replaces the trace's. */
+/* The same from a path ("-": standard input; a folder: a kernel kit). A file that cannot be read gives the
+ * verdict DC_ERROR. `dialect`, if not NULL, replaces the trace's. */
 dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options);
 void dc_result_free(dc_result *result);
 

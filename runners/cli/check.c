@@ -120,7 +120,7 @@ const dc_command dc_command_check = {
     .description =
         "Rebuilds each request's penalty counts from its tokens, and holds every logit, pick and round\n"
         "against the reference. After a wrong logit it reads the trace again to name the cause.\n"
-        "A TRACE of - is standard input.\n"
+        "A TRACE of - is standard input. A folder is a kernel kit from `decodecheck cases`.\n"
         "\n"
         "Exit 0: all hold. 1: there is a finding. 2: bad input, a cut-off trace, or nothing to check.",
     .options =
