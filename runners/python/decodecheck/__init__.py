@@ -1,0 +1,27 @@
+"""Capture an engine's decoding decisions and have the C oracle judge them. See docs/python.md.
+
+The adapters import their engines, so they are modules of their own: `decodecheck.transformers` and
+`decodecheck.mlx_lm`.
+"""
+
+from .errors import CaptureError, EngineFaultWarning, OracleError, UnsupportedSetting
+from .oracle import Finding, Verdict, assert_passes, check, find_oracle
+from .rows import Rows, snapshot
+from .writer import TraceWriter
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CaptureError",
+    "EngineFaultWarning",
+    "Finding",
+    "OracleError",
+    "Rows",
+    "TraceWriter",
+    "UnsupportedSetting",
+    "Verdict",
+    "assert_passes",
+    "check",
+    "find_oracle",
+    "snapshot",
+]

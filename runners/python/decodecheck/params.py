@@ -1,0 +1,64 @@
+"""A request's settings, turned into the trace's `params`."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from .rows import integer, token_ids
+
+
+def json_number(value: Any, name: str) -> float | str:
+    """A float, or the trace's spelling of one that JSON lacks."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a number, not {value!r}") from None
+    return number if math.isfinite(number) else str(number)
+
+
+def _bias(bias: Any, name: str) -> dict[str, float | str]:
+    if not isinstance(bias, Mapping):
+        raise TypeError(f"{name} must map token ids to numbers")
+    return {
+        token if isinstance(token, str) else str(integer(token, name)): json_number(value, name)
+        for token, value in bias.items()
+    }
+
+
+_CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
+    "repetition_penalty": json_number,
+    "frequency_penalty": json_number,
+    "presence_penalty": json_number,
+    "penalty_window": integer,
+    "repetition_window": integer,
+    "frequency_window": integer,
+    "presence_window": integer,
+    "logit_bias": _bias,
+    "temperature": json_number,
+    "top_k": integer,
+    "top_p": json_number,
+    "min_p": json_number,
+    "seed": integer,
+    "stop_tokens": token_ids,
+    "min_tokens": integer,
+    "max_tokens": integer,
+}
+
+
+def refuse_unknown(names: Iterable[str], known: Iterable[str], kind: str) -> None:
+    """Raises ValueError for the first name that is not known, with the nearest one that is."""
+    choices = list(known)
+    for name in names:
+        if name not in choices:
+            nearest = difflib.get_close_matches(str(name), choices, n=1)
+            hint = f"did you mean {nearest[0]!r}?" if nearest else f"the known ones are {', '.join(choices)}"
+            raise ValueError(f"unknown {kind} {name!r}; {hint}")
+
+
+def json_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy in plain JSON types. None means the default. The oracle judges the values' ranges."""
+    refuse_unknown(params, _CONVERTERS, "parameter")
+    return {name: _CONVERTERS[name](value, name) for name, value in params.items() if value is not None}

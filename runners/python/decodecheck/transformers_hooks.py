@@ -1,0 +1,267 @@
+"""The hooks on one call of transformers' generate().
+
+In the order in which they fire for a step: a forward hook copies the raw rows, a logits processor placed last
+copies the penalized ones, a TorchFunctionMode sees q and the acceptance uniforms, and a streamer gets the
+selected tokens. None of them changes a value or draws a random number.
+"""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from transformers import LogitsProcessorList, StoppingCriteriaList
+
+from .errors import CaptureError, EngineFaultWarning
+from .recording import Recording, replaced, seed_of
+from .rows import Rows, snapshot
+from .transformers_settings import Settings
+from .writer import TraceWriter
+
+
+@dataclass
+class _Forward:
+    """A target forward whose tokens are not known yet."""
+
+    fed: list[list[int]] | None  # [batch][position]; None if it was fed embeddings
+    raw: Any  # [batch, position, vocab], a copy on the device
+    penalized: list[Any] = field(default_factory=list)  # [batch, vocab] for each row
+    q: Rows | None = None
+    uniforms: list[float] | None = None
+
+
+@dataclass
+class _Lane:
+    """One sequence of the batch."""
+
+    request: str
+    history: list[int]  # the prompt with its padding, then the output
+    done: bool = False
+
+
+class Generation:
+    """Turns one call into events. It is the call's streamer too, and hands on to the caller's own."""
+
+    def __init__(self, model: Any, settings: Settings, recording: Recording, count_padding: bool) -> None:
+        self._model = model
+        self._settings = settings
+        self._recording = recording
+        self._count_padding = count_padding
+        self._streamer = settings.get("streamer")
+        self._thread: int | None = threading.get_ident()  # None while the model drafts for itself
+        self._generator_state = _generator_state(model.device) if settings.sampled else None
+        self._prompts: list[list[int]] | None = None
+        self._lanes: list[_Lane] = []
+        self._writer: TraceWriter | None = None
+        self._current: _Forward | None = None
+        # On MPS the streamer runs one step behind the forwards.
+        self._waiting: deque[_Forward] = deque()
+        self._stops: dict[int, list[bool]] = {}  # by sequence length: which lanes the criteria stop
+
+    def run(self, generate: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        processors = LogitsProcessorList([*(arguments.get("logits_processor") or ()), _Tap(self._on_scores)])
+        with ExitStack() as hooks:
+            hooks.enter_context(self._model.register_forward_hook(self._on_forward, with_kwargs=True))
+            if self._settings.speculative and self._settings.sampled:
+                hooks.enter_context(_Watch(self._on_torch_result))
+            if self._settings.stops_unseen:
+                hooks.enter_context(self._watched_criteria())
+            result = generate(**{**arguments, "logits_processor": processors, "streamer": self})
+        self._finish(getattr(result, "sequences", result).tolist())
+        return result
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        thread, self._thread = self._thread, None
+        try:
+            yield
+        finally:
+            self._thread = thread
+
+    def put(self, tokens: Any) -> None:
+        """The streamer's call: the prompts first, then each step's tokens."""
+        if self._prompts is None:
+            self._prompts = tokens.tolist()
+        else:
+            self._on_tokens(tokens.tolist() if tokens.ndim == 2 else tokens[:, None].tolist())
+        if self._streamer is not None:
+            self._streamer.put(tokens)
+
+    def end(self) -> None:
+        if self._streamer is not None:
+            self._streamer.end()
+
+    def _on_forward(self, module: Any, args: Any, kwargs: dict[str, Any], output: Any) -> None:
+        if self._thread != threading.get_ident():
+            return
+        fed = kwargs.get("decoder_input_ids" if self._model.config.is_encoder_decoder else "input_ids")
+        logits = output.logits if self._settings.speculative else output.logits[:, -1:]
+        # generate() takes f64 logits to f32 before anything else, and rewrites a round's rows in place.
+        raw = logits.float() if logits.dtype == torch.float64 else logits.clone()
+        self._current = _Forward(None if fed is None else fed.tolist(), raw)
+
+    def _on_scores(self, scores: Any) -> None:
+        """The drafter and prompt lookup call the processors too, but only between two rounds."""
+        if self._current is None:
+            return
+        if not self._current.penalized:
+            self._waiting.append(self._current)
+        self._current.penalized.append(scores.clone())
+        if not self._settings.speculative:
+            self._current = None
+
+    def _on_torch_result(self, name: str, result: Any) -> None:
+        """Takes the q that the accept test really uses: the drafter applies its warpers twice."""
+        forward = self._current
+        if forward is None or forward.uniforms is not None or not isinstance(result, torch.Tensor):
+            return
+        drafts = len(forward.penalized) - 1
+        if name == "softmax" and result.shape[:-1] == (1, drafts):
+            forward.q = snapshot(result)
+        elif name in ("rand_like", "rand") and forward.q is not None and result.numel() == drafts:
+            forward.uniforms = result.flatten().tolist()
+
+    def _watched_criteria(self) -> Any:
+        """Stop strings, time limits and the caller's criteria end a lane with no sign in its tokens."""
+        build = self._model._get_stopping_criteria
+        stops = self._stops
+
+        class Watched(StoppingCriteriaList):
+            def __call__(self, input_ids: Any, *args: Any, **kwargs: Any) -> Any:
+                stopped = super().__call__(input_ids, *args, **kwargs)
+                stops[input_ids.shape[1]] = stopped.tolist()
+                return stopped
+
+        def build_watched(*args: Any, **kwargs: Any) -> Any:
+            criteria = build(*args, **kwargs)
+            return criteria if self._thread is None else Watched(criteria)
+
+        return replaced(self._model, "_get_stopping_criteria", build_watched)
+
+    def _on_tokens(self, selected: list[list[int]]) -> None:
+        if not self._waiting:
+            raise CaptureError("generate() selected tokens without a forward that the hooks could see")
+        forward = self._waiting.popleft()
+        self._current = None
+        writer = self._writer or self._start(forward.raw.shape[-1])
+        for index, (lane, tokens) in enumerate(zip(self._lanes, selected, strict=True)):
+            if not tokens:
+                message = "transformers ran a round and selected no token, as it does after a stop token"
+                warnings.warn(f"{message} at the prompt's end", EngineFaultWarning, stacklevel=2)
+            elif not lane.done:
+                self._write_step(writer, index, forward, tokens)
+        if self._settings.speculative:
+            self._stops.clear()
+
+    def _start(self, vocab: int) -> TraceWriter:
+        self._writer = self._recording._open(vocab, "transformers")
+        for index, padded in enumerate(self._prompts or ()):
+            params = self._settings.params(len(padded))
+            if self._generator_state is not None:
+                params.setdefault("seed", seed_of(self._generator_state, index))
+            prompt = self._without_padding(padded, index)
+            if (
+                self._count_padding
+                and set(padded) != set(prompt)
+                and params["repetition_penalty"] not in (None, 1)
+            ):
+                warnings.warn(
+                    "transformers applies the repetition penalty to the padding token of a padded prompt. "
+                    "The trace allows this; pass count_padding=False to make it a finding",
+                    EngineFaultWarning,
+                    stacklevel=2,
+                )
+            lane = _Lane(self._recording._new_id(), list(padded))
+            self._writer.request(lane.request, padded if self._count_padding else prompt, params, slot=index)
+            self._lanes.append(lane)
+        return self._writer
+
+    def _without_padding(self, padded: list[int], index: int) -> list[int]:
+        mask = self._settings.get("attention_mask")
+        if mask is None or self._model.config.is_encoder_decoder or mask.shape[1] != len(padded):
+            return padded
+        kept = mask[index // (self._settings.get("num_return_sequences") or 1)].tolist()
+        return [token for token, keep in zip(padded, kept, strict=True) if keep]
+
+    def _write_step(self, writer: TraceWriter, index: int, forward: _Forward, tokens: list[int]) -> None:
+        lane = self._lanes[index]
+        rows = len(forward.penalized)
+        if forward.fed is None and rows > 1:
+            raise CaptureError("a round was fed embeddings, so its drafts cannot be read")
+        fed = [] if forward.fed is None else forward.fed[index][-rows:]
+        anchor, drafts = next(iter(fed), None), fed[1:]
+        prompt_length = self._prompt_length()
+        if len(lane.history) == prompt_length and not self._count_padding:
+            anchor = None  # it may be padding, if that is on the right
+        banned = [self._settings.banned(lane.history + drafts[:row], prompt_length) for row in range(rows)]
+        lane.history += tokens
+        stopped = self._stops.get(len(lane.history), [False] * len(self._lanes))[index]
+        examined = None if forward.uniforms is None else forward.uniforms[: len(tokens)]
+        writer.step(
+            lane.request,
+            tokens,
+            anchor=anchor,
+            drafts=drafts,
+            raw=forward.raw[index, -rows:],
+            penalized=[scores[index] for scores in forward.penalized],
+            banned=banned if any(banned) else None,
+            q=forward.q if examined else None,
+            u_accept=examined,
+            cut=stopped and tokens == drafts,
+        )
+        self._recording.steps += 1
+        # A lane that has ended is filled with padding while others run on, provided there is a stop token.
+        if not self._settings.speculative and self._settings.stop_tokens:
+            lane.done = stopped or tokens[-1] in self._settings.stop_tokens
+
+    def _prompt_length(self) -> int:
+        return len(self._prompts[0]) if self._prompts else 0
+
+    def _finish(self, sequences: list[list[int]]) -> None:
+        if self._writer is None:
+            raise CaptureError("generate() returned without calling the streamer, so nothing was captured")
+        padding = self._settings.get("pad_token_id")
+        if padding is None:
+            padding = next(iter(self._settings.stop_tokens), None)
+        for lane, sequence in zip(self._lanes, sequences, strict=True):
+            while lane.done and len(sequence) > len(lane.history) and sequence[-1] == padding:
+                sequence.pop()
+            self._writer.finish(lane.request, sequence[self._prompt_length() :])
+
+
+class _Tap:
+    """A logits processor that only looks. generate() puts it after the penalties and before the warpers."""
+
+    def __init__(self, look: Callable[[Any], None]) -> None:
+        self._look = look
+
+    def __call__(self, input_ids: Any, scores: Any) -> Any:
+        self._look(scores)
+        return scores
+
+
+class _Watch(TorchFunctionMode):
+    """Shows the name and the result of every torch call."""
+
+    def __init__(self, look: Callable[[str, Any], None]) -> None:
+        super().__init__()
+        self._look = look
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = function(*args, **(kwargs or {}))
+        self._look(getattr(function, "__name__", ""), result)
+        return result
+
+
+def _generator_state(device: Any) -> bytes:
+    state = (
+        torch.get_rng_state() if device.type == "cpu" else getattr(torch, device.type).get_rng_state(device)
+    )
+    return bytes(state.numpy().tobytes())
