@@ -1,0 +1,63 @@
+LLAMA_SHIM_SOURCES := $(wildcard runners/llamacpp/shim/*.c) support/arena.c
+LLAMA_HEADERS := $(wildcard runners/llamacpp/*.h runners/llamacpp/shim/*.h include/decodecheck/*.h)
+
+# It exports its hooks alone, and lets libllama's C++ exceptions pass through them.
+$(BUILD)/libdecodecheck-llama-shim.so: $(LLAMA_SHIM_SOURCES) $(LLAMA_HEADERS) $(BUILD)/flags
+	$(Q)$(COMPILE) -shared -fvisibility=hidden -fexceptions $(LDFLAGS) -o $@ $(LLAMA_SHIM_SOURCES) -ldl
+
+$(LLAMA_TAP): $(call objects,$(LLAMA_TAP_SOURCE) fixtures/capture.c support/arena.c)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+# The mock of libllama, once for each form of the penalty constructor, and the programs that use it.
+LLAMA_MOCK_SOURCES := tests/llamacpp/mock/model.c tests/llamacpp/mock/samplers.c
+LLAMA_MOCK_NEEDS := tests/llamacpp/mock/mock.h $(LLAMA_HEADERS) $(BUILD)/flags
+$(LLAMA_MOCK)/libserver-vocab-first.so $(LLAMA_MOCK)/server-vocab-first: MOCK_FORM := -DMOCK_VOCAB_FIRST
+
+$(LLAMA_MOCK)/libserver.so $(LLAMA_MOCK)/libserver-vocab-first.so: $(LLAMA_MOCK_SOURCES) $(LLAMA_MOCK_NEEDS)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) $(MOCK_FORM) -shared $(LDFLAGS) -o $@ $(LLAMA_MOCK_SOURCES) -lm
+
+$(LLAMA_MOCK)/server $(LLAMA_MOCK)/server-vocab-first: $(LLAMA_MOCK)/%: tests/llamacpp/mock/server.c $(LLAMA_MOCK)/lib%.so
+	$(Q)$(COMPILE) $(MOCK_FORM) $(LDFLAGS) -o $@ $< -L$(@D) -l$* -Wl,-rpath,'$$ORIGIN'
+
+$(LLAMA_MOCK)/tapped: tests/llamacpp/mock/tapped.c $(LLAMA_MOCK_SOURCES) $(LLAMA_TAP) $(LLAMA_MOCK_NEEDS)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) $(LDFLAGS) -o $@ $< $(LLAMA_MOCK_SOURCES) $(LLAMA_TAP) -lm
+
+# ---- The real llama.cpp. LLAMACPP may name an installation of b9222 that is already there. ----
+LLAMACPP ?= $(BUILD)/llamacpp
+LLAMA_INSTALLED := $(LLAMACPP)/include/llama.h
+LLAMA_REAL := $(BUILD)/llamacpp-tests
+LLAMA_GGUFS := $(MODELS)/gpt2.gguf $(MODELS)/distilgpt2.gguf
+
+$(LLAMA_INSTALLED):
+	scripts/install-llamacpp $(LLAMACPP)
+
+$(LLAMA_GGUFS): $(MODELS)/%.gguf: $(MODELS)/%/model.safetensors scripts/gpt2_to_gguf.py | $(ENGINES_VENV)/ready
+	$(ENGINES_PYTHON) scripts/gpt2_to_gguf.py $(<D) $@
+
+$(LLAMA_REAL)/faults: examples/llama-cpp/faults.c $(LLAMA_TAP) | $(LLAMA_INSTALLED)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -isystem $(LLAMACPP)/include $(LDFLAGS) -o $@ $< $(LLAMA_TAP) -L$(LLAMACPP)/lib -lllama \
+		-Wl,-rpath,$(abspath $(LLAMACPP))/lib
+
+$(LLAMA_REAL)/layout-real: REAL_HEADER := -isystem $(LLAMACPP)/include -include llama.h
+$(LLAMA_REAL)/layout-real $(LLAMA_REAL)/layout-ours: tests/llamacpp/real/layout.c $(LLAMA_HEADERS) | $(LLAMA_INSTALLED)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) $(REAL_HEADER) $(LDFLAGS) -o $@ $<
+
+$(LLAMA_REAL)/wrong_sampler.so: tests/llamacpp/real/wrong_sampler.c $(LLAMA_HEADERS)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -shared $(LDFLAGS) -o $@ $< -ldl
+
+.PHONY: demo-llamacpp test-llamacpp
+demo-llamacpp: $(BUILD)/decodecheck $(LLAMA_REAL)/faults ## catch two real faults of llama.cpp b9222; needs no model
+	@examples/llama-cpp/show-faults $^ $(LLAMA_REAL)
+
+test-engines: test-llamacpp
+test-llamacpp: all demo-llamacpp $(LLAMA_GGUFS) $(ENGINES_VENV)/ready ## the llama.cpp half of test-engines
+	DC_BUILD='$(abspath $(BUILD))' DC_LLAMACPP='$(abspath $(LLAMACPP))' DC_MODELS='$(abspath $(MODELS))' \
+		PYTHONPATH=scripts $(ENGINES_PYTHON) -B -m pytest -q -s -p no:cacheprovider tests/llamacpp/real $(PYTEST_FLAGS)
+test-llamacpp: $(addprefix $(LLAMA_REAL)/,layout-real layout-ours wrong_sampler.so)
+
+tidy/examples/llama-cpp/%: TIDY_FLAGS += -Itests/llamacpp/mock

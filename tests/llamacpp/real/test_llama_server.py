@@ -1,0 +1,164 @@
+"""`record` around the stock llama-server."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise, takewhile
+
+import pytest
+from llama_harness import BUILD, DISTILGPT2, GPT2, Server, drafting_with, events
+
+PENALTIES = {"repeat_penalty": 1.15, "frequency_penalty": 0.2, "presence_penalty": 0.1}
+WHOLE = {"ignore_eos": True, "return_tokens": True}
+PROMPTS = [
+    "The capital of France is",
+    "Once upon a time, there",
+    "1, 2, 3, 4,",
+    "In a report published today",
+]
+CHAT = [{"role": "user", "content": "Name three rivers."}]
+
+
+def repeatable_requests(server):
+    """The prompts of one request enter the slots together, so every run makes the same batches."""
+    greedy = server.post("/completion", prompt=PROMPTS, n_predict=100, temperature=0, **PENALTIES, **WHOLE)
+    sampled = server.post("/completion", prompt=PROMPTS, n_predict=100, seed=5, **PENALTIES, **WHOLE)
+    return greedy + sampled
+
+
+def concurrent_requests(server):
+    settings = [
+        {"temperature": 0, "repeat_last_n": 8, "logit_bias": [[13, False], [262, -1.5]]},
+        {"temperature": 0, "repeat_last_n": -1, "frequency_penalty": -0.1},
+        {"temperature": 1.2, "top_k": 0, "top_p": 0.8, "min_p": 0, "repeat_penalty": 0.9},
+        {"temperature": 0.7, "top_k": 5, "logit_bias": {"11": 2}},
+    ]
+
+    def send(prompt, own):
+        return server.post("/completion", prompt=prompt, n_predict=60, **{**PENALTIES, **WHOLE, **own})
+
+    with ThreadPoolExecutor(len(settings)) as clients:
+        return list(clients.map(send, PROMPTS, settings))
+
+
+def accepted_drafts(step):
+    pairs = zip(step["tokens"], step.get("drafts", []), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+
+@pytest.mark.parametrize("speculative", [False, True], ids=["plain", "speculative"])
+def test_a_thousand_rows_pass_and_capture_changes_no_token(folder, speculative):
+    arguments = ["--parallel", "4", "--ctx-size", "1024", *(drafting_with(DISTILGPT2) if speculative else [])]
+    with (
+        Server(folder / "off", GPT2, *arguments, recorded=False) as off,
+        Server(folder / "on", GPT2, *arguments) as on,
+        ThreadPoolExecutor(1) as beside,
+    ):
+        unrecorded = beside.submit(repeatable_requests, off)
+        answers = repeatable_requests(on)
+        assert [a["tokens"] for a in answers] == [a["tokens"] for a in unrecorded.result()]
+        answers += concurrent_requests(on)
+
+    verdict = on.verdict()
+    assert (verdict["verdict"], verdict["settings_source"], verdict["unchecked"]) == ("pass", "client", 0)
+    assert verdict["rows"] == sum(len(answer["tokens"]) for answer in answers) >= 1000
+    assert all("output" in finish for finish in events(on.trace, "finish"))
+
+    steps = events(on.trace, "step")
+    proposed = sum(len(step.get("drafts", [])) for step in steps)
+    accepted = sum(map(accepted_drafts, steps))
+    assert proposed == sum(answer["timings"].get("draft_n", 0) for answer in answers)
+    assert accepted == sum(answer["timings"].get("draft_n_accepted", 0) for answer in answers)
+    assert (0 < accepted < proposed) == speculative
+
+    concurrent = [step["request"] for step in steps if int(step["request"]) > 2 * len(PROMPTS)]
+    assert sum(a != b for a, b in pairwise(concurrent)) > 20, "the clients were not served together"
+    print(
+        f"\n{verdict['rows']} rows, {proposed} drafts, {accepted} accepted, {verdict['undecided']} undecided"
+    )
+
+
+def test_every_endpoint_streaming_caching_and_stops(folder):
+    short = {"n_predict": 10, **PENALTIES}
+    arguments = ["--parallel", "2", "--ctx-size", "512", "--no-warmup", "--repeat-last-n", "20"]
+    with Server(folder, DISTILGPT2, *arguments, *drafting_with(DISTILGPT2), ctrl_c=True) as server:
+        first = server.post("/completion", prompt=PROMPTS[1], id_slot=0, temperature=0, **short, **WHOLE)
+        again = server.post("/completion", prompt=PROMPTS[1] + first["content"], id_slot=0, **short, **WHOLE)
+        assert again["timings"]["cache_n"] > 5
+        server.post("/completion", prompt=[464, 3139, 286], stream=True, temperature=0, **short, **WHOLE)
+        server.post("/completion", prompt="a", logit_bias=[[" the", 3]], n_probs=2, **short)
+        ended = server.post("/completion", prompt="a", logit_bias=[[50256, 99]], return_tokens=True, **short)
+        stopped = server.post("/completion", prompt=PROMPTS[2], stop=[","], temperature=0, **short, **WHOLE)
+        assert (ended["stop_type"], stopped["stop_type"]) == ("eos", "word")
+        server.post("/completion", prompt="a", grammar="root ::= [0-9]+", temperature=0, **short)
+        server.post("/completion", prompt="a", samplers=["top_k", "temperature"], **short)
+        for stream in (False, True):
+            server.post("/v1/completions", prompt=PROMPTS[0], stream=stream, max_tokens=10, **PENALTIES)
+            server.post("/v1/chat/completions", messages=CHAT, stream=stream, n=2, max_tokens=10, **PENALTIES)
+    verdict = server.verdict()
+    assert (verdict["verdict"], verdict["settings_source"], verdict["unchecked"]) == ("pass", "client", 0)
+    assert len(events(server.trace, "request")) == 14
+
+
+def test_what_cannot_be_modelled_is_counted_by_name(folder):
+    cases = {
+        "DRY": {"dry_multiplier": 0.8},
+        "XTC": {"xtc_probability": 0.5},
+        "typical_p": {"typical_p": 0.5},
+        "top_n_sigma": {"top_n_sigma": 1},
+        "mirostat": {"mirostat": 1},
+        "mirostat-v2": {"mirostat": 2},
+        "adaptive-p": {"samplers": ["adaptive_p"], "adaptive_target": 0.3},
+        "dynamic temperature": {"dynatemp_range": 0.5},
+        "min_keep": {"min_keep": 5},
+        "penalties after top_k": {"samplers": ["top_k", "penalties"]},
+        "a grammar with a temperature above 0": {"grammar": "root ::= [0-9]+"},
+        "two biases for one token": {"logit_bias": [[11, 0.1], [11, 0.2]]},
+        "backend sampling": {
+            "backend_sampling": True,
+            "repeat_last_n": 0,
+            "samplers": ["top_k", "temperature"],
+        },
+    }
+    with Server(folder, DISTILGPT2, "--ctx-size", "512") as server:
+        for settings in [{}, *cases.values()]:
+            server.post("/completion", prompt="a", n_predict=3, **PENALTIES, **WHOLE, **settings)
+    verdict = server.verdict()
+    assert (verdict["verdict"], verdict["rows"], verdict["unchecked"]) == ("pass", 3, 3 * len(cases))
+    for reason in cases:
+        assert f"unchecked: 3 steps of 1 request: {reason}\n" in server.output
+
+
+def test_backend_sampling_gives_no_rows_and_says_why(folder):
+    with Server(folder, DISTILGPT2, "--ctx-size", "512", "--backend-sampling", logged=False) as server:
+        server.post("/completion", prompt="a", n_predict=3)
+        server.post("/completion", prompt="a", n_predict=3, **PENALTIES)
+    assert server.status == 2
+    assert "run without --backend-sampling" in server.output
+    assert not server.trace.exists()
+
+
+def test_a_wrong_sampler_is_caught(folder):
+    wrong = {"LD_PRELOAD": str(BUILD / "llamacpp-tests" / "wrong_sampler.so")}
+    with Server(folder, DISTILGPT2, "--ctx-size", "512", logged=False, env=wrong) as server:
+        server.post("/completion", prompt="one two one two one", n_predict=8, temperature=0, **PENALTIES)
+    verdict = server.verdict()
+    assert (verdict["verdict"], verdict["settings_source"]) == ("fail", "sampler")
+    assert "presence-frequency-swapped" in verdict["findings"][0]["causes"]
+
+
+def test_restored_checkpoints_pass_without_penalties(folder, mamba):
+    with Server(folder, mamba, "--parallel", "2", *drafting_with(mamba)) as server:
+        server.post("/completion", prompt=PROMPTS[:2], n_predict=40, temperature=2, min_p=0, **WHOLE)
+    verdict = server.verdict()
+    assert (verdict["verdict"], verdict["settings_source"]) == ("pass", "client")
+    assert "restores: " in server.output
+
+
+def test_the_clone_fault_reaches_the_stock_server(folder, mamba):
+    with Server(folder, mamba, "--parallel", "1", *drafting_with(mamba)) as server:
+        server.post(
+            "/completion", prompt=PROMPTS[0], n_predict=20, temperature=0, frequency_penalty=2, **WHOLE
+        )
+    verdict = server.verdict()
+    assert verdict["verdict"] == "fail"
+    assert {finding["check"] for finding in verdict["findings"]} == {"penalty"}
+    assert "restores: " in server.output

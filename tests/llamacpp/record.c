@@ -1,0 +1,236 @@
+/* `record` and the shim, on a mock of libllama and of its server (mock/server.c). */
+#ifdef __linux__
+#include <dirent.h>
+#include <unistd.h>
+
+#include "tests/harness/harness.h"
+
+typedef struct recording {
+    const char *switches[4]; /* of the mock server */
+    const char *fault;       /* of the mock library */
+    const char *program;     /* NULL: the one with b9222's penalty constructor */
+    const char *log;         /* the client's log, as a path */
+    const char *input;
+} recording;
+
+static const char *trace(void) {
+    return t_path("run.jsonl");
+}
+
+static const dc_process_result *run_mock(recording spec, bool recorded) {
+    const char *argv[16] = {t_built("decodecheck"), "record", "-o", trace(), "--client-log", spec.log};
+    size_t count = !recorded ? 0 : spec.log ? 6 : 4;
+    if (recorded)
+        argv[count++] = "--";
+    argv[count++] = t_built(t_format("tests/llamacpp/%s", spec.program ? spec.program : "server"));
+    for (size_t i = 0; i < DC_COUNT(spec.switches) && spec.switches[i]; i++)
+        argv[count++] = spec.switches[i];
+    argv[count] = NULL;
+    /* The shim is loaded ahead of ASan's runtime, but replaces none of its functions. */
+    const char *const *env = T_ARGV(t_format("MOCK_FAULT=%s", spec.fault ? spec.fault : ""),
+                                    "ASAN_OPTIONS=abort_on_error=1:verify_asan_link_order=0");
+    return t_run((dc_process_spec){.argv = argv, .env = env, .input = spec.input});
+}
+
+/* Gives the recording the log that the same run prints without the shim. */
+static recording with_log(recording spec) {
+    spec.log = t_write("client.jsonl", run_mock(spec, false)->out);
+    return spec;
+}
+
+#define RUN(...) run_mock((recording){__VA_ARGS__}, true)
+#define RUN_WITH_LOG(...) run_mock(with_log((recording){__VA_ARGS__}), true)
+
+static const cJSON *verdict(int status) {
+    const dc_process_result *run = t_decodecheck("check", trace(), "--format", "json");
+    t_expect_exit(run, status);
+    return t_parse(run->out);
+}
+
+static void expect_pass(const dc_process_result *run, double least_rows) {
+    t_expect_exit(run, 0);
+    const cJSON *result = verdict(0);
+    cr_expect_geq(t_number(result, "rows"), least_rows);
+    cr_expect_eq(t_number(result, "unchecked"), 0);
+}
+
+static void expect_finding(const dc_process_result *run, const char *check) {
+    t_expect_exit(run, 0);
+    cr_expect_str_eq(t_text(verdict(1), "findings.0.check"), check);
+}
+
+static void expect_nothing_written(const dc_process_result *run, const char *reason) {
+    t_expect_exit(run, 2);
+    t_expect_in(run->err, reason);
+    DIR *folder = opendir(t_path("."));
+    cr_assert(folder);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        cr_expect_eq(entry->d_name[0], '.', "%s was left behind", entry->d_name);
+    closedir(folder);
+}
+
+Test(record, passes_a_correct_server_and_changes_no_token) {
+    const recording specs[] = {{.switches = {"plain"}},
+                               {.switches = {"speculative"}},
+                               {.switches = {"sampled"}},
+                               {.switches = {"speculative", "sampled"}}};
+    for (size_t i = 0; i < DC_COUNT(specs); i++) {
+        const dc_process_result *run = run_mock(with_log(specs[i]), true);
+        expect_pass(run, 80);
+        cr_expect_str_eq(run->out, run_mock(specs[i], false)->out);
+    }
+}
+
+Test(record, reads_the_window_from_either_penalty_constructor) {
+    const char *const programs[] = {"server", "server-vocab-first"};
+    for (size_t i = 0; i < DC_COUNT(programs); i++) {
+        expect_pass(RUN(.program = programs[i]), 80);
+        t_expect_in(t_read(trace()), "\"penalty_window\":8,");
+        t_expect_in(t_read(trace()), "\"penalty_window\":256,");
+        expect_finding(RUN(.program = programs[i], .fault = "negative-divided"), "penalty");
+    }
+}
+
+Test(record, counts_the_drafts_that_the_server_counts) {
+    const dc_process_result *run = RUN_WITH_LOG(.switches = {"speculative"});
+    const char *second = strchr(run->out, '\n') + 1;
+    const cJSON *lines[] = {t_parse(t_format("%.*s", (int)(second - run->out), run->out)), t_parse(second)};
+    double proposed = 0, accepted = 0;
+    for (size_t i = 0; i < 2; i++) {
+        proposed += t_number(lines[i], "response.timings.draft_n");
+        accepted += t_number(lines[i], "response.timings.draft_n_accepted");
+    }
+    cr_expect(accepted > 0 && accepted < proposed);
+    t_expect_in(run->err, t_format("drafts: %.0f proposed, %.0f accepted", proposed, accepted));
+    expect_finding(RUN_WITH_LOG(.switches = {"speculative", "miscount"}), "counters");
+}
+
+Test(record, takes_the_history_from_the_picks_and_not_from_the_accepts) {
+    expect_finding(RUN(.switches = {"accept-twice"}), "penalty");
+    expect_finding(RUN(.switches = {"never-accept"}), "penalty");
+    expect_finding(RUN(.switches = {"chat", "accept-twice"}), "penalty");
+}
+
+Test(record, catches_a_wrong_round_and_a_wrong_truncation) {
+    t_expect_exit(RUN(.switches = {"speculative", "ignore-rejection"}), 0);
+    t_expect_in(t_decodecheck("check", trace())->out, "FAIL chain");
+    expect_finding(RUN(.switches = {"sampled"}, .fault = "top-k-keeps-more"), "pick");
+}
+
+Test(record, only_the_clients_log_shows_what_the_sampler_was_never_given) {
+    const char *const faults[][2] = {
+        {"wrong-setting", "penalty"}, {"skip-prompt", "penalty"}, {"drop-token", "delivery"}};
+    for (size_t i = 0; i < DC_COUNT(faults); i++) {
+        expect_pass(RUN(.switches = {faults[i][0]}), 80);
+        cr_expect_str_eq(t_text(verdict(0), "settings_source"), "sampler");
+        expect_finding(RUN_WITH_LOG(.switches = {faults[i][0]}), faults[i][1]);
+        cr_expect_str_eq(t_text(verdict(1), "settings_source"), "client");
+    }
+}
+
+Test(record, says_so_when_the_log_covers_only_some_requests) {
+    const char *log = run_mock((recording){0}, false)->out;
+    const dc_process_result *run = RUN(.log = t_write("half.jsonl", strchr(log, '\n') + 1));
+    expect_pass(run, 80);
+    t_expect_in(run->err, "from the client for 1 of 2 requests");
+    cr_expect_str_eq(t_text(verdict(0), "settings_source"), "mixed");
+}
+
+Test(record, keeps_the_trace_but_fails_when_the_log_is_bad_or_from_another_run) {
+    const char *other_run = run_mock((recording){.switches = {"grammar", "wrong-setting"}}, false)->out;
+    const char *const logs[][2] = {{t_write("other.jsonl", other_run), "other.jsonl:1: no generation"},
+                                   {t_write("broken.jsonl", "\n{\"request\""), "broken.jsonl:2: not valid"},
+                                   {t_path("absent.jsonl"), "absent.jsonl: No such file"}};
+    for (size_t i = 0; i < DC_COUNT(logs); i++) {
+        unlink(trace());
+        const dc_process_result *run = RUN(.log = logs[i][0]);
+        t_expect_exit(run, 2);
+        t_expect_in(run->err, logs[i][1]);
+        cr_expect_str_eq(t_text(verdict(0), "settings_source"), "sampler");
+    }
+}
+
+Test(record, follows_a_restored_sampler_and_catches_a_clone_that_forgets) {
+    const char *const ways[] = {"restore", "restore-in-place"};
+    for (size_t i = 0; i < DC_COUNT(ways); i++) {
+        const dc_process_result *run = RUN_WITH_LOG(.switches = {"speculative", ways[i]});
+        expect_pass(run, 100);
+        t_expect_in(run->err, "of 2 requests");
+        t_expect_in(t_read(trace()), "\"id\":\"discarded-1\"");
+        expect_pass(RUN_WITH_LOG(.switches = {"speculative", ways[i], "sampled"}), 100);
+        expect_finding(RUN(.switches = {"speculative", ways[i]}, .fault = "clone-forgets"), "penalty");
+        expect_finding(RUN_WITH_LOG(.switches = {"speculative", ways[i], "miscount"}), "counters");
+    }
+    expect_pass(RUN(.switches = {"speculative"}, .fault = "clone-forgets"), 80); /* no clone is ever used */
+}
+
+Test(record, follows_the_turns_of_a_chat_and_a_fork) {
+    const dc_process_result *run = RUN(.switches = {"chat"});
+    expect_pass(run, 32);
+    t_expect_in(run->err, "32 rows of 4 requests");
+    expect_pass(RUN(.switches = {"chat", "skip-prompt"}), 32);
+    expect_finding(RUN(.switches = {"chat"}, .fault = "clone-forgets"), "penalty");
+}
+
+Test(record, models_a_grammar_on_greedy_picks_and_any_one_order_of_stages) {
+    expect_pass(RUN_WITH_LOG(.switches = {"grammar", "speculative"}), 80);
+    expect_pass(RUN(.switches = {"sampled", "temperature-first"}), 80);
+    t_expect_in(t_read(trace()), "\"sampler_order\":[\"t");
+}
+
+Test(record, counts_by_name_what_it_cannot_model) {
+    t_expect_in(RUN_WITH_LOG(.switches = {"xtc"})->err, "unchecked: 40 steps of 1 request: XTC");
+    cr_expect_eq(t_number(verdict(0), "unchecked"), 40);
+    cr_expect_eq(t_number(verdict(0), "rows"), 40);
+    t_expect_in(RUN(.switches = {"sampled", "temperature-first", "one-slot-only"})->err,
+                "unchecked: 40 steps of 1 request: a second order of samplers");
+    cr_expect_eq(t_number(verdict(0), "unchecked"), 40);
+}
+
+Test(record, zero_rows_is_an_error_with_the_likely_reason) {
+    expect_nothing_written(RUN(.switches = {"backend"}), "run without --backend-sampling");
+    expect_nothing_written(RUN(.switches = {"backend", "speculative"}), "run without --backend-sampling");
+    expect_nothing_written(RUN(.switches = {"late-penalties"}), "penalties after top_k");
+    expect_nothing_written(RUN(.switches = {"sampled", "grammar"}), "a grammar with a temperature");
+    expect_nothing_written(RUN(.switches = {"idle"}), "was a request sent");
+    expect_nothing_written(RUN(.switches = {"unlinked"}), "linked statically");
+    expect_nothing_written(RUN(.switches = {"unlinked", "fail"}), "exited with 3");
+    expect_nothing_written(RUN(.program = "absent"), "cannot run");
+}
+
+Test(record, passes_a_signal_on_and_then_seals_the_trace) {
+    expect_pass(RUN(.switches = {"stop-record"}), 80);
+    unlink(trace());
+    expect_pass(RUN(.switches = {"interrupt-record"}), 80);
+}
+
+Test(record, keeps_what_a_killed_program_had_done) {
+    const dc_process_result *run = RUN(.switches = {"killed"});
+    t_expect_exit(run, 2);
+    t_expect_in(run->err, "was ended by signal 9");
+    cr_expect_eq(t_number(verdict(0), "rows"), 80);
+}
+
+Test(record, leaves_the_program_its_input) {
+    const dc_process_result *run = RUN(.switches = {"chat", "echo"}, .input = t_write("input", "?"));
+    cr_expect_str_eq(run->out, "?");
+}
+
+Test(record, replaces_a_trace_and_no_other_file) {
+    t_write("run.jsonl", "notes");
+    const dc_process_result *run = RUN(.switches = {"plain"});
+    t_expect_exit(run, 2);
+    t_expect_in(run->err, "is not a recorded trace");
+    cr_expect_str_empty(run->out, "the program was started");
+    cr_expect_str_eq(t_read(trace()), "notes");
+    t_expect_in(RUN(.log = trace())->err, "both the trace and the client's log");
+}
+
+Test(record, refuses_bad_usage) {
+    t_expect_in(t_decodecheck("record", "-o", trace())->err, "after \"--\"");
+    t_expect_in(t_decodecheck("record", "-o", trace(), "llama-server")->err, "after \"--\"");
+    t_expect_in(t_decodecheck("record", "--", "llama-server")->err, "needs -o FILE");
+    t_expect_in(t_decodecheck("record", "-o", t_path("absent/run.jsonl"), "--", "x")->err,
+                "cannot write beside");
+}
+#endif
