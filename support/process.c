@@ -13,7 +13,7 @@
 
 #include "support/arena.h"
 #include "support/clock.h"
-#include "support/resident.h"
+#include "support/family.h"
 
 #ifdef __APPLE__
 #include <crt_externs.h>
@@ -23,9 +23,9 @@
 #define SPAWN_FLAGS 0
 #endif
 
-enum { CHUNK = 1 << 16, DEFAULT_MAX_OUTPUT = 64 << 20, POLL_MILLISECONDS = 20 };
-static const double MEMORY_INTERVAL = 0.05;
-/* From SIGTERM to SIGKILL: time for the program to end children that it put in groups of their own. */
+enum { CHUNK = 1 << 16, DEFAULT_MAX_OUTPUT = 64 << 20, POLL_MILLISECONDS = 20, KILL_ROUNDS = 50 };
+static const double MEMORY_INTERVAL = 0.1;
+/* From SIGTERM to SIGKILL: time for the program to clean up. */
 static const double GRACE = 2;
 
 typedef struct stream {
@@ -35,7 +35,7 @@ typedef struct stream {
 } stream;
 
 typedef struct child {
-    pid_t id;
+    dc_family family;
     stream streams[2];
     size_t max_output;
     bool overflowed, no_memory;
@@ -54,11 +54,12 @@ static bool is_changed(const char *variable, const char *const *changes) {
     return false;
 }
 
-/* Our environment with the changes, of which the last for a name holds. Only the array is allocated. */
-static const char **make_environment(const char *const *changes) {
+/* Our environment with the mark and the changes, of which the last for a name holds. Only the array is
+ * allocated. */
+static const char **make_environment(const char *const *changes, const char *mark) {
     static const char *const none[] = {NULL};
     changes = changes ? changes : none;
-    size_t room = 1, count = 0;
+    size_t room = 2, count = 0;
     for (char **at = environ; at && *at; at++)
         room++;
     for (const char *const *at = changes; *at; at++)
@@ -66,6 +67,7 @@ static const char **make_environment(const char *const *changes) {
     const char **merged = calloc(room, sizeof *merged);
     if (!merged)
         return NULL;
+    merged[count++] = mark;
     for (char **at = environ; at && *at; at++)
         if (!is_changed(*at, changes))
             merged[count++] = *at;
@@ -94,8 +96,9 @@ static bool open_pipe(stream *from, int *write_end) {
 }
 
 /* `files` become standard input, output and error. Returns 0 or an errno. */
-static int spawn(const dc_process_spec *spec, const int files[3], pid_t *id) {
-    const char **environment = make_environment(spec->env);
+static int spawn(const dc_process_spec *spec, const int files[3], dc_family *family) {
+    dc_family_mark(family);
+    const char **environment = make_environment(spec->env, family->mark);
     if (!environment)
         return ENOMEM;
     posix_spawn_file_actions_t actions;
@@ -116,8 +119,8 @@ static int spawn(const dc_process_spec *spec, const int files[3], pid_t *id) {
     if (!failure && spec->cwd)
         failure = posix_spawn_file_actions_addchdir_np(&actions, spec->cwd);
     if (!failure)
-        failure = posix_spawnp(id, spec->argv[0], &actions, &attributes, (char *const *)spec->argv,
-                               (char *const *)environment);
+        failure = posix_spawnp(&family->leader, spec->argv[0], &actions, &attributes,
+                               (char *const *)spec->argv, (char *const *)environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     free(environment);
@@ -142,7 +145,7 @@ static bool start(const dc_process_spec *spec, child *process, dc_error *error) 
     const bool piped = open_pipe(&process->streams[0], &out) &&
                        (spec->merge_output || open_pipe(&process->streams[1], &err));
     const int files[3] = {input, out, spec->merge_output ? out : err};
-    const int failure = piped ? spawn(spec, files, &process->id) : errno;
+    const int failure = piped ? spawn(spec, files, &process->family) : errno;
     close_file(&input);
     close_file(&out);
     close_file(&err);
@@ -189,7 +192,7 @@ static void pump(child *process) {
 /* Does not reap it: until then its number, which is also the group's, cannot pass to another process. */
 static bool has_ended(const child *process) {
     siginfo_t info = {0};
-    if (waitid(P_PID, (id_t)process->id, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+    if (waitid(P_PID, (id_t)process->family.leader, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
         return errno != EINTR;
     return info.si_pid != 0;
 }
@@ -207,7 +210,7 @@ static dc_process_end watch(const dc_process_spec *spec, child *process, double 
         if (now >= deadline)
             return DC_TIMED_OUT;
         if (spec->max_memory && now >= next_weighing) {
-            if (dc_group_resident_bytes(process->id) > spec->max_memory)
+            if (dc_family_resident_bytes(&process->family) > spec->max_memory)
                 return DC_OUT_OF_MEMORY;
             next_weighing = dc_now() + MEMORY_INTERVAL;
         }
@@ -217,20 +220,32 @@ static dc_process_end watch(const dc_process_spec *spec, child *process, double 
 }
 
 static void ask_to_end(child *process, double grace) {
-    kill(-process->id, SIGTERM);
-    kill(-process->id, SIGCONT);
+    dc_family_signal(&process->family, SIGTERM);
+    kill(-process->family.leader, SIGCONT);
     for (const double deadline = dc_now() + grace; !has_ended(process) && dc_now() < deadline;)
         pump(process);
 }
 
+/* Again and again, since a member may start another between the look and the kill. */
+static void kill_family(const child *process) {
+    for (int round = 0; round < KILL_ROUNDS && dc_family_signal(&process->family, SIGKILL) > 0; round++)
+        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+}
+
+static bool was_killed(const child *process) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)process->family.leader, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_code != CLD_EXITED;
+}
+
 /* Kills the group, takes what is in the pipes without waiting for their end, and reaps the program. */
 static bool finish(child *process, int *status, dc_error *error) {
-    kill(-process->id, SIGKILL);
-    kill(process->id, SIGKILL); /* it may have left its group */
+    kill(-process->family.leader, SIGKILL);
+    kill(process->family.leader, SIGKILL); /* it may have left its group */
     for (int i = 0; i < 2; i++)
         while (!process->overflowed && read_some(process, &process->streams[i]))
             continue;
-    while (waitpid(process->id, status, 0) < 0)
+    while (waitpid(process->family.leader, status, 0) < 0)
         if (errno != EINTR)
             return dc_fail(error, "cannot wait for a program: %s", strerror(errno));
     return true;
@@ -252,6 +267,9 @@ static bool supervise(const dc_process_spec *spec, child *process, dc_process_re
     dc_process_end end = watch(spec, process, started);
     if (end != DC_EXITED)
         ask_to_end(process, end == DC_OUT_OF_MEMORY ? MEMORY_INTERVAL : GRACE);
+    /* After an orderly exit, what left the group did so on purpose, as a compiler cache's server does. */
+    if (end != DC_EXITED || was_killed(process))
+        kill_family(process);
     int status;
     if (!finish(process, &status, error))
         return false;

@@ -14,7 +14,7 @@ typedef struct dc_process_spec {
     const char *input;       /* a file for standard input; NULL: none */
     bool merge_output;       /* standard error goes into `out` as well */
     double timeout;          /* seconds; 0: none */
-    size_t max_memory;       /* resident bytes of the whole group; 0: no limit */
+    size_t max_memory;       /* resident bytes of the whole family; 0: no limit */
     size_t max_output;       /* bytes of both streams; 0: 64 MiB */
     /* If not NULL: once it is nonzero, the group is ended. A signal handler may set it. */
     const volatile sig_atomic_t *cancel;
@@ -38,7 +38,7 @@ typedef struct dc_process_result {
 } dc_process_result;
 
 /* Runs to the end, then kills whatever is left of the group. Safe from several threads.
- * At a limit or on `cancel` the group gets SIGTERM, and SIGKILL at most two seconds later.
+ * At a limit or on `cancel` its whole family (family.h) gets SIGTERM, and SIGKILL at most two seconds later.
  * False, with nothing to free, if the program could not be started. */
 bool dc_process_run(const dc_process_spec *spec, dc_process_result *result, dc_error *error);
 void dc_process_result_free(dc_process_result *result);

@@ -5,6 +5,8 @@
 #include "tests/harness/harness.h"
 
 #define SHELL(script) T_ARGV("sh", "-c", script)
+/* Holds 64 MiB. */
+#define HOG "awk 'BEGIN { s = \"x\"; for (i = 0; i < 26; i++) s = s s; system(\"sleep 600\") }'"
 
 /* For runs that do not end by themselves. Only `end`, `status` and the sizes remain. */
 static dc_process_result outcome(dc_process_spec spec) {
@@ -81,6 +83,30 @@ Test(process, kills_a_grandchild_that_holds_the_pipe, .timeout = 120) {
     cr_expect(is_running(t_format("%d", (int)getpid())));
 }
 
+#ifdef __linux__
+/* The worker leaves group and session and ignores SIGTERM. The leader then does `ending`. */
+static void expect_no_worker_left(const char *start_worker, const char *ending, dc_process_end end) {
+    t_write("worker", "trap '' TERM; printf $$ >new; mv new id; exec sleep 600");
+    const char *script =
+        t_format("rm -f id; %s\nuntil [ -f id ]; do sleep 0.01; done; %s", start_worker, ending);
+    cr_expect_eq(outcome((dc_process_spec){.argv = SHELL(script), .cwd = t_path(""), .max_output = 100}).end,
+                 end);
+    cr_expect_not(is_running(t_read(t_path("id"))), "%s", script);
+}
+
+Test(process, ends_workers_that_left_the_group) {
+    expect_no_worker_left("setsid sh worker &", "yes", DC_TOO_MUCH_OUTPUT);
+    expect_no_worker_left("(setsid sh worker &)", "kill -KILL $$", DC_SIGNALLED);
+    expect_no_worker_left("trap '' TERM; env -i setsid sh worker &", "yes", DC_TOO_MUCH_OUTPUT);
+}
+
+Test(process, weighs_workers_that_left_the_group) {
+    const char *script = "(setsid " HOG " &); sleep 600";
+    cr_expect_eq(outcome((dc_process_spec){.argv = SHELL(script), .max_memory = 48 << 20, .timeout = 60}).end,
+                 DC_OUT_OF_MEMORY);
+}
+#endif
+
 Test(process, bounds_output) {
     dc_process_result result = outcome((dc_process_spec){.argv = T_ARGV("yes"), .max_output = 1000});
     cr_expect(result.end == DC_TOO_MUCH_OUTPUT && result.out_size == 1000);
@@ -91,9 +117,9 @@ Test(process, bounds_output) {
 }
 
 Test(process, bounds_the_resident_memory_of_the_whole_group) {
-    const char *hog = "awk 'BEGIN { s = \"x\"; for (i = 0; i < 26; i++) s = s s; system(\"sleep 600\") }'; :";
-    cr_expect_eq(outcome((dc_process_spec){.argv = SHELL(hog), .max_memory = 48 << 20, .timeout = 60}).end,
-                 DC_OUT_OF_MEMORY);
+    cr_expect_eq(
+        outcome((dc_process_spec){.argv = SHELL(HOG "; :"), .max_memory = 48 << 20, .timeout = 60}).end,
+        DC_OUT_OF_MEMORY);
     cr_expect_eq(outcome((dc_process_spec){.argv = T_ARGV("sleep", "0.2"), .max_memory = 48 << 20}).end,
                  DC_EXITED);
 }
