@@ -8,6 +8,7 @@
 #include "reports/run.h"
 #include "reports/verdict.h"
 #include "runners/cli/cli.h"
+#include "runners/vulkan/gpu.h"
 #include "support/json.h"
 
 static const dc_option OPTIONS[] = {
@@ -37,7 +38,9 @@ static const dc_option OPTIONS[] = {
     {"params", "JSON", "any of a trace's params, such as {\"stop_tokens\":[13]}", 0},
     {"dtype", "f32|f16|bf16", "the type of the logit rows (default f32)", 0},
     {"activations", "f32|f16|bf16", "the type that the forward rounds to (default f32)", 0},
-    {"backend", "NAME", "what applies the penalties (default cpu)", 0},
+    {"backend", "cpu|vulkan", "what applies the penalties and picks (default cpu)", 0},
+    {"validation", "on|off", "with vulkan: run under GPU-assisted validation (default off)", 0},
+    {"shader-fault", DC_SHADER_FAULTS, "with vulkan: plant this fault in a shader", 0},
     {"capture", "on|off", "off: steps carry no rows, so no logit is checked", 0},
     {"evidence", "tokens|q|uniforms", "what sampled steps record (default uniforms, which includes q)", 0},
     {"differences", NULL, "store penalized rows as their differences from the raw ones", 0},
@@ -113,6 +116,8 @@ static bool apply_options(const dc_args *args, dc_workload *workload, dc_error *
     for (size_t i = 0; i < DC_COUNT(PARAMS); i++)
         if (!apply_option(args, PARAMS[i], true, workload, error))
             return false;
+    workload->shaders.validation = strcmp(dc_arg(args, "validation", "off"), "on") == 0;
+    workload->shaders.fault = dc_arg(args, "shader-fault", NULL);
     workload->capture = strcmp(dc_arg(args, "capture", workload->capture ? "on" : "off"), "on") == 0;
     return !dc_flag(args, "dialect") ||
            dc_dialect_from_text(dc_arg(args, "dialect", NULL), &workload->dialect, error) ||
