@@ -1,4 +1,4 @@
-/* What `stats`, `compare` and `ab` share: --format text|json|markdown, and their messages. */
+/* What reporting commands share: --format text|json|markdown, and their messages. */
 #ifndef DC_CLI_REPORT_H
 #define DC_CLI_REPORT_H
 

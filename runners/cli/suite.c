@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-#include "runners/cli/cli.h"
+#include "runners/cli/report.h"
 #include "runners/suite/output.h"
-#include "support/json.h"
 
 static dc_suite_format format_of(const dc_args *args) {
     static const char *const names[] = {"text", "markdown", "json", "junit"};
@@ -12,16 +11,6 @@ static dc_suite_format format_of(const dc_args *args) {
     while (format > 0 && strcmp(dc_arg(args, "format", "text"), names[format]) != 0)
         format--;
     return (dc_suite_format)format;
-}
-
-static void print_error(const dc_args *args, const char *message) {
-    if (format_of(args) != DC_SUITE_JSON)
-        return;
-    cJSON *root = cJSON_CreateObject();
-    dc_json_int(root, "schema_version", 1);
-    dc_json_text(root, "verdict", "error");
-    dc_json_text(root, "error", message);
-    dc_json_print(stdout, root);
 }
 
 static void show_progress(const dc_cell *cell, size_t index, size_t count) {
@@ -79,7 +68,7 @@ static int run(const dc_args *args) {
     const bool ok = load_and_run(args, &output, &suite, &error);
     const int status = ok ? (int)suite.verdict : dc_complain("%s", error.message);
     if (!ok)
-        print_error(args, error.message);
+        dc_print_error_json(args, error.message);
     dc_suite_free(&suite);
     dc_arena_free(&output.arena);
     return status;
@@ -119,5 +108,5 @@ const dc_command dc_command_suite = {
     .example = "decodecheck suite nightly.json -o results\n"
                "decodecheck suite nightly.json --only validation=on --keep",
     .run = run,
-    .on_bad_usage = print_error,
+    .on_bad_usage = dc_print_error_json,
 };
