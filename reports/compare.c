@@ -5,7 +5,7 @@
 #include "reference/half.h"
 
 /* For each pair; the JSON report holds them all. */
-#define MOST_FORKS_SHOWN 10
+#define MOST_FORKS_SHOWN 5
 
 /* A, B, C and so on; past Z, the run's number. */
 static dc_figure letter_of(size_t run) {

@@ -173,15 +173,14 @@ static void put_lengths(const stats_report *report) {
 }
 
 static void put_payoff(dc_page *page, dc_payoff payoff) {
-    static const char *const SOURCES[] = {
-        [DC_PLAIN_GIVEN] = "as given",
-        [DC_PLAIN_MEASURED] = "the mean of the steps with no drafts",
-        [DC_PLAIN_ASSUMED] =
-            "assumed equal to verify; add a plain run's trace or --plain-ms for the true cost"};
+    static const char *const SOURCES[] = {[DC_PLAIN_GIVEN] = "as given",
+                                          [DC_PLAIN_MEASURED] = "the mean of the steps with no drafts",
+                                          [DC_PLAIN_ASSUMED] =
+                                              "assumed equal to verify; --plain TRACE gives the true cost"};
     if (isnan(payoff.speedup)) {
         dc_page_paragraph(page,
                           "Whether speculation pays is unknown: that takes the cost of a plain step. Add "
-                          "a plain run's trace or --plain-ms.");
+                          "--plain TRACE or --plain-ms.");
         return;
     }
     const bool assumed = payoff.source == DC_PLAIN_ASSUMED;

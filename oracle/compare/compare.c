@@ -41,7 +41,7 @@ static void classify(dc_fork *fork, const dc_run_request *a, const dc_run_reques
     else if (a->settings.sampled)
         settle(fork, DC_UNEXPLAINED, "the request is sampled, so two right runs may draw different tokens");
     else if (!fork->has_distance)
-        settle(fork, DC_UNEXPLAINED, "the fork has no rows to judge it by; run again with capture on");
+        settle(fork, DC_UNEXPLAINED, "the fork has no rows to judge it by");
     else if (!(fork->rows.distance <= fork->threshold))
         settle(fork, DC_FORWARD, "both decisions are right, but the raw rows are far apart");
     else if (sides[0].bans_other_token || sides[1].bans_other_token)
@@ -75,9 +75,9 @@ static bool measure(dc_fork *fork, dc_spill *spill, const dc_settings *settings,
 
 static bool explain_forks(dc_comparison *comparison, dc_pair *pair, dc_spill *spill,
                           const dc_compare_options *options, dc_error *error) {
-    if (!dc_gather_evidence(comparison, pair, 0, spill, error) ||
-        !dc_gather_evidence(comparison, pair, 1, spill, error))
-        return false;
+    for (size_t side = 0; side < 2 && !options->skip_rows; side++)
+        if (!dc_gather_evidence(comparison, pair, side, spill, error))
+            return false;
     for (size_t i = 0; i < pair->fork_count; i++) {
         dc_fork *fork = &pair->forks[i];
         const dc_run_request *a = dc_run_find(&comparison->runs[pair->runs[0]], fork->request);

@@ -71,6 +71,7 @@ typedef struct dc_pair {
 typedef struct dc_compare_options {
     bool has_threshold; /* without it, dc_default_threshold */
     double threshold;
+    bool skip_rows; /* read no row even at a fork, which then stays unexplained */
     dc_run_listener listener;
 } dc_compare_options;
 

@@ -22,7 +22,7 @@ static double difference(float a, float b) {
 
 static bool remove_shift(const float *a, const float *b, size_t vocab, double weight,
                          dc_row_distance *result) {
-    double *differences = calloc(vocab, sizeof *differences);
+    double *differences = calloc(vocab + 1, sizeof *differences);
     if (!differences)
         return false;
     size_t count = 0;

@@ -54,6 +54,10 @@ bool dc_run_read(dc_run *run, const char *path, dc_run_listener listener, dc_err
             return dc_fail_memory(error);
     if (read == DC_READ_ERROR)
         return false;
+    if (!run->has_rows) {
+        dc_trace_close(run->trace);
+        run->trace = NULL;
+    }
     for (size_t i = 0; i < run->requests.count; i++) {
         const dc_run_request *request = run->requests.entries[i].value;
         if (!dc_tally_request(&run->tally, &request->outline, run->dialect.bonus))
@@ -67,13 +71,11 @@ bool dc_run_read(dc_run *run, const char *path, dc_run_listener listener, dc_err
 bool dc_run_rewind(dc_run *run, dc_error *error) {
     if (run->has_rows)
         return dc_trace_rewind(run->trace, error);
-    dc_trace *trace = dc_trace_open(run->name, &(dc_trace_options){.optional_rows = true}, error);
-    if (!trace)
-        return false;
-    dc_trace_close(run->trace);
-    run->trace = trace;
-    run->has_rows = true;
-    return true;
+    run->trace = dc_trace_open(run->name, &(dc_trace_options){.optional_rows = true}, error);
+    run->has_rows = run->trace != NULL;
+    if (run->trace && dc_trace_header_of(run->trace)->vocab != run->vocab)
+        return dc_fail(error, "%s: the trace changed while it was being compared", run->name);
+    return run->has_rows;
 }
 
 dc_read dc_run_next(dc_run *run, dc_event *event, dc_error *error) {

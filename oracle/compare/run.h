@@ -26,7 +26,7 @@ typedef struct dc_run {
     dc_tally tally;  /* without timings */
     dc_run_listener listener;
     dc_trace *trace;
-    bool has_rows; /* `trace` was opened with its rows */
+    bool has_rows; /* `trace` is open, with its rows */
 } dc_run;
 
 /* Reads the whole trace, without its rows unless it is a pipe. Free the run even after an error. */

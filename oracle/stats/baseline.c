@@ -92,7 +92,7 @@ static bool read_list(reader *state, const cJSON *root) {
     const cJSON *list = member(root, "baselines");
     if (!check_version(state, root, "version") || (list && !check_keys(state, root, KEYS)))
         return false;
-    if (!cJSON_IsArray(list) || !list->child)
+    if (!list || !cJSON_IsArray(list) || !list->child)
         return fail_at(state, list, "the file needs \"baselines\", a list of at least one, as in " EXAMPLE);
     for (const cJSON *entry = list->child; entry; entry = entry->next)
         if (!read_entry(state, entry))

@@ -143,6 +143,16 @@ bool dc_stats_read(dc_stats *stats, const char *path, dc_error *error) {
     return ok;
 }
 
+bool dc_stats_read_plain(dc_stats *stats, const char *path, dc_error *error) {
+    dc_stats plain = {.options = stats->options};
+    const bool ok = dc_stats_read(&plain, path, error);
+    stats->plain_run_ms = dc_timings_cost(&plain.total.plain_ms);
+    dc_stats_free(&plain);
+    if (ok && !(stats->plain_run_ms > 0))
+        return dc_fail(error, "%s: no plain step after a prefill carries ms timings", path);
+    return ok;
+}
+
 bool dc_stats_end(const dc_stats *stats, dc_error *error) {
     if (stats->groups.count != 1 || !dc_map_find(&stats->groups, DC_NO_LABEL))
         return true;
@@ -168,7 +178,8 @@ dc_payoff dc_stats_payoff(const dc_stats *stats, const dc_tally *tally) {
                         .plain_ms = stats->options.plain_ms,
                         .source = DC_PLAIN_GIVEN};
     if (!(payoff.plain_ms > 0)) {
-        payoff.plain_ms = dc_timings_cost(tally->plain_ms.steps ? &tally->plain_ms : &stats->total.plain_ms);
+        const dc_timings *steps = tally->plain_ms.steps ? &tally->plain_ms : &stats->total.plain_ms;
+        payoff.plain_ms = stats->plain_run_ms > 0 ? stats->plain_run_ms : dc_timings_cost(steps);
         payoff.source = DC_PLAIN_MEASURED;
     }
     if (!(payoff.plain_ms > 0)) {

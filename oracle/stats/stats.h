@@ -20,13 +20,16 @@ typedef struct dc_stats_options {
 typedef struct dc_stats {
     dc_stats_options options;
     dc_tally total;
-    dc_map traces;     /* of dc_tally, by name */
-    dc_map groups;     /* of dc_tally, by the label's value */
-    dc_map label_keys; /* the first few `meta` keys that requests carry; no values */
+    dc_map traces;       /* of dc_tally, by name */
+    dc_map groups;       /* of dc_tally, by the label's value */
+    dc_map label_keys;   /* the first few `meta` keys that requests carry; no values */
+    double plain_run_ms; /* from dc_stats_read_plain, or 0 */
 } dc_stats;
 
 /* Adds a whole trace. One that is cut off, or has no step, is an error. */
 bool dc_stats_read(dc_stats *stats, const char *path, dc_error *error);
+/* Takes the cost of a plain step from this trace, and counts nothing of it. */
+bool dc_stats_read_plain(dc_stats *stats, const char *path, dc_error *error);
 /* After the last trace: refuses a label that no request has. */
 bool dc_stats_end(const dc_stats *stats, dc_error *error);
 void dc_stats_free(dc_stats *stats);

@@ -28,13 +28,21 @@ static bool cool_down(const dc_ab_options *options, double seconds, dc_error *er
     return dc_fail(error, "was interrupted");
 }
 
+/* A trace that was printed or copied has left its row files behind. Its tokens still show that it differs. */
+static bool compare_traces(const char *a, const char *b, dc_comparison *comparison, dc_error *error) {
+    const char *const paths[] = {a, b};
+    if (dc_compare(paths, 2, &(dc_compare_options){0}, comparison, error))
+        return true;
+    dc_comparison_free(comparison);
+    return dc_compare(paths, 2, &(dc_compare_options){.skip_rows = true}, comparison, error);
+}
+
 /* Keeps the first comparison that is not identical. */
 static bool compare_with_reference(schedule *state, const char *trace, dc_error *error) {
     dc_ab_result *result = state->result;
     if (result->differing_run)
         return true;
-    const char *const paths[] = {state->reference, trace};
-    if (!dc_compare(paths, 2, &(dc_compare_options){0}, &result->difference, error))
+    if (!compare_traces(state->reference, trace, &result->difference, error))
         return false;
     if (result->difference.verdict == DC_INCOMPARABLE)
         return dc_fail(error, DC_INCOMPARABLE_ERROR);

@@ -7,7 +7,11 @@ static bool read_inputs(const dc_args *args, dc_stats *stats, dc_baselines *base
         return dc_fail(error, "stats needs a trace (see `decodecheck stats --help`)");
     if (!dc_arg_double(args, "plain-ms", 1e-6, 1e9, &stats->options.plain_ms, error))
         return false;
-    const char *path;
+    const char *path = dc_arg(args, "plain", NULL);
+    if (path && dc_flag(args, "plain-ms"))
+        return dc_fail(error, "--plain and --plain-ms both give the cost of a plain step; choose one");
+    if (path && !dc_stats_read_plain(stats, path, error))
+        return false;
     for (size_t i = 0; (path = dc_arg_at(args, "baseline", i)); i++)
         if (!dc_baselines_read(baselines, path, error))
             return false;
@@ -54,7 +58,7 @@ const dc_command dc_command_stats = {
     .description =
         "Counts rounds and drafts from the steps of the traces (\"-\": standard input), and prints each\n"
         "figure's definition. It opens no row file, so steps need no rows. Several traces are counted\n"
-        "together and one by one; a plain run's trace among them gives the cost of a plain step.\n"
+        "together and one by one.\n"
         "\n"
         "A baseline file is a saved `stats --format json`, or reads\n"
         "  "
@@ -66,7 +70,8 @@ const dc_command dc_command_stats = {
         (const dc_option[]){
             {"by", "KEY", "split by this label in the meta of requests, or of the trace header", 0},
             {"baseline", "FILE", "show these named figures beside the run; may be repeated", 0},
-            {"plain-ms", "MS", "what one plain decode step costs (default: from the traces)", 0},
+            {"plain", "TRACE", "take the cost of a plain decode step from this run", 0},
+            {"plain-ms", "MS", "or give that cost (default: the steps with no drafts)", 0},
             DC_FORMAT_OPTION,
             {0}},
     .example = "decodecheck stats run.jsonl\n"

@@ -71,6 +71,22 @@ Test(ab, takes_a_trace_from_standard_output_and_rests_between_runs) {
     t_expect_in(t_decodecheck("ab", command, command, "--cooldown=0", "--clock=trace")->err, "no ms timings");
 }
 
+Test(ab, outputs_differ_even_when_the_rows_are_out_of_reach) {
+    const char *commands[2];
+    for (int arm = 0; arm < 2; arm++) {
+        const char *trace =
+            t_format("{'type':'trace','version':1,'vocab':4,'dialect':'vllm'}\n"
+                     "{'type':'request','id':'a','prompt':[0]}\n"
+                     "{'type':'step','request':'a','tokens':[%d],'raw':{'file':'rows.npy'}}\n",
+                     arm);
+        commands[arm] = t_format("cat '%s'", t_write_json(t_format("%d.jsonl", arm), trace));
+    }
+    const dc_process_result *run =
+        t_decodecheck("ab", commands[0], commands[1], "--blocks=2", "--cooldown=0");
+    t_expect_exit(run, 1);
+    t_expect_in(run->out, "the outputs differ (unexplained)");
+}
+
 Test(ab, says_what_is_wrong_with_a_command) {
     const char *const cases[][2] = {
         {"echo no such model >&2; exit 3", "no such model"},

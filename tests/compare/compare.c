@@ -1,4 +1,5 @@
 /* Small pairs of traces, one for each way in which two runs can part. */
+#include "oracle/compare/rows.h"
 #include "tests/harness/harness.h"
 
 #define HEADER_OF(dialect) "{'type':'trace','version':1,'vocab':4,'dialect':" dialect "}\n"
@@ -136,6 +137,19 @@ Test(compare, half_precision_rows_may_differ_by_their_rounding) {
     cr_expect_eq(t_number(expect_verdict(BF16(1, 0), BF16(2, 8), "drift", 0), "forks.0.threshold"), 0.5);
     expect_verdict(BF16(1, 0), BF16(2, 16), "forward", 1);
     expect_verdict(START("") PICK(1, "8,16.25,16,8"), START("") PICK(2, "8,16,16.25,8"), "forward", 1);
+}
+
+Test(compare, sees_a_half_precision_model_behind_f32_rows) {
+    float row[100];
+    for (size_t i = 0; i < DC_COUNT(row); i++)
+        row[i] = 16 + 0.125f * (float)i;
+    row[0] = -0x1p127f; /* a mask must not widen the threshold */
+    cr_expect_eq(dc_row_precision(row, 100, DC_F32), DC_BF16);
+    cr_expect_eq(dc_row_precision(row, 8, DC_F32), DC_F32);
+    cr_expect_eq(dc_default_threshold(row, 100, DC_BF16), 0.5);
+    cr_expect_eq(dc_default_threshold(row, 100, DC_F16), 0.1);
+    row[50] += 0.001f;
+    cr_expect_eq(dc_row_precision(row, 100, DC_F32), DC_F32);
 }
 
 Test(compare, never_calls_it_drift_without_evidence) {

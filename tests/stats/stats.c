@@ -122,6 +122,20 @@ Test(stats, says_whether_speculation_pays) {
     cr_expect(cJSON_IsFalse(t_at(stats_of(TRACE, "--plain-ms", "6"), "payoff.pays")));
 }
 
+Test(stats, takes_the_plain_cost_from_another_run) {
+    const char *plain =
+        t_write_json("plain.jsonl", HEADER "{'type':'request','id':'a','prompt':[]}\n"
+                                           "{'type':'step','request':'a','tokens':[1],'ms':{'prefill':90}}\n"
+                                           "{'type':'step','request':'a','tokens':[1],'ms':{'decode':7}}\n");
+    const cJSON *stats = stats_of(TRACE, "--plain", plain);
+    expect_near(stats, "payoff.break_even", 14.0 / 7);
+    expect_near(stats, "requests", 3);
+    const char *untimed =
+        t_write_json("untimed.jsonl", HEADER "{'type':'request','id':'a','prompt':[]}\n"
+                                             "{'type':'step','request':'a','tokens':[1]}\n");
+    t_expect_exit(t_decodecheck("stats", plain, "--plain", untimed), 2);
+}
+
 Test(stats, marks_a_speedup_that_rests_on_an_assumption) {
     const char *path =
         t_write_json("run.jsonl", HEADER "{'type':'request','id':'a','prompt':[]}\n"
