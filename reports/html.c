@@ -140,9 +140,8 @@ static void put_ulp_chart(dc_page *page, const dc_result *result) {
         dc_page_paragraph(page, "No captured logit had a frequency or presence penalty.");
         return;
     }
-    dc_page_paragraph(page,
-                      "%" PRIu64 " logit%s with a frequency or presence penalty. Worst within the bound: %s.",
-                      total, dc_plural(total), dc_significant(coverage->worst_ulps, 3).text);
+    dc_page_paragraph(page, "%" PRIu64 " logit%s with a count; worst within the bound: %s.", total,
+                      dc_plural(total), dc_significant(coverage->worst_ulps, 3).text);
     fputs("<div class=\"bars\">\n", page->out);
     for (size_t bin = 0; bin < DC_ULP_BINS; bin++) {
         const bool is_beyond = bin + 1 == DC_ULP_BINS && result->findings_by_check[DC_CHECK_PENALTY];
