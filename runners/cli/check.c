@@ -73,11 +73,18 @@ static dc_result *check_one(const dc_args *args, const char *path, const dc_dial
     dc_result *result = dc_check_file(path, dialect, &options);
     dc_timeline_end(timeline);
     dc_progress_done();
-    if (result && result->error)
-        dc_complain("%s", result->error);
-    if (result && is_format(args, "text"))
-        dc_report_verdict_text(stdout, result);
+    if (!result)
+        return NULL;
+    /* Errors and warnings go to standard error in every format, so the text need not repeat them. */
+    dc_result report = *result;
+    report.warning_count = 0;
+    if (is_format(args, "text"))
+        dc_report_verdict_text(stdout, &report);
     fflush(stdout);
+    for (size_t i = 0; i < result->warning_count; i++)
+        dc_complain("warning: %s", result->warnings[i]);
+    if (result->error)
+        dc_complain("%s", result->error);
     return result;
 }
 

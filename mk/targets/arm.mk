@@ -1,0 +1,11 @@
+ARM_CC ?= aarch64-linux-gnu-gcc
+ARM_RUN ?= qemu-aarch64
+ARM_SOURCES := tests/oracle/probes/arm.c tests/oracle/scan_cases.c oracle/scan.c oracle/history.c support/arena.c \
+	reference/penalty.c reference/half.c reference/dialect.c
+
+.PHONY: test-arm
+test-arm: ## on x86, test the vector scan's NEON build under emulation
+	scripts/install-packages scripts/packages/arm.txt
+	@mkdir -p $(BUILD)
+	$(Q)$(ARM_CC) -O2 -static -I. -Iinclude -std=c11 -ffp-contract=off $(WARNINGS) -o $(BUILD)/scan-arm $(ARM_SOURCES) -lm
+	$(ARM_RUN) $(BUILD)/scan-arm

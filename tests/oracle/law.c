@@ -1,0 +1,92 @@
+/* p against a plain f32 sampler, which sorts the whole row and adds up as it goes. */
+#include <criterion/criterion.h>
+#include <math.h>
+
+#include "oracle/law.h"
+#include "reference/pick.h"
+#include "support/rng.h"
+
+enum { MOST = 1500 };
+
+typedef struct candidate {
+    float logit, p;
+    size_t id;
+} candidate;
+
+static int falling(const void *a, const void *b) {
+    const float x = ((const candidate *)a)->logit, y = ((const candidate *)b)->logit;
+    return (x < y) - (x > y);
+}
+
+static void softmax(candidate *kept, size_t count) {
+    float sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += kept[i].p = expf(kept[i].logit - kept[0].logit);
+    for (size_t i = 0; i < count; i++)
+        kept[i].p /= sum;
+}
+
+static size_t run_stage(dc_stage stage, const dc_params *params, candidate *kept, size_t count) {
+    softmax(kept, count);
+    float sum = 0;
+    for (size_t i = 0; i < count; sum += kept[i++].p) {
+        if (stage == DC_TEMPERATURE)
+            kept[i].logit /= (float)params->temperature;
+        if ((stage == DC_TOP_K && params->top_k && i == (size_t)params->top_k) ||
+            (stage == DC_TOP_P && params->top_p < 1 && sum >= (float)params->top_p) ||
+            (stage == DC_MIN_P && kept[i].p < (float)params->min_p * kept[0].p))
+            return i;
+    }
+    return count;
+}
+
+static dc_params any_params(dc_rng *rng) {
+    dc_params params = dc_default_params();
+    params.temperature = dc_rng_below(rng, 8) ? 0.3 + dc_rng_double(rng) : 0.01;
+    params.top_k = dc_rng_below(rng, 2) ? 1 + dc_rng_below(rng, 60) : 0;
+    params.top_p = dc_rng_below(rng, 2) ? 0.3 + 0.7 * dc_rng_double(rng) : 1;
+    params.min_p = dc_rng_below(rng, 3) ? 0 : 0.2 * dc_rng_double(rng);
+    return params;
+}
+
+Test(oracle_law, it_holds_a_correct_samplers_p_and_little_else) {
+    dc_rng rng = {11};
+    static float logits[MOST], p[MOST];
+    static candidate kept[MOST];
+    int wrong = 0, vague = 0;
+    for (int trial = 0; trial < 900; trial++) {
+        const size_t vocab = trial % 3 ? 12 : MOST;
+        const bool coarse = trial % 5 == 0; /* bf16 logits have many ties */
+        const dc_params params = any_params(&rng);
+        const dc_dialect *dialect = dc_dialect_preset(dc_dialect_preset_name(trial % 7));
+        for (size_t id = 0; id < vocab; id++) {
+            logits[id] = dc_round_to(coarse ? DC_BF16 : DC_F32,
+                                     14 * powf(dc_rng_float(&rng), 3) - (trial % 2 ? 90 : 0));
+            kept[id] = (candidate){logits[id], 0, id};
+            p[id] = 0;
+        }
+        qsort(kept, vocab, sizeof *kept, falling);
+        size_t count = vocab;
+        for (size_t i = 0; i < DC_STAGE_COUNT; i++)
+            count = run_stage(dialect->sampler_order[i], &params, kept, count);
+        softmax(kept, count);
+        for (size_t i = 0; i < count; i++)
+            p[kept[i].id] = kept[i].p;
+        dc_law law = {0};
+        cr_assert(
+            dc_law_build(&law, dialect, &params, logits, vocab, logits[dc_best_token(logits, vocab)], 0));
+        for (size_t id = 0; id < vocab; id++)
+            wrong += !(dc_law_least(&law, id) <= p[id] && p[id] <= dc_law_greatest(&law, id));
+        vague += !coarse && params.temperature > 0.1 && (dc_law_doubt(&law) > 1e-3 || law.tolerance > 3e-4);
+        dc_law_free(&law);
+    }
+    cr_expect_eq(wrong, 0);
+    cr_expect_lt(vague, 45, "%d laws are vague", vague);
+}
+
+Test(oracle_law, a_token_is_placed_by_rank_with_its_ties_and_by_id) {
+    dc_outcome by_rank, by_id;
+    cr_expect_eq(dc_place_token((float[]){1, 2, 1, 2, 0, 0.5f, 1.5f}, 7, 2, &by_rank, &by_id), 8);
+    cr_expect(by_rank.low == 5.5 / 8 && by_rank.high == 7.5 / 8 && by_rank.threshold == 0.5);
+    cr_expect(by_id.low == 3.0 / 8 && by_id.high == 0.5);
+}

@@ -1,0 +1,18 @@
+/* The scan's tests as a plain program, for `make test-arm`. */
+#include <stdio.h>
+
+#include "tests/oracle/scan_cases.h"
+
+int main(void) {
+    int failed = 0, passed = 0;
+    for (dc_dtype dtype = DC_F32; dtype <= DC_BF16; dtype++) {
+        const dc_kernels *kernels = dc_kernels_at(0);
+        const size_t wrong = t_scan_disagreements(kernels, dtype) + t_widen_disagreements(kernels, dtype) +
+                             t_proof_disagreements(kernels, dtype);
+        printf("%s %s, %s\n", wrong ? "FAIL" : "ok", dc_kernels_name(kernels), dc_dtype_name(dtype));
+        failed += wrong != 0;
+        passed += wrong == 0;
+    }
+    printf("%d passed, %d failed\n", passed, failed);
+    return failed != 0;
+}

@@ -1,0 +1,140 @@
+/* The checks of one sampled decision. Unless a test says otherwise, p is (0.5, 0.25, 0.15, 0.1). */
+#include "tests/oracle/fixture.h"
+
+#define P "[-0.69314718,-1.38629436,-1.89711998,-2.30258509]"
+#define DRAW(fields, params, token, more) \
+    WITH(fields, 4, "", params) STEP(SAME(P) ",'tokens':[" token "]" more)
+/* Against this q, token 1 is accepted below u = 0.5, and the residual is (5/7, 0, 2/7, 0). */
+#define Q "[[0.25,0.5,0.05,0.2]]"
+#define VERIFY(q, draft, tokens, more) \
+    VLLM(4, "", "'temperature':1")     \
+    STEP(SAME("[" P "," P "]") ",'q':" q ",'drafts':[" draft "],'tokens':[" tokens "]" more)
+
+static uint64_t undecided(const char *trace) {
+    const dc_result *result = t_judge(trace);
+    t_expect_text(t_summary(result), "pass");
+    return result->coverage.undecided;
+}
+
+Test(oracle_sampled, each_stage_cuts_where_it_should) {
+    cr_expect_eq(undecided(DRAW("", "'temperature':1", "3", "")), 0);
+    cr_expect_eq(undecided(DRAW("", "'temperature':1,'top_k':2", "1", "")), 0);
+    t_expect_message(DRAW("", "'temperature':1,'top_k':2", "2", ""), "top_k cuts it off");
+    cr_expect_eq(undecided(DRAW("", "'temperature':1,'top_p':0.76", "2", "")), 0);
+    t_expect_message(DRAW("", "'temperature':1,'top_p':0.74", "2", ""), "top_p cuts it off");
+    cr_expect_eq(undecided(DRAW("", "'temperature':1,'min_p':0.29", "2", "")), 0);
+    t_expect_message(DRAW("", "'temperature':1,'min_p':0.31", "2", ""), "min_p cuts it off");
+    t_expect_message(DRAW("", "'temperature':0.0001", "1", ""), "underflows");
+    cr_expect_eq(undecided(DRAW("", "'temperature':1,'min_p':1", "0", "")), 0);
+    t_expect_verdict(DRAW("", "'temperature':1", "3", ",'banned':[[3]]"), "pick 0/0/3");
+    t_expect_verdict(DRAW("", "'temperature':1,'top_k':1", "1", ",'banned':[[0]]"), "pass");
+    t_expect_verdict(VLLM(2, "", "'temperature':1") STEP(SAME("['-inf',1]") ",'tokens':[0]"), "pick 0/0/0");
+}
+
+Test(oracle_sampled, the_stages_run_in_the_dialects_order_and_renormalize) {
+    t_expect_verdict(DRAW("'base':'llama.cpp'", "'temperature':0.5,'top_p':0.7", "1", ""), "pass");
+    t_expect_verdict(DRAW("'base':'vllm'", "'temperature':0.5,'top_p':0.7", "1", ""), "pick 0/0/1");
+    t_expect_verdict(DRAW("'base':'vllm'", "'temperature':1,'top_k':2,'top_p':0.6", "1", ""), "pick 0/0/1");
+    t_expect_verdict(DRAW("'base':'mlx-lm'", "'temperature':1,'top_k':2,'top_p':0.6", "1", ""), "pass");
+}
+
+Test(oracle_sampled, a_token_on_a_boundary_is_undecided) {
+    cr_expect_eq(undecided(DRAW("", "'temperature':1,'top_p':0.74995", "2", "")), 1);
+    cr_expect_eq(undecided(DRAW("", "'temperature':1,'top_p':0.75005", "2", "")), 1);
+    t_expect_verdict(DRAW("", "'temperature':1,'top_p':0.7498", "2", ""), "pick 0/0/2");
+    cr_expect_eq(undecided(DRAW("", "'temperature':1,'min_p':0.30001", "2", "")), 1);
+    cr_expect_eq(undecided(VLLM(3, "", "'temperature':1,'top_k':2") STEP(SAME("[3,2,2]") ",'tokens':[2]")),
+                 1);
+    cr_expect_eq(undecided(VLLM(2, "", "'temperature':1") STEP(SAME("['inf',2]") ",'tokens':[0]")), 1);
+}
+
+Test(oracle_sampled, without_penalized_rows_p_comes_from_the_reference) {
+#define TRACE(token) \
+    VLLM(2, "0", "'temperature':1,'top_k':1,'repetition_penalty':2") STEP("'raw':[4,3],'tokens':[" token "]")
+    t_expect_verdict(TRACE("1"), "pass");
+    t_expect_verdict(TRACE("0"), "pick 0/0/0");
+#undef TRACE
+    /* In bf16 the first logit becomes 15.25, and ties. */
+    t_expect_verdict(
+        "{'type':'trace','version':1,'vocab':2,'requires':['typed-inline'],'dialect':'vllm'}\n" REQUEST_AS(
+            "a", "0", "'temperature':1,'top_k':1,'repetition_penalty':1.05")
+            STEP("'raw':{'dtype':'bf16','values':[[16,15.25]]},'tokens':[0]"),
+        "error");
+}
+
+Test(oracle_sampled, q_alone_forces_some_outcomes) {
+    cr_expect_eq(undecided(VERIFY(Q, "1", "1,3", "")), 0);
+    cr_expect_eq(undecided(VERIFY(Q, "1", "2", "")), 0);
+    t_expect_message(VERIFY(Q, "0", "2", ""), "draft 0 was rejected with p 0.5 and q 0.25");
+    t_expect_verdict(VERIFY("[[0.5,0.5,0,0]]", "3", "3,0", ""), "accept 0/0/3");
+    t_expect_message(VERIFY(Q, "1", "3", ""), "the correction 3 has no weight in the residual");
+    t_expect_verdict(VERIFY(Q, "1", "1", ""), "bonus 0");
+    t_expect_verdict(VERIFY(Q, "9", "0", ""), "pass");
+}
+
+Test(oracle_sampled, a_draft_with_q_zero_can_come_back_as_its_own_correction) {
+#define TRACE(accepted) VERIFY("[[0.5,0.5,0,0]]", "3", "3", "") FINISH("'stats':{'accepted':" accepted "}")
+    t_expect_verdict(TRACE("0"), "pass");
+    t_expect_verdict(TRACE("1"), "pass");
+    t_expect_verdict(TRACE("2"), "counters");
+#undef TRACE
+}
+
+Test(oracle_sampled, an_empty_residual_falls_back_to_p) {
+#define ABOVE_P "[[0.504,0.252,0.151,0.101]]"
+    t_expect_verdict(VERIFY(ABOVE_P, "1", "3", ",'u_accept':[0.999],'u_sample':0.95"), "pass");
+    t_expect_verdict(VERIFY(ABOVE_P, "1", "1", ",'u_accept':[0.999],'u_sample':0.6"), "pass");
+    cr_expect_eq(undecided(VERIFY(ABOVE_P, "1", "1", "")), 1);
+    t_expect_verdict(VERIFY(ABOVE_P, "1", "3", ",'u_accept':[0.999],'u_sample':0.6"), "draw 0/0/3");
+    t_expect_verdict(VERIFY("[[0.5,0.25,0.15,0.1]]", "1", "1", ""), "bonus 0");
+    cr_expect_eq(undecided(VERIFY("[[0.5,0.25,0.15,0.1]]", "1", "3", "")), 2);
+}
+
+Test(oracle_sampled, the_uniform_settles_the_accept_test) {
+    cr_expect_eq(undecided(VERIFY(Q, "1", "1,0", ",'u_accept':[0.499]")), 0);
+    t_expect_verdict(VERIFY(Q, "1", "1,0", ",'u_accept':[0.501]"), "accept 0/0/1");
+    t_expect_message(VERIFY(Q, "1", "0", ",'u_accept':[0.499]"), "at u 0.499");
+    cr_expect_eq(undecided(VERIFY(Q, "1", "0", ",'u_accept':[0.501]")), 0);
+    cr_expect_eq(undecided(VERIFY(Q, "1", "0", ",'u_accept':[0.49998]")), 1);
+    cr_expect_eq(undecided(VERIFY(Q, "1", "1,0", ",'u_accept':[0.50002]")), 1);
+    t_expect_verdict(VERIFY(Q, "1", "0", ",'u_accept':[null]"), "pass");
+    t_expect_verdict(VERIFY("'one-hot'", "1", "1,0", ",'u_accept':[0.24]"), "pass");
+    t_expect_verdict(VERIFY("'one-hot'", "1", "1,0", ",'u_accept':[0.26]"), "accept 0/0/1");
+}
+
+Test(oracle_sampled, the_last_draw_is_an_inverse_cdf_of_the_residual_or_of_p) {
+    cr_expect_eq(undecided(VERIFY(Q, "1", "0", ",'u_sample':0.71")), 0);
+    t_expect_message(VERIFY(Q, "1", "0", ",'u_sample':0.72"), "in the residual it takes up [0, 0.714286)");
+    cr_expect_eq(undecided(VERIFY(Q, "1", "2", ",'u_sample':0.72")), 0);
+    t_expect_verdict(VERIFY(Q, "1", "2", ",'u_sample':0.71"), "draw 0/0/2");
+    cr_expect_eq(undecided(VERIFY(Q, "1", "2", ",'u_sample':0.71427")), 1);
+    t_expect_verdict(VERIFY(Q, "1", "1,2", ",'u_sample':0.76"), "pass");
+    t_expect_message(VERIFY(Q, "1", "1,2", ",'u_sample':0.74"), "in p it takes up [0.75, 0.9)");
+    t_expect_verdict(VERIFY("'one-hot'", "0", "2", ",'u_sample':0.6"), "pass");
+    t_expect_verdict(DRAW("", "'temperature':1", "1", ",'drafts':[3],'u_sample':0.6"), "pass");
+    t_expect_verdict(DRAW("", "'temperature':1", "1", ",'drafts':[3],'u_sample':0.8"), "draw 0/0/1");
+    t_expect_verdict(DRAW("", "'temperature':1", "1", ",'drafts':[1],'u_sample':0.8,'cut':true"), "pass");
+}
+
+Test(oracle_sampled, a_uniform_lies_below_one) {
+    t_expect_verdict(DRAW("", "'temperature':1", "0", ",'u_sample':0"), "pass");
+    t_expect_verdict(DRAW("", "'temperature':1", "0", ",'u_sample':1"), "uniform 0");
+    t_expect_verdict(VERIFY(Q, "1", "0", ",'u_accept':[-0.1]"), "uniform 0");
+    t_expect_verdict(VERIFY(Q, "1", "0", ",'u_accept':['nan']"), "uniform 0");
+}
+
+Test(oracle_sampled, rows_that_hold_the_wrong_thing_are_named) {
+    t_expect_message(VERIFY("[[2,-1,0,0]]", "1", "0", ""),
+                     "trace.jsonl:3: q row 0 holds 2 at token 0: q takes the drafter's probabilities");
+    t_expect_message(VERIFY("[[1,-0.5,0.5,0]]", "1", "0", ""), "holds -0.5");
+    t_expect_message(VERIFY("[[0.5,0.3,0.1,0.08]]", "1", "0", ""), "sums to 0.98");
+    t_expect_verdict(VERIFY("[[0.25,0.5,0.05,0.1,0.1]]", "1", "0", ""), "pass");
+#define EIGHT "[0.3,0.1,0.1,0.1,0.1,0.1,0.1,0.1]"
+    t_expect_message(VLLM(8, "", "") STEP(SAME(EIGHT) ",'tokens':[0]"), "look like probabilities");
+    t_expect_verdict(VLLM(8, "", "") STEP(SAME(EIGHT) ",'tokens':[0]")
+                         STEP("'raw':[3,0,0,0,0,0,0,-2],'tokens':[0]"),
+                     "pass");
+    const dc_result *small = t_judge(VLLM(2, "", "") STEP(SAME("[0.75,0.25]") ",'tokens':[0]"));
+    cr_expect(small->verdict == DC_PASS && small->warning_count == 1);
+    cr_expect_eq(t_judge(VLLM(2, "", "") STEP(SAME("[1,0]") ",'tokens':[0]"))->warning_count, 0);
+}

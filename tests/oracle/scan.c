@@ -1,0 +1,23 @@
+#include <criterion/criterion.h>
+
+#include "tests/oracle/scan_cases.h"
+
+static void expect_agreement(size_t (*disagreements)(const dc_kernels *, dc_dtype)) {
+    cr_assert_not_null(dc_kernels_at(0));
+    for (size_t i = 0; dc_kernels_at(i); i++)
+        for (dc_dtype dtype = DC_F32; dtype <= DC_BF16; dtype++)
+            cr_expect_eq(disagreements(dc_kernels_at(i), dtype), 0, "%s, %s",
+                         dc_kernels_name(dc_kernels_at(i)), dc_dtype_name(dtype));
+}
+
+Test(oracle_scan, it_counts_as_a_plain_loop_does) {
+    expect_agreement(t_scan_disagreements);
+}
+
+Test(oracle_scan, it_widens_every_half) {
+    expect_agreement(t_widen_disagreements);
+}
+
+Test(oracle_scan, it_proves_only_what_the_reference_accepts) {
+    expect_agreement(t_proof_disagreements);
+}

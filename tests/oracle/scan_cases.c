@@ -1,0 +1,157 @@
+#include "tests/oracle/scan_cases.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "support/fail.h"
+#include "support/rng.h"
+
+enum { MOST = 9000, TOUCHED = 61 };
+
+static float any_logit(dc_rng *rng, dc_dtype dtype) {
+    static const float EDGES[] = {0,        -0.0f,  INFINITY, -INFINITY, NAN,   -NAN, FLT_MAX,
+                                  -FLT_MAX, 1e-40f, -6e-8f,   6e-8f,     65504, 1,    -1};
+    const uint32_t kind = dc_rng_below(rng, 8);
+    return dc_round_to(dtype, kind == 0   ? EDGES[dc_rng_below(rng, DC_COUNT(EDGES))]
+                              : kind == 1 ? dc_float_of((uint32_t)dc_rng_next(rng))
+                                          : 20 * dc_rng_float(rng) - 10);
+}
+
+static void store(char *row, dc_dtype dtype, size_t id, float value) {
+    const uint16_t half = dtype == DC_F32 ? 0 : dc_half_from_float(dtype, value);
+    memcpy(row + id * dc_dtype_size(dtype), dtype == DC_F32 ? (void *)&value : (void *)&half,
+           dc_dtype_size(dtype));
+}
+
+static dc_scan_counts count_plainly(const dc_scan_job *job, float bar, size_t *above) {
+    const float raw_pick = dc_row_value(job->raw, job->dtype, job->pick),
+                pick = dc_row_value(job->penalized, job->dtype, job->pick);
+    dc_scan_counts counts = {0};
+    for (size_t id = 0; id < job->vocab; id++) {
+        const float raw = dc_row_value(job->raw, job->dtype, id),
+                    got = dc_row_value(job->penalized, job->dtype, id);
+        counts.differing += dc_bits_of(raw) != dc_bits_of(got);
+        counts.raw_rivals +=
+            raw > raw_pick || (job->earlier_ties && id < job->pick && raw == raw_pick && raw > -INFINITY);
+        counts.penalized_rivals += got >= pick && got > -INFINITY;
+        *above += raw > bar;
+    }
+    return counts;
+}
+
+size_t t_scan_disagreements(const dc_kernels *kernels, dc_dtype dtype) {
+    static char memory[2][4 * MOST + 8];
+    static int32_t ids[MOST];
+    static float gathered[2][MOST];
+    dc_rng rng = {dtype};
+    size_t wrong = 0;
+    for (size_t trial = 0; trial < 400; trial++) {
+        char *raw = memory[0] + trial % 3, *penalized = memory[1] + trial % 5;
+        dc_scan_job job = {raw,
+                           penalized,
+                           dtype,
+                           .vocab = trial % 8 ? 1 + trial % 150 : MOST - trial,
+                           .earlier_ties = trial % 16 < 9,
+                           .ids = ids,
+                           .raw_at_ids = gathered[0],
+                           .penalized_at_ids = gathered[1]};
+        job.pick = dc_rng_below(&rng, (uint32_t)job.vocab);
+        for (size_t id = 0; id < job.vocab; id++) {
+            const float value = any_logit(&rng, dtype);
+            store(raw, dtype, id, value);
+            store(penalized, dtype, id, dc_rng_below(&rng, 9) ? value : any_logit(&rng, dtype));
+            if (dc_rng_below(&rng, 7) == 0 || id == job.vocab - 1)
+                ids[job.id_count++] = (int32_t)id;
+        }
+        const float bar = any_logit(&rng, DC_F32);
+        size_t above = 0;
+        const dc_scan_counts got = dc_scan(kernels, &job), want = count_plainly(&job, bar, &above);
+        wrong += memcmp(&got, &want, sizeof got) != 0 ||
+                 dc_count_above(kernels, raw, dtype, job.vocab, bar) != above;
+        for (size_t i = 0; i < job.id_count; i++)
+            wrong += dc_bits_of(gathered[0][i]) != dc_bits_of(dc_row_value(raw, dtype, (size_t)ids[i])) ||
+                     dc_bits_of(gathered[1][i]) != dc_bits_of(dc_row_value(penalized, dtype, (size_t)ids[i]));
+    }
+    return wrong;
+}
+
+size_t t_widen_disagreements(const dc_kernels *kernels, dc_dtype dtype) {
+    enum { COUNT = 65536 + 3 };
+    static uint16_t halves[2 * COUNT];
+    static float wide[COUNT];
+    for (size_t i = 0; i < DC_COUNT(halves); i++)
+        halves[i] = (uint16_t)(i + 7);
+    dc_widen(kernels, halves, dtype, COUNT, wide);
+    size_t wrong = 0;
+    for (size_t i = 0; i < COUNT; i++)
+        wrong += dc_bits_of(wide[i]) != dc_bits_of(dc_row_value(halves, dtype, i));
+    return wrong;
+}
+
+static bool any_history(dc_rng *rng, const dc_dialect *dialect, dc_history *history) {
+    int32_t tokens[2 * TOUCHED];
+    for (size_t i = 0; i < DC_COUNT(tokens); i++)
+        tokens[i] = (int32_t)dc_rng_below(rng, TOUCHED);
+    dc_params params = dc_default_params();
+    params.logit_bias = &(dc_bias){5, 1.5};
+    params.logit_bias_count = 1;
+    params.presence_window = dc_rng_below(rng, 2) ? 20 : DC_SHARED_WINDOW;
+    params.frequency_window = dc_rng_below(rng, 2) ? 40 : DC_SHARED_WINDOW;
+    dc_span spans[DC_PENALTIES];
+    dc_history_spans(dialect, &params, TOUCHED, DC_COUNT(tokens), spans);
+    return dc_history_open(history, TOUCHED, (dc_ids){tokens, DC_COUNT(tokens)}, &params) &&
+           dc_history_count(history, spans);
+}
+
+static size_t compare_proofs(const dc_kernels *kernels, dc_rng *rng, const dc_rule *rule, dc_form form,
+                             const dc_history *history) {
+    float raw[2 * TOUCHED] = {0}, got[2 * TOUCHED] = {0};
+    int32_t proven[2 * TOUCHED];
+    bool ordinary[TOUCHED];
+    for (size_t i = 0; i < history->touched; i++) {
+        const dc_token token = dc_history_entry(history, i);
+        raw[i] = any_logit(rng, rule->dtype);
+        const float want = dc_round_to(rule->dtype, dc_penalize(rule, form, &token, raw[i]).value);
+        const bool right = dc_rng_below(rng, 4);
+        got[i] = right ? want
+                       : dc_round_to(rule->dtype,
+                                     dc_rng_below(rng, 2)
+                                         ? -want
+                                         : dc_float_of(dc_bits_of(want) + (rule->dtype ? 1 << 16 : 1)));
+        ordinary[i] = right && fabsf(want) > 1e-3f && fabsf(want) < 1e3f && !token.biased &&
+                      (form.grouping <= DC_SEQUENTIAL || token.count <= 1) &&
+                      !(rule->dialect->half_steps && rule->dtype != DC_F32);
+    }
+    const dc_proof proof = dc_prove(kernels, rule, form, history, raw, got, proven);
+    dc_proof want = {0};
+    size_t wrong = 0;
+    for (size_t i = 0; i < history->touched; i++) {
+        const dc_token token = dc_history_entry(history, i);
+        const dc_match match = dc_match_logit(rule, &token, raw[i], got[i]);
+        wrong += proven[i] ? !match.ok || match.ulps != 0 : ordinary[i];
+        want.differing += dc_bits_of(raw[i]) != dc_bits_of(got[i]);
+        want.proven += proven[i] != 0;
+        want.counted += proven[i] && dc_is_counted(rule, &token);
+        want.repeated += proven[i] && !dc_is_counted(rule, &token) && token.seen;
+    }
+    return wrong + (memcmp(&proof, &want, sizeof want) != 0);
+}
+
+size_t t_proof_disagreements(const dc_kernels *kernels, dc_dtype dtype) {
+    dc_rng rng = {dtype};
+    size_t wrong = 0;
+    for (size_t trial = 0; trial < 1400; trial++) {
+        const dc_dialect *dialect = dc_dialect_preset(dc_dialect_preset_name(trial % 7));
+        const dc_rule rule = {dialect, trial % 5 ? 0.5 + dc_rng_double(&rng) : 1,
+                              trial % 4 ? dc_rng_double(&rng) - 0.5 : 0,
+                              trial % 3 ? dc_rng_double(&rng) - 0.5 : 0, dtype};
+        dc_form forms[DC_MAX_FORMS];
+        const uint32_t form_count = (uint32_t)dc_forms(dialect, forms);
+        const dc_form form = forms[dc_rng_below(&rng, form_count)];
+        dc_history history;
+        wrong +=
+            any_history(&rng, dialect, &history) ? compare_proofs(kernels, &rng, &rule, form, &history) : 1;
+        dc_history_free(&history);
+    }
+    return wrong;
+}
