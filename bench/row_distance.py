@@ -50,8 +50,8 @@ def report(name: str, right: torch.Tensor, other: torch.Tensor) -> None:
     )
 
 
-@torch.no_grad()
 def main(folder: str) -> None:
+    torch.set_grad_enabled(False)
     tokenizer: Any = AutoTokenizer.from_pretrained(folder)
     for dtype in FRACTION_BITS:
         model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
