@@ -20,7 +20,7 @@ static void *open_newest(dc_error *error) {
     for (int version = NEWEST; version >= OLDEST; version--) {
         char path[64];
         snprintf(path, sizeof path, "/usr/lib/llvm-%d/lib/libclang.so.1", version);
-        char name[32];
+        char name[48];
         snprintf(name, sizeof name, "libclang-%d.so.%d", version, version);
         void *library = dc_library_open((const char *const[]){name, path, NULL}, "", NULL);
         if (library)
