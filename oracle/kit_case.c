@@ -23,15 +23,17 @@ static dc_causes possible_causes(void) {
 
 static void take_findings(dc_docket *docket, dc_kernel kernel, const dc_result *part) {
     const dc_causes possible = possible_causes();
-    dc_request_groups groups = NULL;
+    const char *lane = "";
+    dc_request_groups groups = NULL; /* of that lane */
     for (size_t i = 0; i < part->finding_count; i++) {
         dc_finding finding = part->findings[i];
-        if (i > 0 && finding.request && strcmp(finding.request, part->findings[i - 1].request) != 0) {
+        if (!answers_for(kernel, finding.check))
+            continue;
+        if (strcmp(finding.request, lane) != 0) {
+            lane = finding.request;
             free(groups);
             groups = NULL;
         }
-        if (!answers_for(kernel, finding.check))
-            continue;
         if (kernel == DC_KERNEL_ARGMAX)
             finding.row = finding.step;
         finding.step = -1;
