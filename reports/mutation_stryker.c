@@ -128,6 +128,10 @@ cJSON *dc_report_stryker(const dc_mutants *set, const dc_matrix *matrix) {
     if (matrix) {
         add_arms(root, matrix);
         add_verdict(root, matrix);
+        cJSON *milliseconds = dc_json_object(root, "performance");
+        dc_json_int(milliseconds, "setup", 0);
+        dc_json_int(milliseconds, "initialRun", (int64_t)(matrix->setup_seconds * 1000));
+        dc_json_int(milliseconds, "mutation", (int64_t)(matrix->mutant_seconds * 1000));
     }
     return root;
 }
