@@ -215,3 +215,121 @@ Test(penalty, an_approximate_division_widens_only_quotients) {
     cr_assert_not(matches(rule, SEEN, 6, ulps_from(3, 4)));
     cr_assert_not(matches(rule, SEEN, -6, ulps_from(-12, 1)));
 }
+
+Test(penalty, no_nan_is_selectable) {
+    cr_assert_not(dc_is_selectable(NAN));
+    cr_assert_not(dc_is_selectable(dc_float_of(0x7f800001)));
+    cr_assert(dc_is_selectable(INFINITY));
+}
+
+Test(penalty, an_approximate_division_may_be_of_one_ulp_and_spares_zero) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0, 0);
+    dialect.division_ulps = 1;
+    cr_assert(matches(rule, SEEN, 6, ulps_from(3, 1)));
+    cr_assert_eq(expect(rule, SEEN, 0).bound, 0);
+}
+
+Test(penalty, a_running_sum_is_subtracted_once) {
+    /* Added one at a time, each 1 would be lost at 2^24. */
+    cr_assert_eq(expect(rule_of(DC_DIVIDE, DC_RUNNING_SUM, 1, -1, 0), counted(2), 0x1p24f).value,
+                 0x1p24f + 2);
+}
+
+Test(penalty, nothing_is_subtracted_from_a_logit_that_is_not_counted) {
+    /* Even a count of 0 would show: -0 - (-1 * 0) is +0. */
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_SEQUENTIAL, 1, -1, 0);
+    cr_assert(signbit(expect(rule, UNTOUCHED, -0.0f).value));
+    dialect.order = DC_ADDITIVE_FIRST;
+    cr_assert(signbit(expect(rule, UNTOUCHED, -0.0f).value));
+}
+
+Test(penalty, additive_first_scales_by_the_larger_of_r_and_its_reciprocal) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 4, 1, 2);
+    dialect.order = DC_ADDITIVE_FIRST;
+    cr_assert_eq(expect(rule, counted(1), 0.25f).bound, 0x1p-18); /* 3 * 2 * 4 = 24 */
+    rule.repetition = 0.25;
+    cr_assert_eq(expect(rule, counted(1), 2).bound, 0x1p-18);
+    rule = (dc_rule){&dialect, 1, 0x1p-10, 0, DC_F32};
+    const dc_token unbiased = {.count = 1, .bias = 1024};
+    cr_assert_eq(expect(rule, unbiased, 0x1p-10f).bound, 0x1p-31); /* 2^-10 * 2, and no bias in it */
+}
+
+Test(penalty, additive_first_leaves_other_logits_their_own_ulp) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 4, 0, 0);
+    dialect.order = DC_ADDITIVE_FIRST;
+    cr_assert_eq(expect(rule, SEEN, 4).ulp, 0x1p-23);
+    cr_assert_eq(expect(rule, (dc_token){.biased = true, .bias = 1}, 4).ulp, 0x1p-21);
+    dialect.half_steps = true;
+    rule.dtype = DC_BF16;
+    cr_assert_eq(expect(rule, (dc_token){.seen = 1, .biased = true, .bias = 1}, 4).bound, 0x1p-6);
+}
+
+Test(penalty, half_steps_give_a_counted_logit_one_ulp_though_it_is_not_seen) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, 0);
+    dialect.half_steps = true;
+    rule.dtype = DC_BF16;
+    const dc_match match = dc_match_logit(&rule, &(dc_token){.count = 1}, 101, 100.5f);
+    cr_assert(match.ok && match.ulps == 1);
+}
+
+Test(penalty, the_admitted_range_never_passes_the_bound) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 0);
+    float least, greatest;
+    dc_admitted(&rule, (dc_expected){.value = 1.5f, .bound = 0x1.cp-23}, &least, &greatest); /* 1.75 ulps */
+    cr_assert(least == ulps_from(1.5f, -1) && greatest == ulps_from(1.5f, 1));
+    dialect.half_steps = true;
+    rule.dtype = DC_BF16;
+    dc_admitted(&rule, (dc_expected){.value = 1, .bound = 0x1.8p-8}, &least, &greatest); /* 0.75 ulps */
+    cr_assert_eq(greatest, 1 + 0x1.8p-8f);
+    dc_admitted(&rule, (dc_expected){.value = 1 + 0x1p-10f}, &least, &greatest);
+    cr_assert(least == 1 && greatest == 1);
+}
+
+static double distance(dc_rule rule, dc_token token, float raw, float got) {
+    return dc_match_logit(&rule, &token, raw, got).ulps;
+}
+
+Test(penalty, the_distance_from_a_nan_is_infinite) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 1, 0);
+    cr_assert_eq(distance(rule, counted(1), 4, NAN), HUGE_VAL);
+    cr_assert_eq(distance(rule, counted(1), NAN, 4), HUGE_VAL);
+}
+
+Test(penalty, a_match_at_the_edge_of_overflow_reports_its_whole_bound) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 16, 0);
+    rule.dtype = DC_F16; /* in which 65520 rounds to infinity, and anything less to 65504 */
+    cr_assert(matches(rule, counted(1), 65536, 65504));
+    cr_assert_eq(distance(rule, counted(1), 65536, 65504), 2);
+}
+
+Test(penalty, the_distance_of_a_half_row_ends_at_the_midpoint) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 0x1p-7, 0);
+    rule.dtype = DC_BF16;
+    cr_assert_eq(distance(rule, counted(1), 4, 3.984375f), 0);
+}
+
+Test(penalty, the_distance_is_in_the_ulps_of_the_bound) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0, 7);
+    cr_assert_eq(distance(rule, counted(1), 16, 1 + 0x1p-20f), 1); /* M is 8 */
+    dialect.saturate = true;
+    cr_assert_eq(distance(rule, SEEN, INFINITY, ulps_from(FLT_MAX, -1)), 1);
+}
+
+Test(penalty, a_form_that_matches_beats_one_as_near_that_does_not) {
+    /* The denormal ends as -0. Flushed first, it meets the bias as -0 + 0, which is +0. */
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 0.25, 0, 0);
+    dialect.strict_bits = dialect.flush_to_zero = true;
+    cr_assert(matches(rule, (dc_token){.seen = 1, .biased = true}, -0x1p-149f, 0));
+}
+
+Test(penalty, of_forms_equally_near_the_first_is_quoted) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0, 0);
+    dialect.flush_to_zero = true;
+    cr_assert_eq(dc_match_logit(&rule, &SEEN, FLT_MIN, FLT_MIN / 4).nearest.value, FLT_MIN / 2);
+}
+
+Test(penalty, a_dialect_with_no_form_matches_nothing) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1, 0, 0);
+    dialect.division = 0;
+    cr_assert_not(matches(rule, UNTOUCHED, 1, 1));
+}
