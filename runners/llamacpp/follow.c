@@ -141,7 +141,7 @@ static bool discard_tail(dc_follower *follower, dc_generation *generation, size_
     tail->count = count;
     tail->seed = generation->seed;
     tail->vetted = generation->vetted;
-    tail->scattered = generation->scattered;
+    tail->irregular = generation->irregular;
     tail->discarded = true;
     const dc_draft_totals totals = dc_generation_totals(tail);
     generation->discarded_drafts += totals.proposed - totals.replayed_drafts;
@@ -189,8 +189,12 @@ static bool find_generation(dc_follower *follower, live_sampler *sampler, dc_dec
         return start_generation(follower, sampler, next, false);
     if (next->index >= 0 && next->forward == last->forward) {
         next->starts_step = next->index != last->index + 1 || last->drafts.count == 0;
-        sampler->generation->scattered |= next->starts_step;
+        if (next->starts_step)
+            sampler->generation->irregular = "rows that are not one chain of drafts";
     }
+    /* It was told about another token than its pick: the program has a rule of acceptance of its own. */
+    if (sampler->awaits_accept && sampler->told_count > 0)
+        sampler->generation->irregular = "tokens that the program chose over the chain's picks";
     next->replays = behind;
     return !behind || discard_tail(follower, sampler->generation, sampler->picks);
 }

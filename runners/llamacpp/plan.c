@@ -12,8 +12,8 @@ static const char *why_unchecked(const dc_planned *request, size_t vocab) {
     const dc_generation *generation = request->generation;
     if (generation->decisions[0].seen->vocab != vocab)
         return "a second vocabulary";
-    if (generation->scattered)
-        return "rows that are not one chain of drafts";
+    if (generation->irregular)
+        return generation->irregular;
     if (generation->vetted && request->params.temperature > 0)
         return "a grammar with a temperature above 0";
     for (size_t i = 0; i < generation->count; i++)

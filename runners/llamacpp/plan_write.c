@@ -53,7 +53,7 @@ static bool add_rows(dc_pending *pending, const dc_journal_decision *seen, float
 static bool has_anchor(const dc_planned *request, size_t first) {
     const int32_t anchor = request->generation->decisions[first].anchor;
     const dc_ids prompt = request->prompt;
-    if (anchor < 0 || request->generation->scattered)
+    if (anchor < 0 || request->generation->irregular)
         return false;
     return first > 0 || (prompt.count > 0 && (request->answer || prompt.ids[prompt.count - 1] == anchor));
 }
@@ -79,7 +79,7 @@ static bool write_step(dc_capture *capture, step_place place, int32_t *tokens, f
     dc_step step = {.request = request->id,
                     .has_anchor = has_anchor(request, place.first),
                     .anchor = decisions->anchor,
-                    .drafts = request->generation->scattered ? (dc_ids){0} : decisions->drafts,
+                    .drafts = request->generation->irregular ? (dc_ids){0} : decisions->drafts,
                     .tokens = {tokens, length},
                     .uncaptured = request->unchecked != NULL};
     step.cut = is_cut(request, place.first, &step);
@@ -104,7 +104,7 @@ static bool write_finish(dc_capture *capture, const dc_planned *request) {
         finish.output = (dc_ids){answer->tokens, answer->token_count};
         finish.cut = output_is_cut(request);
     }
-    if (answer && answer->proposed >= 0 && !request->generation->scattered) {
+    if (answer && answer->proposed >= 0 && !request->generation->irregular) {
         /* After a restore, the server counts the drafts of the round that it threw away, and not those of
          * the replay. This request holds the replay. */
         const dc_draft_totals totals = dc_generation_totals(request->generation);

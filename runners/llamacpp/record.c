@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "runners/llamacpp/launch.h"
 #include "runners/llamacpp/plan.h"
@@ -81,7 +82,9 @@ static bool fail_without_rows(const dc_record_options *options, dc_launch_end en
                      "%s picked no token with a llama_sampler chain; was a request sent before it "
                      "was stopped?",
                      program);
-    return dc_fail_within(error, "no rows were captured, so %s was not written", options->output);
+    const bool stale = access(options->output, F_OK) == 0;
+    return dc_fail_within(error, "no rows were captured, so %s %s", options->output,
+                          stale ? "is still that of an earlier run" : "was not written");
 }
 
 static bool all_answers_paired(const char *path, const dc_client_log *log, const dc_plan *plan,

@@ -36,7 +36,7 @@ typedef struct dc_generation {
     size_t count, capacity;
     uint32_t seed;
     bool vetted;              /* a grammar could refuse its picks and have them drawn again */
-    bool scattered;           /* its rows of one forward were not a chain of drafts */
+    const char *irregular;    /* why its picks do not form steps with anchors and drafts, or NULL */
     bool discarded;           /* the program threw these picks away, by restoring a copy of the sampler */
     int64_t discarded_drafts; /* in first attempts that were thrown away from this generation */
 } dc_generation;

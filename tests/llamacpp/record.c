@@ -182,6 +182,8 @@ Test(record, counts_by_name_what_it_cannot_model) {
     t_expect_in(RUN_WITH_LOG(.switches = {"xtc"})->err, "unchecked: 40 steps of 1 request: XTC");
     cr_expect_eq(t_number(verdict(0), "unchecked"), 40);
     cr_expect_eq(t_number(verdict(0), "rows"), 40);
+    t_expect_in(RUN(.switches = {"overrule", "speculative"})->err, "tokens that the program chose");
+    cr_expect_gt(t_number(verdict(0), "unchecked"), 0);
     t_expect_in(RUN(.switches = {"sampled", "temperature-first", "one-slot-only"})->err,
                 "unchecked: 40 steps of 1 request: a second order of samplers");
     cr_expect_eq(t_number(verdict(0), "unchecked"), 40);
@@ -211,6 +213,12 @@ Test(record, keeps_what_a_killed_program_had_done) {
     cr_expect_eq(t_number(verdict(0), "rows"), 80);
 }
 
+Test(record, a_full_disk_fails_the_recording_and_not_the_program) {
+    const dc_process_result *run = RUN(.switches = {"full-disk"});
+    expect_nothing_written(run, "the recording stopped early");
+    cr_expect_str_eq(run->out, run_mock((recording){0}, false)->out);
+}
+
 Test(record, leaves_the_program_its_input) {
     const dc_process_result *run = RUN(.switches = {"chat", "echo"}, .input = t_write("input", "?"));
     cr_expect_str_eq(run->out, "?");
@@ -224,6 +232,9 @@ Test(record, replaces_a_trace_and_no_other_file) {
     cr_expect_str_empty(run->out, "the program was started");
     cr_expect_str_eq(t_read(trace()), "notes");
     t_expect_in(RUN(.log = trace())->err, "both the trace and the client's log");
+    unlink(trace());
+    expect_pass(RUN(.switches = {"plain"}), 80);
+    t_expect_in(RUN(.switches = {"idle"})->err, "is still that of an earlier run");
 }
 
 Test(record, refuses_bad_usage) {

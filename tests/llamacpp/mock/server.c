@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tests/llamacpp/mock/mock.h"
@@ -83,6 +84,8 @@ static int32_t pick(slot *owner, int32_t index) {
         if (alone.logit == -INFINITY)
             token = apply(owner, index, true);
     }
+    if (is_on("overrule") && owner->id)
+        token = 5;
     for (int i = 0; i < 1 + is_on("accept-twice") - is_on("never-accept"); i++)
         llama_sampler_accept(owner->chain, token);
     return token;
@@ -212,6 +215,10 @@ int main(int argc, char **argv) {
     switches = argv + (argc > 0);
     if (is_on("unlinked"))
         return is_on("fail") ? 3 : 0;
+    if (is_on("full-disk")) {
+        signal(SIGXFSZ, SIG_IGN);
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){8192, 8192});
+    }
     target = mock_context(is_on("backend"));
     llama_n_ctx(target);
     drafter = is_on("speculative") ? mock_context(false) : NULL;
