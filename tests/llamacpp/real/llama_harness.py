@@ -27,7 +27,8 @@ def record(trace, *options):
 
 
 def drafting_with(model):
-    return ["--spec-type", "draft-simple", "-md", model, "--spec-draft-n-max", "3", "--spec-draft-p-min", "0"]
+    limits = ["--spec-draft-n-max", "3", "--spec-draft-p-min", "0", "--spec-draft-threads", "1"]
+    return ["--spec-type", "draft-simple", "--spec-draft-model", model, *limits]
 
 
 def check(trace):

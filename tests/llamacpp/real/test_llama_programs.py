@@ -91,3 +91,16 @@ def test_a_library_opened_in_private_is_not_broken(folder):
     )
     assert (recorded.returncode, recorded.stdout) == (2, "True\n")
     assert "no rows were captured" in recorded.stderr
+
+
+def test_a_window_of_minus_one_reaches_the_stock_cli(folder):
+    trace = folder / "run.jsonl"
+    run(record(trace) + program("llama-completion", DISTILGPT2, *SHORT, "--repeat-last-n", "-1"))
+    assert check(trace)["findings"][0]["causes"] == ["penalty-ignored"]
+
+
+def test_a_program_that_overrules_the_chain_is_not_accused(folder):
+    command = program("llama-speculative", DISTILGPT2, *SHORT, *drafting_with(DISTILGPT2), "--predict", "8")
+    recorded = run(record(folder / "run.jsonl") + command)
+    assert recorded.returncode == 2
+    assert "tokens that the program chose" in recorded.stderr

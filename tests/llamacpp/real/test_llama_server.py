@@ -77,7 +77,7 @@ def test_a_thousand_rows_pass_and_capture_changes_no_token(folder, speculative):
 
 
 def test_every_endpoint_streaming_caching_and_stops(folder):
-    short = {"n_predict": 10, **PENALTIES}
+    short = {"n_predict": 8, **PENALTIES}
     arguments = ["--parallel", "2", "--ctx-size", "512", "--no-warmup", "--repeat-last-n", "20"]
     with Server(folder, DISTILGPT2, *arguments, *drafting_with(DISTILGPT2), ctrl_c=True) as server:
         first = server.post("/completion", prompt=PROMPTS[1], id_slot=0, temperature=0, **short, **WHOLE)
@@ -162,3 +162,13 @@ def test_the_clone_fault_reaches_the_stock_server(folder, mamba):
     assert verdict["verdict"] == "fail"
     assert {finding["check"] for finding in verdict["findings"]} == {"penalty"}
     assert "restores: " in server.output
+
+
+def test_a_stream_loses_the_tokens_of_half_a_character(folder):
+    asked = {"prompt": "日本語" * 4, "n_predict": 6, "temperature": 0, "return_tokens": True}
+    with Server(folder, DISTILGPT2, "--ctx-size", "256") as server:
+        server.post("/completion", **asked)
+        server.post("/completion", **asked, stream=True)
+    assert [(found["check"], found["request"]) for found in server.verdict()["findings"]] == [
+        ("delivery", "2")
+    ]
