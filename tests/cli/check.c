@@ -1,10 +1,10 @@
 /* `check`, `dialect` and `reduce` as a user runs them. */
 #include "tests/oracle/fixture.h"
 
-#define GOOD VLLM(2, "0", "'repetition_penalty':2") STEP("'raw':[4,3],'penalized':[2,3],'tokens':[1]")
-#define BAD                                                        \
-    VLLM(3, "0,1", "'repetition_penalty':2,'frequency_penalty':1") \
-    STEP("'raw':[4,6,3],'penalized':[1,2,3],'tokens':[2]")
+#define GOOD LINES(VLLM(2, "0", "'repetition_penalty':2"), STEP("'raw':[4,3],'penalized':[2,3],'tokens':[1]"))
+#define BAD                                                               \
+    LINES(VLLM(3, "0,1", "'repetition_penalty':2,'frequency_penalty':1"), \
+          STEP("'raw':[4,6,3],'penalized':[1,2,3],'tokens':[2]"))
 
 static size_t lines_in(const char *text) {
     size_t count = 0;
@@ -20,12 +20,13 @@ Test(check_command, a_pass_says_what_it_covered) {
     t_expect_in(run->out, "1 untouched, 0 bias only, 1 repetition only, 0 counted");
     t_expect_in(run->out, "the penalties changed 1");
     run = t_decodecheck(
-        "check", t_write_json("raw.jsonl", VLLM(2, "", "") STEP("'raw':[4,3],'tokens':[0],'colour':1")));
+        "check",
+        t_write_json("raw.jsonl", LINES(VLLM(2, "", ""), STEP("'raw':[4,3],'tokens':[0],'colour':1"))));
     t_expect_in(run->out, "penalized rows were not captured");
     t_expect_in(run->out, "the penalties changed none");
     t_expect_in(run->err, "colour");
-    run = t_decodecheck("check", t_write_json("short.jsonl", VLLM(2, "", "'temperature':1")
-                                                                 STEP("'raw':[4,3],'tokens':[0]")));
+    run = t_decodecheck("check", t_write_json("short.jsonl", LINES(VLLM(2, "", "'temperature':1"),
+                                                                   STEP("'raw':[4,3],'tokens':[0]"))));
     t_expect_in(run->out, "distribution p = 1");
     t_expect_in(run->out, "too short");
 }
@@ -53,7 +54,7 @@ Test(check_command, a_pipe_is_diagnosed_too) {
 }
 
 Test(check_command, an_error_gives_a_json_verdict_too) {
-    const char *cut = t_write_json("cut.jsonl", GOOD "{'type':'ste");
+    const char *cut = t_write_json("cut.jsonl", LINES(GOOD, "{'type':'ste"));
     const dc_process_result *runs[] = {t_decodecheck("check", cut, "--format", "json"),
                                        t_decodecheck("check", t_path("absent"), "--format", "json"),
                                        t_decodecheck("check", "--format", "json"),
@@ -108,8 +109,8 @@ Test(check_command, a_flood_fits_on_one_screen) {
 
 Test(check_command, a_request_id_stays_text) {
 #define ID "\\u001b[2J<b>\\n"
-    const char *path = t_write_json("odd.jsonl", HEADER(2, "'vllm'") REQUEST_AS(ID, "", "")
-                                                     STEP_OF(ID, "'raw':[4,3],'tokens':[1]"));
+    const char *path = t_write_json("odd.jsonl", LINES(HEADER(2, "'vllm'"), REQUEST_AS(ID, "", ""),
+                                                       STEP_OF(ID, "'raw':[4,3],'tokens':[1]")));
     t_expect_in(t_decodecheck("check", path)->out, "request \"\\x1b[2J<b>\\x0a\"");
     t_expect_text(
         t_text(t_parse(t_decodecheck("check", path, "--format", "json")->out), "findings.0.request"),
@@ -118,9 +119,9 @@ Test(check_command, a_request_id_stays_text) {
 }
 
 Test(check_command, dialect_prints_an_object_that_check_takes) {
-    const char *path =
-        t_write_json("new.jsonl", HEADER(2, "'our-engine'") REQUEST_AS("a", "0", "'presence_penalty':1")
-                                      STEP("'raw':[4,9],'penalized':[3,9],'tokens':[1]"));
+    const char *path = t_write_json("new.jsonl", LINES(HEADER(2, "'our-engine'"),
+                                                       REQUEST_AS("a", "0", "'presence_penalty':1"),
+                                                       STEP("'raw':[4,9],'penalized':[3,9],'tokens':[1]")));
     const dc_process_result *run = t_decodecheck("dialect", path);
     t_expect_exit(run, 0);
     t_expect_in(run->out, "llama.cpp, tensorrt-llm");
@@ -128,10 +129,10 @@ Test(check_command, dialect_prints_an_object_that_check_takes) {
     const char *object = strchr(run->out, '{');
     t_expect_exit(
         t_decodecheck("check", path, "--dialect", t_format("%.*s", (int)strcspn(object, "\n"), object)), 0);
-    t_expect_exit(
-        t_decodecheck("dialect", t_write_json("no.jsonl", VLLM(2, "", "") STEP("'raw':[4,3],'tokens':[1]"))),
-        1);
-    t_expect_exit(t_decodecheck("dialect", t_write_json("cut.jsonl", GOOD "{")), 2);
+    t_expect_exit(t_decodecheck("dialect", t_write_json("no.jsonl", LINES(VLLM(2, "", ""),
+                                                                          STEP("'raw':[4,3],'tokens':[1]")))),
+                  1);
+    t_expect_exit(t_decodecheck("dialect", t_write_json("cut.jsonl", LINES(GOOD, "{"))), 2);
 }
 
 Test(check_command, reduce_writes_a_failing_fixture_and_never_over_its_input) {

@@ -9,97 +9,104 @@
 #define expect_causes(trace, want) t_expect_text(t_causes(t_judge(trace)), want)
 
 Test(oracle_causes, mistakes_in_the_history) {
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("1,2") ROW("8,8,8"), "penalty-ignored");
-    expect_causes(VLLM(4, "", PENALTIES) EARLIER("0,1")
-                      STEP("'drafts':[1],'raw':[[8,8,8,99],[8,8,8,99]],'penalized':[[2.75,2.75,8,99],[2.75,2."
-                           "75,8,99]],'tokens':[3]"),
-                  "drafts-not-counted");
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("2,1") ROW("4,8,2.75"), "anchor-not-counted");
-    expect_causes(VLLM(4, "", PENALTIES) ROUND("0,1,2", "0,0") ROW("1.75,2.75,2.75"),
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1,2"), ROW("8,8,8")), "penalty-ignored");
+    expect_causes(
+        LINES(VLLM(4, "", PENALTIES), EARLIER("0,1"),
+              STEP("'drafts':[1],'raw':[[8,8,8,99],[8,8,8,99]],'penalized':[[2.75,2.75,8,99],[2.75,2."
+                   "75,8,99]],'tokens':[3]")),
+        "drafts-not-counted");
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("2,1"), ROW("4,8,2.75")), "anchor-not-counted");
+    expect_causes(LINES(VLLM(4, "", PENALTIES), ROUND("0,1,2", "0,0"), ROW("1.75,2.75,2.75")),
                   "rejected-drafts-counted");
-    expect_causes(VLLM(4, "", PENALTIES) ROUND("0", "0,1") ROUND("2", "2,1") ROW("8,1.75,8"),
+    expect_causes(LINES(VLLM(4, "", PENALTIES), ROUND("0", "0,1"), ROUND("2", "2,1"), ROW("8,1.75,8")),
                   "last-token-only");
-    expect_causes(VLLM(4, "0,1,1", PENALTIES) ROW("2.75,1.75,8"), "prompt-counted");
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("1") ROW("8,2.75,8"), "prompt-ignored");
+    expect_causes(LINES(VLLM(4, "0,1,1", PENALTIES), ROW("2.75,1.75,8")), "prompt-counted");
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), ROW("8,2.75,8")), "prompt-ignored");
 }
 
 Test(oracle_causes, mistakes_at_a_resume) {
-#define RESUMED(mode) PAUSE("preempt", mode) EVENT_OF("a", "resume")
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("1") RESUMED("swap") EARLIER("2") ROW("4,8,2.75"),
-                  "output-lost-on-resume");
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("1") RESUMED("recompute") EARLIER("2") RESUMED("swap")
-                      ROW("4,4,2.75"),
+#define RESUMED(mode) LINES(PAUSE("preempt", mode), EVENT_OF("a", "resume"))
+    expect_causes(
+        LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), RESUMED("swap"), EARLIER("2"), ROW("4,8,2.75")),
+        "output-lost-on-resume");
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), RESUMED("recompute"), EARLIER("2"),
+                        RESUMED("swap"), ROW("4,4,2.75")),
                   "output-as-prompt-on-resume");
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("1") PAUSE("preempt", "swap") EARLIER("2") ROW("4,4,2.75"),
-                  "");
+    expect_causes(
+        LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), PAUSE("preempt", "swap"), EARLIER("2"), ROW("4,4,2.75")),
+        "");
 }
 
 Test(oracle_causes, the_other_request_is_the_slots_last_or_else_the_last_to_finish) {
 #define IN_SLOT(id, slot) \
     "{'type':'request','id':'" id "','prompt':[],'slot':" slot ",'params':{" PENALTIES "}}\n"
-#define RAN(id, tokens) STEP_OF(id, "'captured':false,'tokens':[" tokens "]") EVENT_OF(id, "finish")
-#define BEFORE HEADER(4, "'vllm'") IN_SLOT("x", "0") IN_SLOT("y", "1") RAN("x", "0,1") RAN("y", "1,2")
-    expect_causes(BEFORE IN_SLOT("a", "0") ROW("2.75,2.75,8"), "other-request");
-    expect_causes(BEFORE IN_SLOT("a", "0") ROW("8,2.75,2.75"), "");
-    expect_causes(BEFORE REQUEST_AS("a", "", PENALTIES) ROW("8,2.75,2.75"), "other-request");
-    expect_causes(HEADER(4, "'vllm'") IN_SLOT("x", "0") STEP_OF(
-                      "x", "'captured':false,'tokens':[0,1,2]") "{'type':'finish','request':'x','output':[0,"
-                                                                "1],'cut':true}\n" IN_SLOT("a", "0")
-                                                                    ROW("2.75,2.75,8"),
+#define RAN(id, tokens) LINES(STEP_OF(id, "'captured':false,'tokens':[" tokens "]"), EVENT_OF(id, "finish"))
+#define BEFORE \
+    LINES(HEADER(4, "'vllm'"), IN_SLOT("x", "0"), IN_SLOT("y", "1"), RAN("x", "0,1"), RAN("y", "1,2"))
+    expect_causes(LINES(BEFORE, IN_SLOT("a", "0"), ROW("2.75,2.75,8")), "other-request");
+    expect_causes(LINES(BEFORE, IN_SLOT("a", "0"), ROW("8,2.75,2.75")), "");
+    expect_causes(LINES(BEFORE, REQUEST_AS("a", "", PENALTIES), ROW("8,2.75,2.75")), "other-request");
+    expect_causes(LINES(HEADER(4, "'vllm'"), IN_SLOT("x", "0"),
+                        STEP_OF("x", "'captured':false,'tokens':[0,1,2]"),
+                        "{'type':'finish','request':'x','output':[0,"
+                        "1],'cut':true}\n",
+                        IN_SLOT("a", "0"), ROW("2.75,2.75,8")),
                   "other-request");
 }
 
 Test(oracle_causes, padding_is_one_id_and_one_number_in_every_row) {
 #define NEXT(got) STEP("'raw':[8,8,8,99],'penalized':[" got ",48.25],'tokens':[3]")
-    expect_causes(VLLM(4, "1", PENALTIES) ROW("4,4,8") NEXT("4,4,8"), "padding-counted");
-    expect_causes(VLLM(4, "1", PENALTIES) ROW("-296.25,4,8") NEXT("-296.25,4,8"), "padding-counted");
-    expect_causes(VLLM(4, "1", PENALTIES) ROW("-296.25,4,8") NEXT("-295.25,4,8"), "");
-    expect_causes(VLLM(4, "1", PENALTIES) ROW("-295.25,4,8") NEXT("-296.25,4,8"), "");
-    expect_causes(VLLM(4, "1", PENALTIES) ROW("4,4,4"), "");
-    expect_causes(VLLM(4, "", PENALTIES) EARLIER("0") ROW("0.75,8,8"), "padding-counted");
+    expect_causes(LINES(VLLM(4, "1", PENALTIES), ROW("4,4,8"), NEXT("4,4,8")), "padding-counted");
+    expect_causes(LINES(VLLM(4, "1", PENALTIES), ROW("-296.25,4,8"), NEXT("-296.25,4,8")), "padding-counted");
+    expect_causes(LINES(VLLM(4, "1", PENALTIES), ROW("-296.25,4,8"), NEXT("-295.25,4,8")), "");
+    expect_causes(LINES(VLLM(4, "1", PENALTIES), ROW("-295.25,4,8"), NEXT("-296.25,4,8")), "");
+    expect_causes(LINES(VLLM(4, "1", PENALTIES), ROW("4,4,4")), "");
+    expect_causes(LINES(VLLM(4, "", PENALTIES), EARLIER("0"), ROW("0.75,8,8")), "padding-counted");
 }
 
 Test(oracle_causes, mistakes_in_the_window) {
-#define WINDOWED VLLM(4, "", PENALTIES ",'penalty_window':3") EARLIER("0,0,0,1,2,2,1")
-    expect_causes(WINDOWED ROW("0.75,1.75,1.75"), "window-ignored");
-    expect_causes(WINDOWED ROW("0.75,8,8"), "window-oldest");
-    expect_causes(WINDOWED ROW("8,1.75,1.75"), "padding-counted window-off-by-one");
-    expect_causes(WINDOWED ROW("8,2.75,2.75"), "window-off-by-one");
+#define WINDOWED LINES(VLLM(4, "", PENALTIES ",'penalty_window':3"), EARLIER("0,0,0,1,2,2,1"))
+    expect_causes(LINES(WINDOWED, ROW("0.75,1.75,1.75")), "window-ignored");
+    expect_causes(LINES(WINDOWED, ROW("0.75,8,8")), "window-oldest");
+    expect_causes(LINES(WINDOWED, ROW("8,1.75,1.75")), "padding-counted window-off-by-one");
+    expect_causes(LINES(WINDOWED, ROW("8,2.75,2.75")), "window-off-by-one");
 }
 
 Test(oracle_causes, mistakes_in_the_formula) {
-    expect_causes(VLLM(4, "0,0,0,1", PENALTIES) EARLIER("1") ROW("1,0.75,8"), "repetition-per-occurrence");
-    expect_causes(WITH("'base':'sglang'", 4, "", PENALTIES) EARLIER("0,0,1") ROW("1.4375,3.375,8"),
+    expect_causes(LINES(VLLM(4, "0,0,0,1", PENALTIES), EARLIER("1"), ROW("1,0.75,8")),
                   "repetition-per-occurrence");
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("1") ROW("2,0.125,8"), "applied-twice");
-    expect_causes(VLLM(4, "", PENALTIES) EARLIER("0,0,1") ROW("2.5,2.75,8"), "presence-frequency-swapped");
-    expect_causes(VLLM(3, "0", PENALTIES) EARLIER("0,1")
-                      STEP("'raw':[-7,8,99],'penalized':[-4.75,2.75,99],'tokens':[2]"),
+    expect_causes(LINES(WITH("'base':'sglang'", 4, "", PENALTIES), EARLIER("0,0,1"), ROW("1.4375,3.375,8")),
+                  "repetition-per-occurrence");
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), ROW("2,0.125,8")), "applied-twice");
+    expect_causes(LINES(VLLM(4, "", PENALTIES), EARLIER("0,0,1"), ROW("2.5,2.75,8")),
+                  "presence-frequency-swapped");
+    expect_causes(LINES(VLLM(3, "0", PENALTIES), EARLIER("0,1"),
+                        STEP("'raw':[-7,8,99],'penalized':[-4.75,2.75,99],'tokens':[2]")),
                   "negative-divided");
-    expect_causes(VLLM(4, "2,1,0", PENALTIES) ROW("4,8,8"), "vocab-tail-skipped");
-    expect_causes(VLLM(4, "2,1,0", PENALTIES) ROW("4,8,4"), "");
+    expect_causes(LINES(VLLM(4, "2,1,0", PENALTIES), ROW("4,8,8")), "vocab-tail-skipped");
+    expect_causes(LINES(VLLM(4, "2,1,0", PENALTIES), ROW("4,8,4")), "");
 }
 
 Test(oracle_causes, a_cause_must_reproduce_every_row_before_and_after) {
-    expect_causes(VLLM(4, "0,1", PENALTIES) ROW("4,4,8")
-                      STEP("'raw':[8,8,8,99],'penalized':[8,8,8,99],'tokens':[3]"),
+    expect_causes(LINES(VLLM(4, "0,1", PENALTIES), ROW("4,4,8"),
+                        STEP("'raw':[8,8,8,99],'penalized':[8,8,8,99],'tokens':[3]")),
                   "");
-    expect_causes(VLLM(4, "0,1", PENALTIES) ROW("8,8,8")
-                      STEP("'raw':[8,8,8,99],'penalized':[4,4,8,48.25],'tokens':[3]"),
+    expect_causes(LINES(VLLM(4, "0,1", PENALTIES), ROW("8,8,8"),
+                        STEP("'raw':[8,8,8,99],'penalized':[4,4,8,48.25],'tokens':[3]")),
                   "");
-    expect_causes(VLLM(4, "0", PENALTIES) EARLIER("1") ROW("8,2.75,7"), "");
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), ROW("8,2.75,7")), "");
 }
 
 Test(oracle_causes, a_banned_logit_tells_nothing) {
-    expect_causes(VLLM(4, "0,1,2", PENALTIES)
-                      STEP("'raw':[8,8,8,99],'penalized':[2.75,2.75,0,99],'banned':[[2]],'tokens':[3]"),
+    expect_causes(LINES(VLLM(4, "0,1,2", PENALTIES),
+                        STEP("'raw':[8,8,8,99],'penalized':[2.75,2.75,0,99],'banned':[[2]],'tokens':[3]")),
                   "prompt-counted");
 }
 
 Test(oracle_causes, each_request_is_diagnosed_by_itself) {
     const dc_result *result = t_judge(
-        VLLM(4, "0,1,1", PENALTIES) REQUEST_AS("b", "0,1", PENALTIES) ROW("2.75,1.75,8") ROW_OF("b", "2,2,8")
-            STEP("'raw':[8,8,8,99],'penalized':[2.75,1.75,8,48.25],'tokens':[0]"));
+        LINES(VLLM(4, "0,1,1", PENALTIES), REQUEST_AS("b", "0,1", PENALTIES), ROW("2.75,1.75,8"),
+              ROW_OF("b", "2,2,8"), STEP("'raw':[8,8,8,99],'penalized':[2.75,1.75,8,48.25],'tokens':[0]")));
     t_expect_text(t_summary(result), "penalty 0/0/0, penalty 0/0/0, penalty 1/0/0, pick 1/0/0");
     cr_assert(result->group_count == 3 && result->total_groups == 3);
     cr_expect(result->groups[0].count == 2 && result->groups[0].request_rows == 2 &&
@@ -109,16 +116,16 @@ Test(oracle_causes, each_request_is_diagnosed_by_itself) {
 }
 
 Test(oracle_causes, a_trace_cut_off_after_its_finding_fails_and_is_diagnosed) {
-    const dc_result *result = t_judge(VLLM(4, "0,1,1", PENALTIES) ROW("2.75,1.75,8") "{'type':'st");
+    const dc_result *result = t_judge(LINES(VLLM(4, "0,1,1", PENALTIES), ROW("2.75,1.75,8"), "{'type':'st"));
     cr_expect(result->verdict == DC_FAIL && result->error && result->passing_preset_count == 0);
     t_expect_text(t_causes(result), "prompt-counted");
 }
 
 Test(oracle_causes, another_preset_is_named_only_if_the_whole_trace_passes_under_it) {
-    const dc_result *result = t_judge(VLLM(4, "0,1,1", PENALTIES) ROW("2.75,1.75,8"));
+    const dc_result *result = t_judge(LINES(VLLM(4, "0,1,1", PENALTIES), ROW("2.75,1.75,8")));
     cr_assert_gt(result->passing_preset_count, 0);
     t_expect_text(result->passing_presets[0], "llama.cpp");
-    cr_expect_eq(
-        t_judge(VLLM(4, "0,1,1", PENALTIES) ROW("2.75,1.75,8") FINISH("'output':[]"))->passing_preset_count,
-        0);
+    cr_expect_eq(t_judge(LINES(VLLM(4, "0,1,1", PENALTIES), ROW("2.75,1.75,8"), FINISH("'output':[]")))
+                     ->passing_preset_count,
+                 0);
 }

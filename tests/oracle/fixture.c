@@ -1,5 +1,9 @@
 #include "tests/oracle/fixture.h"
 
+const char *t_join(const char *const *parts) {
+    return *parts ? t_format("%s%s", *parts, t_join(parts + 1)) : "";
+}
+
 const dc_result *t_judge(const char *trace) {
     static dc_result *result;
     dc_result_free(result);

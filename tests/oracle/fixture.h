@@ -7,6 +7,10 @@
 #include "decodecheck/check.h"
 #include "tests/harness/harness.h"
 
+/* Joins events into a trace. */
+#define LINES(...) t_join(T_ARGV(__VA_ARGS__))
+const char *t_join(const char *const *parts);
+
 #define HEADER(vocab, dialect) "{'type':'trace','version':1,'vocab':" #vocab ",'dialect':" dialect "}\n"
 #define REQUEST_AS(id, prompt, params) \
     "{'type':'request','id':'" id "','prompt':[" prompt "],'params':{" params "}}\n"
@@ -14,8 +18,9 @@
 #define EVENT_OF(id, type) "{'type':'" type "','request':'" id "'}\n"
 
 /* These are for one request, "a". */
-#define VLLM(vocab, prompt, params) HEADER(vocab, "'vllm'") REQUEST_AS("a", prompt, params)
-#define WITH(fields, vocab, prompt, params) HEADER(vocab, "{" fields "}") REQUEST_AS("a", prompt, params)
+#define VLLM(vocab, prompt, params) LINES(HEADER(vocab, "'vllm'"), REQUEST_AS("a", prompt, params))
+#define WITH(fields, vocab, prompt, params) \
+    LINES(HEADER(vocab, "{" fields "}"), REQUEST_AS("a", prompt, params))
 #define STEP(fields) STEP_OF("a", fields)
 #define EARLIER(tokens) STEP("'captured':false,'tokens':[" tokens "]")
 #define PAUSE(type, mode) "{'type':'" type "','request':'a','mode':'" mode "'}\n"

@@ -7,9 +7,9 @@
 #define BF16(values) "{'dtype':'bf16','values':[[" values "]]}"
 
 Test(oracle_logits, each_class_of_logit_is_checked_and_counted) {
-#define TRACE(got)                                  \
-    VLLM(5, "0", ALL_THREE ",'logit_bias':{'2':1}") \
-    EARLIER("1,1") STEP("'raw':[8,8,2,1,9],'penalized':[" got "],'banned':[[4]],'tokens':[0]")
+#define TRACE(got)                                                         \
+    LINES(VLLM(5, "0", ALL_THREE ",'logit_bias':{'2':1}"), EARLIER("1,1"), \
+          STEP("'raw':[8,8,2,1,9],'penalized':[" got "],'banned':[[4]],'tokens':[0]"))
     const dc_coverage c = t_judge(TRACE("4,2.7500005,3,1,77"))->coverage;
     cr_expect(c.repeated_logits == 1 && c.counted_logits == 1 && c.biased_logits == 1);
     cr_expect(c.untouched_logits == 1 && c.banned_logits == 1 && c.rows == 1 && c.unchecked == 1);
@@ -23,17 +23,18 @@ Test(oracle_logits, each_class_of_logit_is_checked_and_counted) {
 }
 
 Test(oracle_logits, logits_with_the_exact_bits_are_counted_by_class_too) {
-    const dc_coverage c = t_judge(VLLM(4, "0", ALL_THREE) EARLIER("1")
-                                      STEP("'raw':[8,8,1,1],'penalized':[4,3.25,1,1],'tokens':[0]"))
+    const dc_coverage c = t_judge(LINES(VLLM(4, "0", ALL_THREE), EARLIER("1"),
+                                        STEP("'raw':[8,8,1,1],'penalized':[4,3.25,1,1],'tokens':[0]")))
                               ->coverage;
     cr_expect(c.repeated_logits == 1 && c.counted_logits == 1 && c.untouched_logits == 2 &&
               c.ulp_histogram[0] == 1);
-    cr_expect_eq(t_judge(VLLM(2, "0", "") STEP(SAME("[3,2]") ",'tokens':[0]"))->coverage.untouched_logits, 2);
+    cr_expect_eq(
+        t_judge(LINES(VLLM(2, "0", ""), STEP(SAME("[3,2]") ",'tokens':[0]")))->coverage.untouched_logits, 2);
 }
 
 Test(oracle_logits, a_row_gives_one_finding_at_its_lowest_wrong_id) {
     const dc_result *result =
-        t_judge(VLLM(4, "2", ALL_THREE) STEP("'raw':[9,1,2,3],'penalized':[9,0,2,0],'tokens':[0]"));
+        t_judge(LINES(VLLM(4, "2", ALL_THREE), STEP("'raw':[9,1,2,3],'penalized':[9,0,2,0],'tokens':[0]")));
     t_expect_text(t_summary(result), "penalty 0/0/1");
     t_expect_in(result->findings[0].message, "3 logits of this row are wrong");
     cr_expect(result->findings[0].raw == 1 && result->findings[0].want == 1 && result->findings[0].got == 0);
@@ -41,15 +42,16 @@ Test(oracle_logits, a_row_gives_one_finding_at_its_lowest_wrong_id) {
 }
 
 Test(oracle_logits, a_wrong_untouched_logit_cannot_hide_behind_a_touched_one_that_stays) {
-    t_expect_verdict(VLLM(3, "0", ALL_THREE) STEP("'raw':[0,5,1],'penalized':[0,5,2],'tokens':[1]"),
+    t_expect_verdict(LINES(VLLM(3, "0", ALL_THREE), STEP("'raw':[0,5,1],'penalized':[0,5,2],'tokens':[1]")),
                      "penalty 0/0/2");
 }
 
 Test(oracle_logits, rows_behind_a_rejection_are_checked_with_their_drafts) {
-#define TRACE(fields, last)                                                                                \
-    WITH(fields, 3, "", "'frequency_penalty':1")                                                           \
-    STEP("'drafts':[1,7,1],'raw':[[5,3,0],[5,3,0],[5,3,0],[5,3,0]],'penalized':[[5,3,0],[5,2,0],[5,2,0],[" \
-         "5," last ",0]],'tokens':[0]")
+#define TRACE(fields, last)                                                                                  \
+    LINES(WITH(fields, 3, "", "'frequency_penalty':1"),                                                      \
+          STEP("'drafts':[1,7,1],'raw':[[5,3,0],[5,3,0],[5,3,0],[5,3,0]],'penalized':[[5,3,0],[5,2,0],[5,2," \
+               "0],["                                                                                        \
+               "5," last ",0]],'tokens':[0]"))
     t_expect_verdict(TRACE("", "1"), "pass");
     t_expect_verdict(TRACE("", "2"), "penalty 0/3/1");
     t_expect_verdict(TRACE("'drafts_counted':false", "3"), "penalty 0/1/1, penalty 0/2/1");
@@ -57,9 +59,9 @@ Test(oracle_logits, rows_behind_a_rejection_are_checked_with_their_drafts) {
 }
 
 Test(oracle_logits, the_window_keeps_the_last_tokens_of_prompt_and_output) {
-#define TRACE(fields, params, got)           \
-    WITH(fields, 4, "0,1", ALL_THREE params) \
-    EARLIER("2") STEP("'raw':[4,4,4,9],'penalized':[" got ",9],'tokens':[3]")
+#define TRACE(fields, params, got)                                \
+    LINES(WITH(fields, 4, "0,1", ALL_THREE params), EARLIER("2"), \
+          STEP("'raw':[4,4,4,9],'penalized':[" got ",9],'tokens':[3]"))
     t_expect_verdict(TRACE("", "", "2,2,1.25"), "pass");
     t_expect_verdict(TRACE("", ",'penalty_window':2", "4,2,1.25"), "pass");
     t_expect_verdict(TRACE("", ",'penalty_window':2", "2,2,1.25"), "penalty 1/0/0");
@@ -74,21 +76,22 @@ Test(oracle_logits, the_window_keeps_the_last_tokens_of_prompt_and_output) {
 }
 
 Test(oracle_logits, padding_is_not_compared) {
-    t_expect_verdict(VLLM(2, "", "") STEP("'raw':[1,2,50],'penalized':[1,2,60],'tokens':[1]"), "pass");
+    t_expect_verdict(LINES(VLLM(2, "", ""), STEP("'raw':[1,2,50],'penalized':[1,2,60],'tokens':[1]")),
+                     "pass");
 }
 
 Test(oracle_logits, other_zeros_and_nans_pass_unless_the_bits_are_strict) {
 #define TRACE(fields) \
-    WITH(fields, 3, "", "") STEP("'raw':[-0.0,'nan',1],'penalized':[0,'nan',1],'tokens':[2]")
+    LINES(WITH(fields, 3, "", ""), STEP("'raw':[-0.0,'nan',1],'penalized':[0,'nan',1],'tokens':[2]"))
     t_expect_verdict(TRACE(""), "pass");
     t_expect_verdict(TRACE("'strict_bits':true"), "penalty 0/0/0");
 #undef TRACE
 }
 
 Test(oracle_logits, the_two_sides_may_have_different_types) {
-#define TRACE(raw, got) \
-    TYPED("", 2)        \
-    REQUEST_AS("a", "0", "'repetition_penalty':3") STEP("'raw':" raw ",'penalized':" got ",'tokens':[1]")
+#define TRACE(raw, got)                                                 \
+    LINES(TYPED("", 2), REQUEST_AS("a", "0", "'repetition_penalty':3"), \
+          STEP("'raw':" raw ",'penalized':" got ",'tokens':[1]"))
     t_expect_verdict(TRACE("[1,2.001]", BF16("0.333984375,2")), "pass");
     t_expect_verdict(TRACE("[1,2.01]", BF16("0.333984375,2")), "penalty 0/0/1");
     t_expect_verdict(TRACE(BF16("1,2"), "[0.33333334,2]"), "pass");
@@ -98,17 +101,16 @@ Test(oracle_logits, the_two_sides_may_have_different_types) {
 
 Test(oracle_logits, half_steps_say_how_many_bounds_hide_a_count) {
     const dc_result *result =
-        t_judge(TYPED("'base':'mlx-lm'", 3) REQUEST_AS("a", "0,0,1,1", "'frequency_penalty':0.25")
-                    STEP("'raw':" BF16("100,4,0") ",'penalized':" BF16("100,3.5,0") ",'tokens':[0]"));
+        t_judge(LINES(TYPED("'base':'mlx-lm'", 3), REQUEST_AS("a", "0,0,1,1", "'frequency_penalty':0.25"),
+                      STEP("'raw':" BF16("100,4,0") ",'penalized':" BF16("100,3.5,0") ",'tokens':[0]")));
     t_expect_text(t_summary(result), "pass");
     cr_expect(result->coverage.half_step_bounds == 2 && result->coverage.bounds_hiding_a_count == 1);
 }
 
 Test(oracle_logits, rounding_that_changes_a_pick_is_a_warning_and_no_finding) {
-#define TRACE(second)                                 \
-    TYPED("", 2)                                      \
-    REQUEST_AS("a", "0", "'repetition_penalty':1.05") \
-        STEP("'raw':" BF16("16," second) ",'penalized':" BF16("15.25," second) ",'tokens':[0]")
+#define TRACE(second)                                                      \
+    LINES(TYPED("", 2), REQUEST_AS("a", "0", "'repetition_penalty':1.05"), \
+          STEP("'raw':" BF16("16," second) ",'penalized':" BF16("15.25," second) ",'tokens':[0]"))
     const dc_result *result = t_judge(TRACE("15.25"));
     t_expect_text(t_summary(result), "pass");
     cr_assert(result->coverage.picks_changed_by_rounding == 1 && result->warning_count == 1);
@@ -118,10 +120,10 @@ Test(oracle_logits, rounding_that_changes_a_pick_is_a_warning_and_no_finding) {
 }
 
 Test(oracle_logits, a_finding_says_what_would_explain_the_value) {
-#define TRACE(raw, got)     \
-    VLLM(2, "0", ALL_THREE) \
-    EARLIER("0")            \
-        STEP("'drafts':[0],'raw':[[0,99],[" raw ",99]],'penalized':[[-0.75,99],[" got ",99]],'tokens':[1]")
+#define TRACE(raw, got)                        \
+    LINES(                                     \
+        VLLM(2, "0", ALL_THREE), EARLIER("0"), \
+        STEP("'drafts':[0],'raw':[[0,99],[" raw ",99]],'penalized':[[-0.75,99],[" got ",99]],'tokens':[1]"))
     t_expect_message(TRACE("8", "3.25"), "raw 8   want 2.75 (0x1.6p+1)   got 3.25 (0x1.ap+1)   bound 2 ulps\n"
                                          "expected count 2 (output 1, drafts 1); the value fits count 1");
     t_expect_message(TRACE("8", "-496.25"), "fits count 1000");
@@ -136,16 +138,16 @@ Test(oracle_logits, a_finding_says_what_would_explain_the_value) {
     t_expect_message(TRACE("8", "'-inf'"), "a ban that the step does not list");
     t_expect_message(TRACE("8", "2.7500029"), "no count or known formula (6 ulps away)");
 #undef TRACE
-    t_expect_message(VLLM(2, "0", "'repetition_penalty':2")
-                         STEP("'raw':[1,9],'penalized':[0.3,9],'tokens':[1]"),
-                     "bound: the same bits\nexpected repetition alone (prompt 1)");
-    t_expect_message(VLLM(2, "", "'repetition_penalty':2")
-                         STEP("'raw':[1,9],'penalized':[0.5,9],'tokens':[1]"),
-                     "expected no penalty; the value fits a token with repetition");
-    t_expect_message(VLLM(2, "0", "'repetition_penalty':2,'logit_bias':{'0':3}")
-                         STEP("'raw':[1,9],'penalized':[0.5,9],'tokens':[1]"),
+    t_expect_message(
+        LINES(VLLM(2, "0", "'repetition_penalty':2"), STEP("'raw':[1,9],'penalized':[0.3,9],'tokens':[1]")),
+        "bound: the same bits\nexpected repetition alone (prompt 1)");
+    t_expect_message(
+        LINES(VLLM(2, "", "'repetition_penalty':2"), STEP("'raw':[1,9],'penalized':[0.5,9],'tokens':[1]")),
+        "expected no penalty; the value fits a token with repetition");
+    t_expect_message(LINES(VLLM(2, "0", "'repetition_penalty':2,'logit_bias':{'0':3}"),
+                           STEP("'raw':[1,9],'penalized':[0.5,9],'tokens':[1]")),
                      "and bias 3; the value fits the bias left out");
-    t_expect_message(WITH("'division':['divide']", 2, "0", "'repetition_penalty':3")
-                         STEP("'raw':[5,9],'penalized':[1.6666667,9],'tokens':[1]"),
+    t_expect_message(LINES(WITH("'division':['divide']", 2, "0", "'repetition_penalty':3"),
+                           STEP("'raw':[5,9],'penalized':[1.6666667,9],'tokens':[1]")),
                      "another \"division\"");
 }

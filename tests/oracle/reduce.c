@@ -32,10 +32,10 @@ static const char *reduced(const char *text) {
 }
 
 Test(oracle_reduce, a_wrong_logit_keeps_its_values_its_cause_and_two_tokens) {
-    const char *fixture = reduced(
-        VLLM(6, "0,1,5,5", PENALTIES ",'seed':3,'max_tokens':90,'logit_bias':{'0':1}") EARLIER("2,4,2") STEP(
-            "'anchor':2,'drafts':[4,1],'raw':[[7,8,8,99,8,8],[7,8,8,99,8,8],[7,8,8,99,8,8]],"
-            "'penalized':[[4,4,1.75,99,2.75,4],[4,4,1.75,99,2.75,4],[4,4,1.75,99,2.75,4]],'tokens':[3]"));
+    const char *fixture = reduced(LINES(
+        VLLM(6, "0,1,5,5", PENALTIES ",'seed':3,'max_tokens':90,'logit_bias':{'0':1}"), EARLIER("2,4,2"),
+        STEP("'anchor':2,'drafts':[4,1],'raw':[[7,8,8,99,8,8],[7,8,8,99,8,8],[7,8,8,99,8,8]],"
+             "'penalized':[[4,4,1.75,99,2.75,4],[4,4,1.75,99,2.75,4],[4,4,1.75,99,2.75,4]],'tokens':[3]")));
     t_expect_in(fixture, "'meta':{'reduced_from':'big.jsonl:4','original_ids':'3 4'}}\n"
                          "{'type':'request','id':'a','prompt':[],'params':{" PENALTIES "}}\n"
                          "{'type':'step','request':'a','tokens':[1],'captured':false}\n"
@@ -46,61 +46,62 @@ Test(oracle_reduce, a_wrong_logit_keeps_its_values_its_cause_and_two_tokens) {
 
 Test(oracle_reduce, a_cause_that_needs_more_than_tokens_keeps_that_too) {
 #define ROW(got) STEP("'raw':[8,8,8,99],'penalized':[" got ",99],'tokens':[3]")
-    t_expect_in(
-        reduced(VLLM(4, "0", PENALTIES) EARLIER("1") PAUSE("resume", "swap") EARLIER("2") ROW("4,4,2.75")),
-        "'type':'resume'");
-    t_expect_in(reduced(VLLM(4, "", PENALTIES) STEP("'captured':false,'drafts':[1,2],'tokens':[0]")
-                            ROW("2.75,2.75,2.75")),
+    t_expect_in(reduced(LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), PAUSE("resume", "swap"), EARLIER("2"),
+                              ROW("4,4,2.75"))),
+                "'type':'resume'");
+    t_expect_in(reduced(LINES(VLLM(4, "", PENALTIES), STEP("'captured':false,'drafts':[1,2],'tokens':[0]"),
+                              ROW("2.75,2.75,2.75"))),
                 "'drafts':[");
-    t_expect_in(reduced(VLLM(4, "0,1,1,1,1,1,1,1,1", PENALTIES ",'penalty_window':8") ROW("4,4,8")),
+    t_expect_in(reduced(LINES(VLLM(4, "0,1,1,1,1,1,1,1,1", PENALTIES ",'penalty_window':8"), ROW("4,4,8"))),
                 "'penalty_window':1");
-#define PREVIOUS(slot)                                                                                  \
-    HEADER(4, "'vllm'")                                                                                 \
-    "{'type':'request','id':'x','prompt':[]" slot "}\n" STEP_OF("x", "'captured':false,'tokens':[0,1]") \
-        EVENT_OF("x", "finish") "{'type':'request','id':'a','prompt':[],'params':{" PENALTIES "}" slot  \
-                                "}\n" ROW("2.75,2.75,8")
+#define PREVIOUS(slot)                                                              \
+    LINES(HEADER(4, "'vllm'"), "{'type':'request','id':'x','prompt':[]" slot "}\n", \
+          STEP_OF("x", "'captured':false,'tokens':[0,1]"), EVENT_OF("x", "finish"), \
+          "{'type':'request','id':'a','prompt':[],'params':{" PENALTIES "}" slot "}\n", ROW("2.75,2.75,8"))
     t_expect_in(reduced(PREVIOUS("")), "'id':'previous'");
     t_expect_in(reduced(PREVIOUS(",'slot':2")), "'id':'previous'");
 }
 
 Test(oracle_reduce, half_rows_keep_their_type) {
-    t_expect_in(reduced("{'type':'trace','version':1,'vocab':3,'requires':['typed-inline'],'dialect':'vllm'}"
-                        "\n" REQUEST_AS("a", "0", PENALTIES)
-                            STEP("'raw':{'dtype':'bf16','values':[[3,1,9]]},'penalized':{'dtype':'bf16','"
-                                 "values':[[3,1,9]]},'tokens':[2]")),
-                "'raw':{'dtype':'bf16','values':[[3,9]]}");
+    t_expect_in(
+        reduced(LINES("{'type':'trace','version':1,'vocab':3,'requires':['typed-inline'],'dialect':'vllm'}"
+                      "\n",
+                      REQUEST_AS("a", "0", PENALTIES),
+                      STEP("'raw':{'dtype':'bf16','values':[[3,1,9]]},'penalized':{'dtype':'bf16','"
+                           "values':[[3,1,9]]},'tokens':[2]"))),
+        "'raw':{'dtype':'bf16','values':[[3,9]]}");
 }
 
 Test(oracle_reduce, each_check_of_a_round_is_kept_for_its_own_reason) {
 #define ROUND(drafts, tokens, more) \
     STEP(SAME("[[9,0,0,1],[0,9,0,1],[0,0,9,1]]") ",'drafts':[" drafts "],'tokens':[" tokens "]" more)
-    t_expect_in(reduced(VLLM(4, "3,3", "") ROUND("0,1", "0,1,3", "")),
+    t_expect_in(reduced(LINES(VLLM(4, "3,3", ""), ROUND("0,1", "0,1,3", ""))),
                 "'tokens':[1],'raw':[[9,1]],'penalized':[[9,1]]}");
-    t_expect_in(reduced(VLLM(4, "", "") ROUND("0,1", "0,1,2", ",'banned':[[3],[3],[2,3]]")),
+    t_expect_in(reduced(LINES(VLLM(4, "", ""), ROUND("0,1", "0,1,2", ",'banned':[[3],[3],[2,3]]"))),
                 "'banned':[[0]]");
-    t_expect_in(reduced(VLLM(4, "", "") ROUND("0,1", "0,1,7", "")), "'vocab':1,");
-    t_expect_in(reduced(VLLM(4, "1,2,3", "") ROUND("0,1", "0,1,2", ",'anchor':2")), "'prompt':[2]");
-    t_expect_in(reduced(VLLM(4, "", "") ROUND("0,3", "0,1,2", "")), "'drafts':[2],'tokens':[0,1]");
-    t_expect_in(reduced(VLLM(4, "", "") ROUND("0,1", "0,1", "")), "'drafts':[0],'tokens':[0]");
-    t_expect_in(reduced(VLLM(4, "3", "'max_tokens':5") ROUND("0,1", "0,1,2", "") ROUND("0,1", "0,1,2", "")
-                            FINISH("'output':[0,1,2,0,1,2]")),
+    t_expect_in(reduced(LINES(VLLM(4, "", ""), ROUND("0,1", "0,1,7", ""))), "'vocab':1,");
+    t_expect_in(reduced(LINES(VLLM(4, "1,2,3", ""), ROUND("0,1", "0,1,2", ",'anchor':2"))), "'prompt':[2]");
+    t_expect_in(reduced(LINES(VLLM(4, "", ""), ROUND("0,3", "0,1,2", ""))), "'drafts':[2],'tokens':[0,1]");
+    t_expect_in(reduced(LINES(VLLM(4, "", ""), ROUND("0,1", "0,1", ""))), "'drafts':[0],'tokens':[0]");
+    t_expect_in(reduced(LINES(VLLM(4, "3", "'max_tokens':5"), ROUND("0,1", "0,1,2", ""),
+                              ROUND("0,1", "0,1,2", ""), FINISH("'output':[0,1,2,0,1,2]"))),
                 "'params':{'max_tokens':1}}\n{'type':'step','request':'a','tokens':[0,1],'captured':false}\n{"
                 "'type':'finish','request':'a','output':[0,1]}");
-    t_expect_in(reduced(VLLM(4, "", "") ROUND("0,1", "0,1,2", "") ROUND("0,1", "0,1,2", "")
-                            FINISH("'output':[0,1,2,0,1,2],'stats':{'rounds':2,'accepted':6}")),
+    t_expect_in(reduced(LINES(VLLM(4, "", ""), ROUND("0,1", "0,1,2", ""), ROUND("0,1", "0,1,2", ""),
+                              FINISH("'output':[0,1,2,0,1,2],'stats':{'rounds':2,'accepted':6}"))),
                 "'stats':{'rounds':1,'accepted':");
 }
 
 Test(oracle_reduce, a_sampled_decision_keeps_its_p_and_q) {
-#define VERIFY(tokens, more)        \
-    VLLM(8, "1", "'temperature':1") \
-    STEP("'raw':[" P "," P "," P "],'q':[" Q "," Q "],'drafts':[0,2],'tokens':[" tokens "]" more)
+#define VERIFY(tokens, more)               \
+    LINES(VLLM(8, "1", "'temperature':1"), \
+          STEP("'raw':[" P "," P "," P "],'q':[" Q "," Q "],'drafts':[0,2],'tokens':[" tokens "]" more))
     const char *fixture = reduced(VERIFY("0,2,5", ",'u_accept':[0.1,0.9],'u_sample':0.85"));
     t_expect_in(fixture, "'vocab':3,");
     t_expect_message(fixture, "was accepted with p 0.1 and q 0.3, at u 0.9");
     t_expect_message(reduced(VERIFY("0,4", ",'u_accept':[0.1,0.9],'u_sample':0.1")),
                      "takes up [0.428571, 1)");
     t_expect_in(reduced(VERIFY("0,4", ",'u_accept':[0.1,0.9],'u_sample':1.5")), "'u_sample':1.5");
-    t_expect_in(reduced(VLLM(8, "", "'temperature':1,'top_k':2") STEP("'raw':" P ",'tokens':[7]")),
+    t_expect_in(reduced(LINES(VLLM(8, "", "'temperature':1,'top_k':2"), STEP("'raw':" P ",'tokens':[7]"))),
                 "'vocab':3,");
 }

@@ -7,50 +7,56 @@
     STEP(SAME("[[9,0,0,1],[0,9,0,1],[0,0,9,1]]") ",'drafts':[" drafts "],'tokens':[" tokens "]" more)
 
 Test(oracle_pick, the_token_is_the_best_one) {
-    t_expect_verdict(VLLM(3, "", "") PICK("[1,3,2]", "1"), "pass");
-    t_expect_verdict(VLLM(3, "", "") PICK("[1,3,2]", "2"), "pick 0/0/2");
-    t_expect_message(VLLM(3, "", "") PICK("[1,3,2]", "2"), "picked 2 with logit 2   want 1 with logit 3");
-    t_expect_message(VLLM(2, "0", "'repetition_penalty':2")
-                         STEP("'raw':[4,3],'penalized':[2,3],'tokens':[0]"),
-                     "best token of the raw row");
-    t_expect_message(VLLM(4, "", "") ROUND("3,1", "3,1,2", ""), "the pick is the draft");
+    t_expect_verdict(LINES(VLLM(3, "", ""), PICK("[1,3,2]", "1")), "pass");
+    t_expect_verdict(LINES(VLLM(3, "", ""), PICK("[1,3,2]", "2")), "pick 0/0/2");
+    t_expect_message(LINES(VLLM(3, "", ""), PICK("[1,3,2]", "2")),
+                     "picked 2 with logit 2   want 1 with logit 3");
+    t_expect_message(
+        LINES(VLLM(2, "0", "'repetition_penalty':2"), STEP("'raw':[4,3],'penalized':[2,3],'tokens':[0]")),
+        "best token of the raw row");
+    t_expect_message(LINES(VLLM(4, "", ""), ROUND("3,1", "3,1,2", "")), "the pick is the draft");
 }
 
 Test(oracle_pick, ties_follow_the_dialect) {
-    t_expect_verdict(VLLM(3, "", "") PICK("[1,3,3]", "1"), "pass");
-    t_expect_message(VLLM(3, "", "") PICK("[1,3,3]", "2"), "they tie");
-    t_expect_verdict(VLLM(2, "", "") PICK("[-0.0,0]", "1"), "pick 0/0/1");
-    t_expect_verdict(WITH("'ties':'any'", 3, "", "") PICK("[1,3,3]", "2"), "pass");
-    t_expect_verdict(WITH("'flush_to_zero':true", 2, "", "") PICK("[0,1e-40]", "0"), "pass");
+    t_expect_verdict(LINES(VLLM(3, "", ""), PICK("[1,3,3]", "1")), "pass");
+    t_expect_message(LINES(VLLM(3, "", ""), PICK("[1,3,3]", "2")), "they tie");
+    t_expect_verdict(LINES(VLLM(2, "", ""), PICK("[-0.0,0]", "1")), "pick 0/0/1");
+    t_expect_verdict(LINES(WITH("'ties':'any'", 3, "", ""), PICK("[1,3,3]", "2")), "pass");
+    t_expect_verdict(LINES(WITH("'flush_to_zero':true", 2, "", ""), PICK("[0,1e-40]", "0")), "pass");
 }
 
 Test(oracle_pick, some_tokens_can_never_be_picked) {
-    t_expect_verdict(VLLM(2, "", "") PICK("['nan',1]", "1"), "pass");
-    t_expect_message(VLLM(2, "", "") PICK("['nan',1]", "0"), "nan can never be selected");
-    t_expect_message(VLLM(2, "", "") PICK("['-inf','-inf']", "0"), "-inf can never be selected");
-    t_expect_verdict(VLLM(2, "", "") STEP("'raw':['-inf',1],'tokens':[0]"), "pick 0/0/0");
-    t_expect_verdict(VLLM(2, "", "") PICK("[0,1,50]", "2"), "pick 0/0/2");
-    t_expect_verdict(VLLM(2, "", "") PICK("[0,1]", "-1"), "pick 0/0/-1");
-    t_expect_verdict(VLLM(2, "", "") EARLIER("1,2,3"), "pick 0/1/2");
+    t_expect_verdict(LINES(VLLM(2, "", ""), PICK("['nan',1]", "1")), "pass");
+    t_expect_message(LINES(VLLM(2, "", ""), PICK("['nan',1]", "0")), "nan can never be selected");
+    t_expect_message(LINES(VLLM(2, "", ""), PICK("['-inf','-inf']", "0")), "-inf can never be selected");
+    t_expect_verdict(LINES(VLLM(2, "", ""), STEP("'raw':['-inf',1],'tokens':[0]")), "pick 0/0/0");
+    t_expect_verdict(LINES(VLLM(2, "", ""), PICK("[0,1,50]", "2")), "pick 0/0/2");
+    t_expect_verdict(LINES(VLLM(2, "", ""), PICK("[0,1]", "-1")), "pick 0/0/-1");
+    t_expect_verdict(LINES(VLLM(2, "", ""), EARLIER("1,2,3")), "pick 0/1/2");
 }
 
 Test(oracle_pick, masks_and_min_tokens_ban) {
-    t_expect_verdict(VLLM(3, "", "") STEP(SAME("[1,3,2]") ",'banned':[[1,1,99]],'tokens':[2]"), "pass");
-    t_expect_message(VLLM(3, "", "") STEP(SAME("[1,3,2]") ",'banned':[[1]],'tokens':[1]"), "bans");
-    t_expect_verdict(VLLM(3, "", "") STEP(SAME("[1,3,2]") ",'allowed':[[0]],'tokens':[0]"), "pass");
-    t_expect_verdict(VLLM(3, "", "") STEP(SAME("[1,3,2]") ",'allowed':[[0,2]],'tokens':[0]"), "pick 0/0/0");
-    cr_expect_eq(t_judge(VLLM(3, "", "") STEP(SAME("[1,3,2]") ",'allowed':[[0]],'tokens':[0]"))
+    t_expect_verdict(LINES(VLLM(3, "", ""), STEP(SAME("[1,3,2]") ",'banned':[[1,1,99]],'tokens':[2]")),
+                     "pass");
+    t_expect_message(LINES(VLLM(3, "", ""), STEP(SAME("[1,3,2]") ",'banned':[[1]],'tokens':[1]")), "bans");
+    t_expect_verdict(LINES(VLLM(3, "", ""), STEP(SAME("[1,3,2]") ",'allowed':[[0]],'tokens':[0]")), "pass");
+    t_expect_verdict(LINES(VLLM(3, "", ""), STEP(SAME("[1,3,2]") ",'allowed':[[0,2]],'tokens':[0]")),
+                     "pick 0/0/0");
+    cr_expect_eq(t_judge(LINES(VLLM(3, "", ""), STEP(SAME("[1,3,2]") ",'allowed':[[0]],'tokens':[0]")))
                      ->coverage.banned_logits,
                  2);
-    t_expect_verdict(VLLM(4, "", "'stop_tokens':[1],'min_tokens':2") ROUND("0,1", "0,1", ""), "pick 0/1/1");
-    t_expect_verdict(VLLM(4, "", "'stop_tokens':[1],'min_tokens':2") ROUND("0,1", "0,3", ""), "pass");
-    t_expect_verdict(VLLM(4, "", "'stop_tokens':[1],'min_tokens':2") EARLIER("3") ROUND("0,1", "0,1", ""),
-                     "pass");
+    t_expect_verdict(LINES(VLLM(4, "", "'stop_tokens':[1],'min_tokens':2"), ROUND("0,1", "0,1", "")),
+                     "pick 0/1/1");
+    t_expect_verdict(LINES(VLLM(4, "", "'stop_tokens':[1],'min_tokens':2"), ROUND("0,1", "0,3", "")), "pass");
+    t_expect_verdict(
+        LINES(VLLM(4, "", "'stop_tokens':[1],'min_tokens':2"), EARLIER("3"), ROUND("0,1", "0,1", "")),
+        "pass");
 }
 
 Test(oracle_pick, without_penalized_rows_a_near_tie_is_undecided) {
-#define TRACE(second, token) \
-    VLLM(2, "", "'presence_penalty':1") EARLIER("0") STEP("'raw':[6," second "],'tokens':[" token "]")
+#define TRACE(second, token)                                 \
+    LINES(VLLM(2, "", "'presence_penalty':1"), EARLIER("0"), \
+          STEP("'raw':[6," second "],'tokens':[" token "]"))
     const dc_result *result = t_judge(TRACE("5.5", "1"));
     cr_expect(result->verdict == DC_PASS && result->coverage.picks_changed == 1 &&
               result->coverage.rows_without_penalized == 1);
@@ -64,10 +70,10 @@ Test(oracle_pick, without_penalized_rows_a_near_tie_is_undecided) {
 }
 
 Test(oracle_pick, rounding_to_the_raw_type_can_explain_a_pick) {
-#define TRACE(dtype)                                                                                    \
-    "{'type':'trace','version':1,'vocab':2,'requires':['typed-inline'],'dialect':'vllm'}\n" REQUEST_AS( \
-        "a", "0", "'repetition_penalty':1.05")                                                          \
-        STEP("'raw':{'dtype':'" dtype "','values':[[16,15.25]]},'tokens':[0]")
+#define TRACE(dtype)                                                                               \
+    LINES("{'type':'trace','version':1,'vocab':2,'requires':['typed-inline'],'dialect':'vllm'}\n", \
+          REQUEST_AS("a", "0", "'repetition_penalty':1.05"),                                       \
+          STEP("'raw':{'dtype':'" dtype "','values':[[16,15.25]]},'tokens':[0]"))
     const dc_coverage c = t_judge(TRACE("bf16"))->coverage;
     cr_expect(c.undecided == 1 && c.picks_changed_by_rounding == 1);
     t_expect_verdict(TRACE("f16"), "pick 0/0/0");
@@ -75,7 +81,7 @@ Test(oracle_pick, rounding_to_the_raw_type_can_explain_a_pick) {
 }
 
 Test(oracle_pick, log_probabilities_may_merge_close_logits) {
-#define TRACE(fields, second) WITH(fields, 4, "", "") PICK("[0," second ",0,0]", "0")
+#define TRACE(fields, second) LINES(WITH(fields, 4, "", ""), PICK("[0," second ",0,0]", "0"))
     cr_expect_eq(t_judge(TRACE("'pick_from':'logprobs'", "1e-8"))->coverage.undecided, 1);
     t_expect_verdict(TRACE("'pick_from':'logprobs'", "1e-6"), "pick 0/0/0");
     t_expect_verdict(TRACE("", "1e-8"), "pick 0/0/0");
@@ -83,9 +89,9 @@ Test(oracle_pick, log_probabilities_may_merge_close_logits) {
 }
 
 Test(oracle_pick, a_pass_counts_the_picks_that_penalties_changed) {
-#define CHANGED(raw, got, token)                                                    \
-    t_judge(VLLM(2, "0", "'repetition_penalty':2")                                  \
-                STEP("'raw':[" raw "],'penalized':[" got "],'tokens':[" token "]")) \
+#define CHANGED(raw, got, token)                                                       \
+    t_judge(LINES(VLLM(2, "0", "'repetition_penalty':2"),                              \
+                  STEP("'raw':[" raw "],'penalized':[" got "],'tokens':[" token "]"))) \
         ->coverage.picks_changed
     cr_expect_eq(CHANGED("4,3", "2,3", "1"), 1);
     cr_expect_eq(CHANGED("3,3", "1.5,3", "1"), 1);
@@ -95,45 +101,47 @@ Test(oracle_pick, a_pass_counts_the_picks_that_penalties_changed) {
 }
 
 Test(oracle_round, the_anchor_is_the_last_token) {
-    t_expect_verdict(VLLM(4, "2,3", "") ROUND("0,3", "0,1", ",'anchor':3") ROUND("3,3", "0", ",'anchor':1"),
-                     "pass");
-    t_expect_message(VLLM(4, "2,3", "") ROUND("0,3", "0,1", ",'anchor':2"),
+    t_expect_verdict(
+        LINES(VLLM(4, "2,3", ""), ROUND("0,3", "0,1", ",'anchor':3"), ROUND("3,3", "0", ",'anchor':1")),
+        "pass");
+    t_expect_message(LINES(VLLM(4, "2,3", ""), ROUND("0,3", "0,1", ",'anchor':2")),
                      "the anchor is 2, but the last prompt token is 3");
-    t_expect_verdict(VLLM(4, "2,3", "") ROUND("0,3", "0,1", "") ROUND("3,3", "0", ",'anchor':0"), "anchor 1");
-    t_expect_verdict(VLLM(4, "", "") ROUND("3,3", "0", ",'anchor':2"), "pass");
+    t_expect_verdict(LINES(VLLM(4, "2,3", ""), ROUND("0,3", "0,1", ""), ROUND("3,3", "0", ",'anchor':0")),
+                     "anchor 1");
+    t_expect_verdict(LINES(VLLM(4, "", ""), ROUND("3,3", "0", ",'anchor':2")), "pass");
 }
 
 Test(oracle_round, it_stops_at_the_first_rejection) {
-    t_expect_verdict(VLLM(4, "", "") ROUND("3,1", "0,1,2", ""), "chain 0");
-    t_expect_message(VLLM(4, "", "") ROUND("0,3", "0,1,2", ""),
+    t_expect_verdict(LINES(VLLM(4, "", ""), ROUND("3,1", "0,1,2", "")), "chain 0");
+    t_expect_message(LINES(VLLM(4, "", ""), ROUND("0,3", "0,1,2", "")),
                      "draft 1 (token 3) was rejected for token 1, yet the round selected 1 more");
-    t_expect_verdict(VLLM(4, "", "") STEP("'captured':false,'drafts':[3,1],'tokens':[0,1,2]")
-                         ROUND("0,1", "0,1,2", ""),
+    t_expect_verdict(LINES(VLLM(4, "", ""), STEP("'captured':false,'drafts':[3,1],'tokens':[0,1,2]"),
+                           ROUND("0,1", "0,1,2", "")),
                      "pass");
 }
 
 Test(oracle_round, it_ends_on_an_accepted_draft_only_with_a_reason) {
-    t_expect_message(VLLM(4, "", "") ROUND("0,1", "0,1", ""), "2 of 2 drafts, with no bonus token");
-    t_expect_verdict(VLLM(4, "", "") ROUND("0,1", "0", ""), "bonus 0");
-    t_expect_verdict(VLLM(4, "", "") ROUND("0,1", "0", ",'cut':true"), "pass");
-    t_expect_verdict(VLLM(4, "", "'stop_tokens':[3,0]") ROUND("0,1", "0", ""), "pass");
-    t_expect_verdict(VLLM(4, "", "'stop_tokens':[3]") EARLIER("3") ROUND("0,1", "0", ""), "pass");
-    t_expect_verdict(VLLM(4, "", "'stop_tokens':[1]") ROUND("0,1", "0", ""), "bonus 0");
-    t_expect_verdict(VLLM(4, "", "'max_tokens':2") EARLIER("3") ROUND("0,1", "0", ""), "pass");
-    t_expect_verdict(VLLM(4, "", "'max_tokens':3") EARLIER("3") ROUND("0,1", "0", ""), "bonus 1");
-    t_expect_verdict(WITH("'bonus':false", 4, "", "") ROUND("0,1", "0,1", ""), "pass");
-    t_expect_verdict(WITH("'bonus':false", 4, "", "") ROUND("0,1", "0", ""), "bonus 0");
+    t_expect_message(LINES(VLLM(4, "", ""), ROUND("0,1", "0,1", "")), "2 of 2 drafts, with no bonus token");
+    t_expect_verdict(LINES(VLLM(4, "", ""), ROUND("0,1", "0", "")), "bonus 0");
+    t_expect_verdict(LINES(VLLM(4, "", ""), ROUND("0,1", "0", ",'cut':true")), "pass");
+    t_expect_verdict(LINES(VLLM(4, "", "'stop_tokens':[3,0]"), ROUND("0,1", "0", "")), "pass");
+    t_expect_verdict(LINES(VLLM(4, "", "'stop_tokens':[3]"), EARLIER("3"), ROUND("0,1", "0", "")), "pass");
+    t_expect_verdict(LINES(VLLM(4, "", "'stop_tokens':[1]"), ROUND("0,1", "0", "")), "bonus 0");
+    t_expect_verdict(LINES(VLLM(4, "", "'max_tokens':2"), EARLIER("3"), ROUND("0,1", "0", "")), "pass");
+    t_expect_verdict(LINES(VLLM(4, "", "'max_tokens':3"), EARLIER("3"), ROUND("0,1", "0", "")), "bonus 1");
+    t_expect_verdict(LINES(WITH("'bonus':false", 4, "", ""), ROUND("0,1", "0,1", "")), "pass");
+    t_expect_verdict(LINES(WITH("'bonus':false", 4, "", ""), ROUND("0,1", "0", "")), "bonus 0");
 }
 
 Test(oracle_round, findings_of_a_step_come_by_check_and_then_by_row) {
     t_expect_verdict(
-        VLLM(2, "0", "")
-            STEP("'anchor':1,'drafts':[0],'raw':[[2,1],[2,1]],'penalized':[[2,1],[2,0]],'tokens':[1,1]"),
+        LINES(VLLM(2, "0", ""),
+              STEP("'anchor':1,'drafts':[0],'raw':[[2,1],[2,1]],'penalized':[[2,1],[2,0]],'tokens':[1,1]")),
         "anchor 0, penalty 0/1/1, pick 0/0/1, pick 0/1/1, chain 0");
 }
 
 Test(oracle_round, the_client_gets_the_selected_tokens_up_to_a_limit) {
-#define TRACE(params, finish) VLLM(4, "3", params) ROUND("0,1", "0,1,2", "") FINISH(finish)
+#define TRACE(params, finish) LINES(VLLM(4, "3", params), ROUND("0,1", "0,1,2", ""), FINISH(finish))
     t_expect_verdict(TRACE("", "'output':[0,1,2]"), "pass");
     t_expect_message(TRACE("", "'output':[0,3,2]"), "output token 1 is 3, but the steps selected 1");
     t_expect_message(TRACE("", "'output':[0,1,2,2]"), "4 tokens, but the steps end after 3");
@@ -151,9 +159,9 @@ Test(oracle_round, the_client_gets_the_selected_tokens_up_to_a_limit) {
 }
 
 Test(oracle_round, the_counters_follow_from_the_steps) {
-#define TRACE(stats) \
-    VLLM(4, "", "")  \
-    EARLIER("3") ROUND("0,1", "0,1,2", "") ROUND("0,3", "0,1", "") FINISH("'stats':{" stats "}")
+#define TRACE(stats)                                                                         \
+    LINES(VLLM(4, "", ""), EARLIER("3"), ROUND("0,1", "0,1,2", ""), ROUND("0,3", "0,1", ""), \
+          FINISH("'stats':{" stats "}"))
     t_expect_verdict(TRACE("'rounds':2,'proposed':4,'accepted':3"), "pass");
     t_expect_message(TRACE("'rounds':3"), "rounds 3, but the steps give 2");
     t_expect_message(TRACE("'proposed':3"), "proposed 3, but the steps give 4");
@@ -164,10 +172,10 @@ Test(oracle_round, the_counters_follow_from_the_steps) {
 
 Test(oracle_round, a_pass_says_which_kinds_of_row_it_covered) {
     const dc_coverage c =
-        t_judge(VLLM(4, "", "") PICK("[1,0,0,0]", "0") ROUND("3,3", "0", "") ROUND("0,3", "0,1", "")
-                    PAUSE("preempt", "swap") EVENT_OF("a", "resume") PICK("[1,0,0,0]", "0")
-                        PAUSE("resume", "recompute") ROUND("0,1", "0,1,2", "") EVENT_OF("a", "resume")
-                            PICK("[1,0,0,0]", "0") PICK("[1,0,0,0]", "0"))
+        t_judge(LINES(VLLM(4, "", ""), PICK("[1,0,0,0]", "0"), ROUND("3,3", "0", ""), ROUND("0,3", "0,1", ""),
+                      PAUSE("preempt", "swap"), EVENT_OF("a", "resume"), PICK("[1,0,0,0]", "0"),
+                      PAUSE("resume", "recompute"), ROUND("0,1", "0,1,2", ""), EVENT_OF("a", "resume"),
+                      PICK("[1,0,0,0]", "0"), PICK("[1,0,0,0]", "0")))
             ->coverage;
     cr_expect(c.requests == 1 && c.steps == 7 && c.rows == 13 && c.first_token_rows == 1 &&
               c.verify_rows == 9);

@@ -3,12 +3,12 @@
 
 #define P "[-0.69314718,-1.38629436,-1.89711998,-2.30258509]"
 #define DRAW(fields, params, token, more) \
-    WITH(fields, 4, "", params) STEP(SAME(P) ",'tokens':[" token "]" more)
+    LINES(WITH(fields, 4, "", params), STEP(SAME(P) ",'tokens':[" token "]" more))
 /* Against this q, token 1 is accepted below u = 0.5, and the residual is (5/7, 0, 2/7, 0). */
 #define Q "[[0.25,0.5,0.05,0.2]]"
-#define VERIFY(q, draft, tokens, more) \
-    VLLM(4, "", "'temperature':1")     \
-    STEP(SAME("[" P "," P "]") ",'q':" q ",'drafts':[" draft "],'tokens':[" tokens "]" more)
+#define VERIFY(q, draft, tokens, more)    \
+    LINES(VLLM(4, "", "'temperature':1"), \
+          STEP(SAME("[" P "," P "]") ",'q':" q ",'drafts':[" draft "],'tokens':[" tokens "]" more))
 
 static uint64_t undecided(const char *trace) {
     const dc_result *result = t_judge(trace);
@@ -28,7 +28,8 @@ Test(oracle_sampled, each_stage_cuts_where_it_should) {
     cr_expect_eq(undecided(DRAW("", "'temperature':1,'min_p':1", "0", "")), 0);
     t_expect_verdict(DRAW("", "'temperature':1", "3", ",'banned':[[3]]"), "pick 0/0/3");
     t_expect_verdict(DRAW("", "'temperature':1,'top_k':1", "1", ",'banned':[[0]]"), "pass");
-    t_expect_verdict(VLLM(2, "", "'temperature':1") STEP(SAME("['-inf',1]") ",'tokens':[0]"), "pick 0/0/0");
+    t_expect_verdict(LINES(VLLM(2, "", "'temperature':1"), STEP(SAME("['-inf',1]") ",'tokens':[0]")),
+                     "pick 0/0/0");
 }
 
 Test(oracle_sampled, the_stages_run_in_the_dialects_order_and_renormalize) {
@@ -43,22 +44,24 @@ Test(oracle_sampled, a_token_on_a_boundary_is_undecided) {
     cr_expect_eq(undecided(DRAW("", "'temperature':1,'top_p':0.75005", "2", "")), 1);
     t_expect_verdict(DRAW("", "'temperature':1,'top_p':0.7498", "2", ""), "pick 0/0/2");
     cr_expect_eq(undecided(DRAW("", "'temperature':1,'min_p':0.30001", "2", "")), 1);
-    cr_expect_eq(undecided(VLLM(3, "", "'temperature':1,'top_k':2") STEP(SAME("[3,2,2]") ",'tokens':[2]")),
+    cr_expect_eq(
+        undecided(LINES(VLLM(3, "", "'temperature':1,'top_k':2"), STEP(SAME("[3,2,2]") ",'tokens':[2]"))), 1);
+    cr_expect_eq(undecided(LINES(VLLM(2, "", "'temperature':1"), STEP(SAME("['inf',2]") ",'tokens':[0]"))),
                  1);
-    cr_expect_eq(undecided(VLLM(2, "", "'temperature':1") STEP(SAME("['inf',2]") ",'tokens':[0]")), 1);
 }
 
 Test(oracle_sampled, without_penalized_rows_p_comes_from_the_reference) {
-#define TRACE(token) \
-    VLLM(2, "0", "'temperature':1,'top_k':1,'repetition_penalty':2") STEP("'raw':[4,3],'tokens':[" token "]")
+#define TRACE(token)                                                        \
+    LINES(VLLM(2, "0", "'temperature':1,'top_k':1,'repetition_penalty':2"), \
+          STEP("'raw':[4,3],'tokens':[" token "]"))
     t_expect_verdict(TRACE("1"), "pass");
     t_expect_verdict(TRACE("0"), "pick 0/0/0");
 #undef TRACE
     /* In bf16 the first logit becomes 15.25, and ties. */
     t_expect_verdict(
-        "{'type':'trace','version':1,'vocab':2,'requires':['typed-inline'],'dialect':'vllm'}\n" REQUEST_AS(
-            "a", "0", "'temperature':1,'top_k':1,'repetition_penalty':1.05")
-            STEP("'raw':{'dtype':'bf16','values':[[16,15.25]]},'tokens':[0]"),
+        LINES("{'type':'trace','version':1,'vocab':2,'requires':['typed-inline'],'dialect':'vllm'}\n",
+              REQUEST_AS("a", "0", "'temperature':1,'top_k':1,'repetition_penalty':1.05"),
+              STEP("'raw':{'dtype':'bf16','values':[[16,15.25]]},'tokens':[0]")),
         "error");
 }
 
@@ -73,7 +76,8 @@ Test(oracle_sampled, q_alone_forces_some_outcomes) {
 }
 
 Test(oracle_sampled, a_draft_with_q_zero_can_come_back_as_its_own_correction) {
-#define TRACE(accepted) VERIFY("[[0.5,0.5,0,0]]", "3", "3", "") FINISH("'stats':{'accepted':" accepted "}")
+#define TRACE(accepted) \
+    LINES(VERIFY("[[0.5,0.5,0,0]]", "3", "3", ""), FINISH("'stats':{'accepted':" accepted "}"))
     t_expect_verdict(TRACE("0"), "pass");
     t_expect_verdict(TRACE("1"), "pass");
     t_expect_verdict(TRACE("2"), "counters");
@@ -130,11 +134,11 @@ Test(oracle_sampled, rows_that_hold_the_wrong_thing_are_named) {
     t_expect_message(VERIFY("[[0.5,0.3,0.1,0.08]]", "1", "0", ""), "sums to 0.98");
     t_expect_verdict(VERIFY("[[0.25,0.5,0.05,0.1,0.1]]", "1", "0", ""), "pass");
 #define EIGHT "[0.3,0.1,0.1,0.1,0.1,0.1,0.1,0.1]"
-    t_expect_message(VLLM(8, "", "") STEP(SAME(EIGHT) ",'tokens':[0]"), "look like probabilities");
-    t_expect_verdict(VLLM(8, "", "") STEP(SAME(EIGHT) ",'tokens':[0]")
-                         STEP("'raw':[3,0,0,0,0,0,0,-2],'tokens':[0]"),
+    t_expect_message(LINES(VLLM(8, "", ""), STEP(SAME(EIGHT) ",'tokens':[0]")), "look like probabilities");
+    t_expect_verdict(LINES(VLLM(8, "", ""), STEP(SAME(EIGHT) ",'tokens':[0]"),
+                           STEP("'raw':[3,0,0,0,0,0,0,-2],'tokens':[0]")),
                      "pass");
-    const dc_result *small = t_judge(VLLM(2, "", "") STEP(SAME("[0.75,0.25]") ",'tokens':[0]"));
+    const dc_result *small = t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[0.75,0.25]") ",'tokens':[0]")));
     cr_expect(small->verdict == DC_PASS && small->warning_count == 1);
-    cr_expect_eq(t_judge(VLLM(2, "", "") STEP(SAME("[1,0]") ",'tokens':[0]"))->warning_count, 0);
+    cr_expect_eq(t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[1,0]") ",'tokens':[0]")))->warning_count, 0);
 }
