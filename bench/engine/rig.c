@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-void rig_require(bool ok, const dc_error *error) {
-    if (ok)
-        return;
+void rig_fail(const dc_error *error) {
     dc_put_lines(stderr, DC_TERMINAL, "", error ? error->message : "out of memory");
     exit(2);
 }

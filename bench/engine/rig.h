@@ -11,8 +11,14 @@ typedef struct rig {
     dc_models models;
 } rig;
 
-/* Exits with status 2 and the error's message unless `ok`. */
-void rig_require(bool ok, const dc_error *error);
+/* Exits with status 2 and the error's message. NULL stands for a lack of memory. */
+_Noreturn void rig_fail(const dc_error *error);
+
+static inline void rig_require(bool ok, const dc_error *error) {
+    if (!ok)
+        rig_fail(error);
+}
+
 /* `paths` is FIXTURE, MODEL, DRAFTER. */
 void rig_open(rig *self, char *const paths[3]);
 /* The fixture under `layers` (JSON texts up to a NULL), fitted to the models. */

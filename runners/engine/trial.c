@@ -108,7 +108,7 @@ void dc_trial_diagnose(const dc_trial *trial, dc_trial_result *result) {
     dc_trial repeat = *trial;
     dc_trial_result repeated = {0};
     repeat.trace = path;
-    if (path && dc_trial_run(&repeat, &repeated, NULL) && repeated.diagnosed) {
+    if (path && dc_trial_run(&repeat, &repeated, NULL) && repeated.check && repeated.diagnosed) {
         dc_result_free(result->check);
         result->check = repeated.check;
         result->check->name = NULL; /* the file is about to go */
