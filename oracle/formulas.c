@@ -58,9 +58,11 @@ bool dc_formula_negative_divided(const dc_rule *rule, const dc_token *token, flo
     if (!token->seen || !(x < 0) || isinf(x))
         return dc_formula_right(rule, token, raw, got);
     /* Rounding is symmetric, so the mirror image of this logit goes through the reference's division. */
-    dc_dialect any_zero = *rule->dialect;
-    any_zero.strict_bits = false;
-    const dc_rule mirror = {&any_zero, rule->repetition, -rule->frequency, -rule->presence, rule->dtype};
+    dc_dialect mirrored_dialect = *rule->dialect;
+    mirrored_dialect.strict_bits = false;
+    mirrored_dialect.division |= 1u << DC_DIVIDE;
+    const dc_rule mirror = {&mirrored_dialect, rule->repetition, -rule->frequency, -rule->presence,
+                            rule->dtype};
     dc_token mirrored = *token;
     mirrored.bias = -token->bias;
     return dc_formula_right(&mirror, &mirrored, -raw, -got);

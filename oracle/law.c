@@ -4,34 +4,24 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "support/arena.h"
+#include "oracle/sums.h"
 
 /* Sides of a comparison that lie this close, relatively, are undecided. */
 #define TOLERANCE 1e-4
-/* exp() of anything lower is 0 in f32, and in f64. */
-#define F32_UNDERFLOW (-104.0)
+/* exp() of anything lower is 0, even in f64. */
 #define F64_UNDERFLOW (-746.0)
 /* An engine's p below this may be 0, or anything up to it. */
 #define TINY_P 1e-36
-
-struct dc_ranked {
-    float logit, amount;
-};
-
-enum { BUCKET_SHIFT = 19, BUCKETS = 1 << (31 - BUCKET_SHIFT), SMALL_VOCAB = 256 };
 
 /* A law on its way through the stages. */
 typedef struct build {
     dc_law *law;
     double temperature; /* 1 until that stage */
     double blur;
-    double weighed_at; /* the temperature that law->weights hold, or 0 */
 } build;
 
 void dc_law_free(dc_law *law) {
     free(law->weights);
-    free(law->ranked);
-    free(law->buckets);
 }
 
 /* How close to `logit` another must be for the two to count as tied. Beyond the stated tolerance it allows
@@ -49,106 +39,88 @@ static void narrow(dc_law *law, dc_stage stage, double sure, double possible) {
     }
 }
 
+/* The greatest float that does not exceed `limit`. A float exceeds the one if and only if it exceeds the
+ * other. */
+static float float_below(double limit) {
+    const float nearest = (float)limit;
+    return nearest > limit ? nextafterf(nearest, -INFINITY) : nearest;
+}
+
+/* The tokens that may be kept are those above this. */
+static float lowest_bar(const dc_law *law) {
+    return float_below(nextafter(law->possible, -INFINITY));
+}
+
 /* Brings the weights, their totals and the tolerance up to date with the stages so far. */
 static void weigh(build *b) {
     dc_law *law = b->law;
-    const float *logits = law->logits;
-    float *weights = law->weights;
-    const double scale = 1 / b->temperature, floor = fmax(law->possible, law->best + F32_UNDERFLOW / scale);
-    const bool fresh = b->weighed_at == b->temperature;
-    double total = 0, sure_total = 0;
-    for (size_t id = 0; id < law->vocab; id++) {
-        if (!(logits[id] >= floor)) {
-            weights[id] = 0;
-            continue;
-        }
-        if (!fresh)
-            weights[id] = expf((float)(((double)logits[id] - law->best) * scale));
-        total += weights[id];
-        sure_total += logits[id] > law->sure ? weights[id] : 0;
-    }
+    const float *weights = law->weights;
+    const double scale = 1 / b->temperature;
+    dc_exponentiate(law->logits, law->vocab, law->best, (float)fmin(scale, FLT_MAX), lowest_bar(law),
+                    law->weights);
+    law->total = dc_sum_above(weights, weights, law->vocab, 0);
+    law->sure_total = isinf(law->sure)
+                          ? law->total
+                          : dc_sum_above(weights, law->logits, law->vocab, float_below(law->sure));
     /* An engine that adds the weights up in f32 loses those below half an ulp of the sum. */
-    const float negligible = (float)total * 0x1p-24f;
-    double lost = 0;
-    for (size_t id = 0; id < law->vocab; id++)
-        lost += weights[id] < negligible ? weights[id] : 0;
-    b->weighed_at = b->temperature;
-    law->total = total;
-    law->sure_total = sure_total;
-    law->tolerance = expm1(fmin(tie_width(b, law->best) * scale, 50)) + lost / total;
-}
-
-/* Rises as the logit falls: 16 buckets for each doubling of the distance from the best. */
-static size_t bucket_of(const dc_law *law, float logit) {
-    return law->vocab <= SMALL_VOCAB ? 0 : (dc_bits_of(law->best - logit) & 0x7fffffff) >> BUCKET_SHIFT;
-}
-
-static int by_falling_logit(const void *a, const void *b) {
-    const float x = ((const struct dc_ranked *)a)->logit, y = ((const struct dc_ranked *)b)->logit;
-    return (x < y) - (x > y);
+    const double lost =
+        1 - dc_sum_above(weights, weights, law->vocab, (float)law->total * 0x1p-24f) / law->total;
+    law->tolerance = expm1(fmin(tie_width(b, law->best) * scale, 50)) + lost;
 }
 
 /* Goes down the tokens that may be kept, adding up their `amounts` (NULL: 1 each). Gives the logit with which
- * the sum reaches `goal` and the one after it, or -inf. Only the bucket where that happens is sorted. */
-static bool descend(dc_law *law, const float *amounts, double goal, float *last, float *next) {
-    const size_t bucket_count = law->vocab <= SMALL_VOCAB ? 1 : BUCKETS;
-    memset(law->buckets, 0, bucket_count * sizeof *law->buckets);
-    for (size_t id = 0; id < law->vocab; id++)
-        if (dc_law_may_keep(law, id))
-            law->buckets[bucket_of(law, law->logits[id])] += amounts ? amounts[id] : 1;
-    double sum = 0;
-    size_t bucket = 0, count = 0;
-    while (bucket < bucket_count && sum + law->buckets[bucket] < goal)
-        sum += law->buckets[bucket++];
-    *last = *next = -INFINITY;
-    for (size_t id = 0; bucket < bucket_count && id < law->vocab; id++) {
-        const float logit = law->logits[id];
-        if (!dc_law_may_keep(law, id) || bucket_of(law, logit) < bucket)
-            continue;
-        if (bucket_of(law, logit) > bucket)
-            *next = logit > *next ? logit : *next;
-        else if (DC_RESERVE(law->ranked, law->ranked_capacity, count + 1))
-            law->ranked[count++] = (struct dc_ranked){logit, amounts ? amounts[id] : 1};
+ * the sum reaches `goal`, or -inf. It bisects the logits until one value is left between its ends, and sorts
+ * nothing. */
+static float descend(const dc_law *law, const float *amounts, double goal) {
+    float low = lowest_bar(law), high = law->best; /* the answer is in (low, high], and `high` is a logit */
+    if (dc_sum_above(amounts, law->logits, law->vocab, low) < goal)
+        return -INFINITY;
+    double reach = 4; /* the answer is mostly near the best, and `low` may be very far from it */
+    for (float next; (next = dc_greatest(law->logits, law->vocab, nextafterf(high, -INFINITY))) > low;
+         reach *= 2) {
+        const float middle = fminf(next, (float)fmax(high - reach, low / 2.0 + high / 2.0));
+        const float bar = middle > low ? middle : next;
+        if (dc_sum_above(amounts, law->logits, law->vocab, bar) >= goal)
+            low = bar;
         else
-            return false;
+            high = bar == next ? next : dc_greatest(law->logits, law->vocab, bar);
     }
-    if (!count)
-        return true;
-    qsort(law->ranked, count, sizeof *law->ranked, by_falling_logit);
-    size_t at = 0;
-    for (; at + 1 < count && sum + law->ranked[at].amount < goal; at++)
-        sum += law->ranked[at].amount;
-    *last = law->ranked[at].logit;
-    *next = at + 1 < count ? law->ranked[at + 1].logit : *next;
-    return true;
+    return high;
 }
 
-/* Every correct engine keeps the tokens above `first_dropped`, and none keeps those below `last_kept`. */
-static void cut(build *b, dc_stage stage, float first_dropped, float last_kept) {
-    narrow(b->law, stage, first_dropped + tie_width(b, first_dropped), last_kept - tie_width(b, last_kept));
+/* The logit after `last`, or -inf. If `last` ties with a token beyond the goal, that is `last` again. */
+static float first_dropped(const dc_law *law, const float *amounts, double goal, float last) {
+    if (isinf(last))
+        return last;
+    const float below = nextafterf(last, -INFINITY);
+    const double ahead = dc_sum_above(amounts, law->logits, law->vocab, last);
+    const double tied = dc_sum_above(NULL, law->logits, law->vocab, below) -
+                        dc_sum_above(NULL, law->logits, law->vocab, last);
+    const double each = (dc_sum_above(amounts, law->logits, law->vocab, below) - ahead) / tied;
+    return tied > 1 && ahead + each * (tied - 1) >= goal ? last : dc_greatest(law->logits, law->vocab, below);
 }
 
-static bool keep_top_k(build *b, int64_t k) {
-    float last, next;
-    if (k <= 0 || (uint64_t)k >= b->law->vocab)
-        return true;
-    if (!descend(b->law, NULL, (double)k, &last, &next))
-        return false;
-    cut(b, DC_TOP_K, next, last);
-    return true;
+/* Keeps the likeliest tokens until their amounts reach a goal, which rounding leaves between two values. */
+static void keep_until(build *b, dc_stage stage, const float *amounts, double least_goal,
+                       double greatest_goal) {
+    const float earliest = descend(b->law, amounts, least_goal);
+    const float dropped = first_dropped(b->law, amounts, least_goal, earliest);
+    const float latest = greatest_goal == least_goal ? earliest : descend(b->law, amounts, greatest_goal);
+    narrow(b->law, stage, dropped + tie_width(b, dropped), latest - tie_width(b, latest));
 }
 
-static bool keep_top_p(build *b, double p) {
-    dc_law *law = b->law;
+static void keep_top_k(build *b, int64_t k) {
+    if (k > 0 && (uint64_t)k < b->law->vocab)
+        keep_until(b, DC_TOP_K, NULL, (double)k, (double)k);
+}
+
+static void keep_top_p(build *b, double p) {
+    const dc_law *law = b->law;
     if (p >= 1)
-        return true;
+        return;
     weigh(b);
-    float last, next, unused;
-    if (!descend(law, law->weights, (p - law->tolerance) * law->sure_total, &unused, &next) ||
-        !descend(law, law->weights, (p + law->tolerance) * law->total, &last, &unused))
-        return false;
-    cut(b, DC_TOP_P, next, last);
-    return true;
+    keep_until(b, DC_TOP_P, law->weights, (p - law->tolerance) * law->sure_total,
+               (p + law->tolerance) * law->total);
 }
 
 static void keep_min_p(build *b, double fraction) {
@@ -160,28 +132,27 @@ static void keep_min_p(build *b, double fraction) {
 
 bool dc_law_build(dc_law *law, const dc_dialect *dialect, const dc_params *params, const float *logits,
                   size_t vocab, float best, double blur) {
-    if (!law->weights) {
+    if (!law->weights)
         law->weights = calloc(vocab, sizeof *law->weights);
-        law->buckets = calloc(BUCKETS, sizeof *law->buckets);
-    }
+    if (!law->weights)
+        return false;
     law->logits = logits;
     law->vocab = vocab;
     law->best = best;
     law->sure = -INFINITY;
     law->possible = -FLT_MAX;
     build b = {.law = law, .temperature = 1, .blur = blur};
-    bool ok = law->weights && law->buckets;
-    for (size_t i = 0; ok && i < DC_STAGE_COUNT; i++) {
+    for (size_t i = 0; i < DC_STAGE_COUNT; i++) {
         const dc_stage stage = dialect->sampler_order[i];
         if (stage == DC_TEMPERATURE)
             b.temperature = params->temperature;
-        else if (stage == DC_MIN_P)
-            keep_min_p(&b, params->min_p);
+        else if (stage == DC_TOP_K)
+            keep_top_k(&b, params->top_k);
+        else if (stage == DC_TOP_P)
+            keep_top_p(&b, params->top_p);
         else
-            ok = stage == DC_TOP_K ? keep_top_k(&b, params->top_k) : keep_top_p(&b, params->top_p);
+            keep_min_p(&b, params->min_p);
     }
-    if (!ok)
-        return false;
     narrow(law, DC_TEMPERATURE, -INFINITY, best + F64_UNDERFLOW * b.temperature - tie_width(&b, best));
     weigh(&b);
     return true;
@@ -206,22 +177,12 @@ double dc_law_doubt(const dc_law *law) {
 }
 
 double dc_place_token(const float *weights, size_t vocab, size_t id, dc_outcome *by_rank, dc_outcome *by_id) {
-    const float own = weights[id];
-    double total = 0, before = 0, heavier = 0, equal = 0, heaviest_total = 0;
-    float heaviest = 0;
-    for (size_t other = 0; other < vocab; other++) {
-        const float weight = weights[other];
-        if (other == id)
-            before = total;
-        total += weight;
-        heavier += weight > own ? weight : 0;
-        equal += weight == own ? weight : 0;
-        if (weight >= heaviest) {
-            heaviest_total = weight > heaviest ? weight : heaviest_total + weight;
-            heaviest = weight;
-        }
-    }
-    *by_rank = (dc_outcome){heavier / total, (heavier + equal) / total, heaviest_total / total, 0};
+    const float own = weights[id], heaviest = dc_greatest(weights, vocab, INFINITY);
+    const double before = dc_sum_above(weights, weights, id, 0);
+    const double total = before + dc_sum_above(weights + id, weights + id, vocab - id, 0);
+    *by_rank = (dc_outcome){dc_sum_above(weights, weights, vocab, own) / total,
+                            dc_sum_above(weights, weights, vocab, nextafterf(own, -1)) / total,
+                            dc_sum_above(weights, weights, vocab, nextafterf(heaviest, -1)) / total, 0};
     *by_id = (dc_outcome){before / total, (before + own) / total, 0.5, 0};
     return total;
 }

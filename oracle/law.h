@@ -19,9 +19,6 @@ typedef struct dc_law {
     double total;
     double sure_total; /* of the tokens that are surely kept */
     double tolerance;  /* the relative error that a correct engine's p may have */
-    struct dc_ranked *ranked;
-    size_t ranked_capacity;
-    double *buckets;
 } dc_law;
 
 /* The row's best logit, `best`, is finite. `blur` is how far the engine's own logits may lie from `logits`.

@@ -61,8 +61,13 @@ void dc_conclude_probabilities(dc_checker *checker) {
         "but raw takes the logits from before the softmax";
     if (checker->saw_logits || checker->probability_width < 2)
         return;
-    if (checker->probability_width >= UNMISTAKABLE_WIDTH)
-        dc_docket_stop(checker->docket, MESSAGE);
-    else
+    if (checker->probability_width < UNMISTAKABLE_WIDTH) {
         dc_docket_warn(checker->docket, "%s", MESSAGE);
+        return;
+    }
+    /* The findings are then the capture's fault, and say nothing of the engine. */
+    dc_result *result = &checker->docket->result;
+    result->finding_count = result->group_count = result->total_findings = result->total_groups = 0;
+    memset(result->findings_by_check, 0, sizeof result->findings_by_check);
+    dc_docket_stop(checker->docket, MESSAGE);
 }

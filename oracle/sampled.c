@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "oracle/judge.h"
-#include "reference/pick.h"
+#include "oracle/sums.h"
 
 /* One row of a sampled step. */
 typedef struct decision {
@@ -267,7 +267,7 @@ bool dc_check_sampled_row(dc_judged *round, const dc_row *row) {
         return false;
     if (!dc_check_token_selectable(round, row->index, logits[d.token]))
         return true;
-    const float best = logits[dc_best_token(logits, row->vocab)];
+    const float best = dc_greatest(logits, row->vocab, INFINITY);
     if (isinf(best)) { /* the softmax has no value */
         count_undecided(&d, true);
         return true;

@@ -134,7 +134,7 @@ Test(oracle_sampled, rows_that_hold_the_wrong_thing_are_named) {
     t_expect_message(VERIFY("[[0.5,0.3,0.1,0.08]]", "1", "0", ""), "sums to 0.98");
     t_expect_verdict(VERIFY("[[0.25,0.5,0.05,0.1,0.1]]", "1", "0", ""), "pass");
 #define EIGHT "[0.3,0.1,0.1,0.1,0.1,0.1,0.1,0.1]"
-    t_expect_message(LINES(VLLM(8, "", ""), STEP(SAME(EIGHT) ",'tokens':[0]")), "look like probabilities");
+    t_expect_message(LINES(VLLM(8, "", ""), STEP(SAME(EIGHT) ",'tokens':[1]")), "look like probabilities");
     t_expect_verdict(LINES(VLLM(8, "", ""), STEP(SAME(EIGHT) ",'tokens':[0]"),
                            STEP("'raw':[3,0,0,0,0,0,0,-2],'tokens':[0]")),
                      "pass");
