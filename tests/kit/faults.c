@@ -6,7 +6,9 @@
 static void expect_caught(const char *kit, const char *old, const char *wrong, const char *check,
                           const char *name) {
     t_run_example(kit, old, wrong);
-    const cJSON *verdict = t_kit_verdict(kit, 1);
+    const dc_process_result *run = t_decodecheck("check", kit, "--format", "json", "--no-diagnosis");
+    t_expect_exit(run, 1);
+    const cJSON *verdict = t_parse(run->out);
     cr_expect_str_eq(t_text(verdict, "findings.0.check"), check);
     t_expect_in(t_text(verdict, "findings.0.request"), name);
 }
