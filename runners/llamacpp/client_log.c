@@ -219,8 +219,10 @@ static bool read_entries(dc_client_log *log, const char *path, const char *text,
         const cJSON *entry = parse_next(log, &at);
         if (!entry)
             return dc_fail(error, "%s:%zu: not valid JSON", path, line);
-        if (!read_entry(log, entry, line, error))
-            return dc_fail_within(error, "%s:%zu", path, line);
+        const bool is_list = cJSON_IsArray(entry);
+        for (entry = is_list ? entry->child : entry; entry; entry = is_list ? entry->next : NULL)
+            if (!read_entry(log, entry, line, error))
+                return dc_fail_within(error, "%s:%zu", path, line);
     }
     return log->count > 0 || dc_fail(error, "%s: it holds no completion", path);
 }

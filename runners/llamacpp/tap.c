@@ -42,6 +42,7 @@ typedef struct tap {
 /* The writer has no call for failing it; an event with no request does, and leaves the trace unsealed. */
 static bool succeeded(const tap *self, bool ok) {
     if (!ok)
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a live tap has its own use of the origin
         dc_capture_finish(self->origin->capture, &(dc_finish){0});
     return ok;
 }
@@ -200,7 +201,6 @@ static struct llama_sampler *tap_clone(const struct llama_sampler *sampler) {
     struct llama_sampler *clone =
         make_tap(self->origin, (dc_ids){self->history.ids, self->history.count},
                  self->rewrite ? llama_sampler_clone(self->rewrite) : NULL, llama_sampler_clone(self->pick));
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): `self` still has its own use of the origin
     if (succeeded(self, clone != NULL) && self->last_pick >= 0) { /* cloned between a pick and its accept */
         tap *copy = clone->ctx;
         copy->inherited += succeeded(self, append(&copy->history, &self->last_pick, 1));

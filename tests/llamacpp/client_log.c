@@ -85,6 +85,12 @@ Test(client_log, reads_each_choice_and_skips_errors) {
     cr_expect(answers[1].output_count == -1 && answers[1].proposed == -1 && !answers[1].has_tokens);
 }
 
+Test(client_log, reads_a_list_of_exchanges) {
+    read_log("[{'request':{},'response':{'content':'a'}},\n{'request':{},'response':{'content':'b'}}]");
+    cr_assert_eq(log_read.count, 2);
+    cr_expect_str_eq(log_read.answers[1].text, "b");
+}
+
 Test(client_log, names_the_line_and_cause_of_bad_input) {
     const char *const cases[][2] = {
         {"", "holds no completion"},
