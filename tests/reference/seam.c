@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define LENGTH(type, ...) (sizeof((type[]){__VA_ARGS__}) / sizeof(type))
@@ -46,7 +47,10 @@ static result decide(dc_seam_round round) {
     memset(&got.outcome, 0x55, sizeof got.outcome);
     for (int i = 0; i < VOCAB + 2; i++)
         got.tokens[i] = UNTOUCHED;
+    /* An endless draw ends its own arm, after 0.1 s of CPU time, so that the others still report. */
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 100000}, NULL);
     got.status = dc_seam_decide(&round, got.tokens, &got.outcome);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 0}, NULL);
     return got;
 }
 
