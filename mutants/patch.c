@@ -45,6 +45,8 @@ static size_t visible_length(const char *line) {
 static const char *existing_file(dc_arena *arena, const char *line) {
     const char *name = line + 4;
     size_t length = strcspn(name, "\t\r\n");
+    while (length && name[length - 1] == ' ')
+        length--;
     if (length >= 2 && name[0] == '"' && name[length - 1] == '"')
         name++, length -= 2;
     const char *path = dc_arena_printf(arena, "%.*s", (int)length, name);
@@ -130,10 +132,10 @@ static const char *find_place(const hunk *change, const char *text, const char *
 }
 
 /* Writes the hunk's new lines, and returns where its old ones end in the source. */
-static const char *put_hunk(FILE *out, const hunk *change, const char *place) {
+static const char *put_hunk(FILE *out, const hunk *change, const char *place, const char *newline) {
     for (const char *at = change->first; at < change->end; at = next_line(at)) {
         if (*at == '+')
-            fprintf(out, "%.*s\n", (int)strcspn(at + 1, "\n"), at + 1);
+            fprintf(out, "%.*s%s", (int)strcspn(at + 1, "\r\n"), at + 1, newline);
         else if (is_old_line(at) && *at != '-')
             fwrite(place, 1, (size_t)(next_line(place) - place), out);
         if (is_old_line(at))
@@ -153,7 +155,7 @@ static bool put_patched(reader *in, const dc_source *source, FILE *out, dc_error
             return dc_fail(error, "this hunk does not fit %s", source->path);
         }
         fwrite(done, 1, (size_t)(place - done), out);
-        done = put_hunk(out, &change, place);
+        done = put_hunk(out, &change, place, strstr(source->text, "\r\n") ? "\r\n" : "\n");
         while (*in->at && visible_length(in->at) == 0)
             advance(in);
     }
