@@ -43,7 +43,7 @@ def measure(program: Path, project: Path, jobs: int) -> bool:
     ideal = statistics.mean(plain) / jobs
     each: float = report["performance"]["mutation"] / 1000 / count
     print(
-        f"jobs {jobs}: {count} mutants, {each * 1000:.0f} ms each; build and test / jobs {ideal * 1000:.0f} ms; "
+        f"jobs {jobs}: {count} mutants, {each * 1000:.0f} ms each, against {ideal * 1000:.0f} ms; "
         f"ratio {each / ideal:.2f} (goal {GOAL}), or {whole / count / ideal:.2f} with the set-up"
     )
     return each / ideal <= GOAL

@@ -183,7 +183,7 @@ static bool read_tokens(parser *in) {
     clang->disposeTokens(in->unit, tokens, count);
 
     CXSourceRangeList *skipped = clang->getSkippedRanges(in->unit, in->file);
-    for (unsigned i = 0; i < skipped->count; i++) {
+    for (unsigned i = 0; syntax->tokens && i < skipped->count; i++) {
         size_t start, end;
         if (locate(in, skipped->ranges[i], &start, &end))
             for (size_t at = dc_token_at(syntax, start); at < dc_token_at(syntax, end); at++)
