@@ -32,8 +32,9 @@ Test(mutate_cases, spaces_in_a_path) {
     t_expect_in(run->out, "2 killed");
 }
 
-#define BREAK_TO_CONTINUE(suite) \
-    "accept.hpp", "--operator", "break-continue", "--build", "make shim.so " suite, "--test", "./" suite
+#define BREAK_TO_CONTINUE(suite)                                                                           \
+    "accept.hpp", "--operator", "break-continue", "--build", t_format("make shim.so %s", suite), "--test", \
+        t_format("./%s", suite)
 
 Test(mutate_cases, the_printed_arm_kills_what_the_weak_suite_misses) {
     t_expect_exit(
