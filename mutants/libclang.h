@@ -8,17 +8,17 @@
 
 #include "support/fail.h"
 
-#define DC_LIBCLANG_FUNCTIONS(X)                                                                             \
-    X(createIndex)                                                                                           \
-    X(disposeIndex) X(parseTranslationUnit2) X(disposeTranslationUnit) X(getNumDiagnostics) X(getDiagnostic) \
-        X(getDiagnosticSeverity) X(getDiagnosticLocation) X(formatDiagnostic) X(disposeDiagnostic)           \
-            X(getCString) X(disposeString) X(getFile) X(File_isEqual) X(getFileLocation)                     \
-                X(getLocationForOffset) X(getRange) X(getRangeStart) X(getRangeEnd) X(tokenize)              \
-                    X(getTokenKind) X(getTokenExtent) X(disposeTokens) X(getSkippedRanges)                   \
-                        X(disposeSourceRangeList) X(getTranslationUnitCursor) X(visitChildren)               \
-                            X(getCursorExtent) X(getCursorSpelling) X(getCursorSemanticParent)               \
-                                X(getCursorType) X(getCanonicalType) X(isExpression) X(isPreprocessing)      \
-                                    X(isReference) X(isAttribute)
+// clang-format off
+#define DC_LIBCLANG_FUNCTIONS(X) \
+    X(createIndex) X(disposeIndex) X(parseTranslationUnit2) X(disposeTranslationUnit) \
+    X(getNumDiagnostics) X(getDiagnostic) X(getDiagnosticSeverity) X(getDiagnosticLocation) \
+    X(formatDiagnostic) X(disposeDiagnostic) X(getCString) X(disposeString) X(getFile) X(File_isEqual) \
+    X(getFileLocation) X(getLocationForOffset) X(getRange) X(getRangeStart) X(getRangeEnd) X(tokenize) \
+    X(getTokenKind) X(getTokenExtent) X(disposeTokens) X(getSkippedRanges) X(disposeSourceRangeList) \
+    X(getTranslationUnitCursor) X(visitChildren) X(getCursorExtent) X(getCursorSpelling) \
+    X(getCursorSemanticParent) X(getCursorType) X(getCanonicalType) X(isExpression) X(isPreprocessing) \
+    X(isReference) X(isAttribute)
+// clang-format on
 
 typedef struct dc_libclang {
 #define DC_MEMBER(name) __typeof__(clang_##name) *name; // NOLINT(bugprone-macro-parentheses): a declaration
