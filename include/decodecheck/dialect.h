@@ -36,7 +36,7 @@ typedef struct dc_dialect {
     double ulps;
     dc_history_start history_start;
     dc_pick_from pick_from;
-    bool flush_to_zero;   /* any denormal operand or result may become zero */
+    bool flush_to_zero;   /* a kernel may also take all denormals as zero */
     double division_ulps; /* how far an approximate x/r may lie from the true quotient; 0: exact */
 } dc_dialect;
 

@@ -20,3 +20,12 @@ demo-mutants: all ## a short mutation run: seven green arms miss a fault, and th
 
 bench-mutate: all ## the cost of a mutant, against one build and test divided by the jobs
 	$(PYTHON) bench/mutate_cost.py $(BUILD)/decodecheck
+
+# The files that decide a verdict or a cause.
+ORACLE_SUBJECTS ?= $(addprefix oracle/,betting.c causes.c checker.c distribution.c greedy.c history.c law.c logits.c \
+	replay.c round.c row.c sampled.c)
+.PHONY: mutants-oracle
+mutants-oracle: all ## mutate the checks in oracle/; MUTATE_FLAGS='--sample 200' keeps it to minutes
+	$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' \
+		--build 'make -f mutants/own/Makefile build/oracle-arms' \
+		--test 'build/oracle-arms --tap --jobs 1 --fail-fast' $(MUTATE_FLAGS) -- -Iinclude -I.

@@ -58,7 +58,7 @@ static int32_t last_token(const dc_excerpt *excerpt) {
 
 static bool shows_finding(const dc_reduction *r, const dc_excerpt *excerpt, const dc_events *events,
                           const dc_result *result) {
-    if (!result || result->error || !result->finding_count || result->total_findings > r->most_findings)
+    if (result->error || !result->finding_count || result->total_findings > r->most_findings)
         return false;
     const dc_finding *a = r->original, *b = &result->findings[0];
     if (a->check != b->check || b->row != excerpt->row || (b->row >= 0 && b->token != events->token))
@@ -105,7 +105,7 @@ bool dc_reduction_try(dc_reduction *r, dc_excerpt candidate) {
     const bool usable =
         !r->failed && (r->original->check != DC_CHECK_COUNTERS || restate_counters(r, &candidate, &events));
     dc_result *result = usable ? judge(&candidate, &events, r->causes != 0) : NULL;
-    const bool shows = shows_finding(r, &candidate, &events, result);
+    const bool shows = result && shows_finding(r, &candidate, &events, result);
     if (shows) {
         r->best = candidate;
         r->most_findings = result->total_findings;
@@ -130,7 +130,7 @@ bool dc_reduction_start(dc_reduction *r) {
     r->last_token = last_token(&r->best);
     r->most_findings = UINT64_MAX;
     dc_result *result = judge(&r->best, &events, r->original->causes != 0);
-    const bool shows = shows_finding(r, &r->best, &events, result);
+    const bool shows = result && shows_finding(r, &r->best, &events, result);
     if (shows) {
         r->causes = r->original->causes & result->findings[0].causes;
         r->most_findings = result->total_findings;
