@@ -115,6 +115,12 @@ def test_generators_imported_earlier_interleaved_or_abandoned(model, trace):
     assert [finish.get("cut") for finish in events(trace, "finish")] == [None, True]
 
 
+def test_a_stream_first_read_after_the_block_runs_uncaptured(model, tokenizer, trace):
+    with pytest.raises(CaptureError, match="both made and read"), capture(model, trace):
+        late = mlx_lm.stream_generate(model, tokenizer, PROMPT, 3)
+    assert [reply.token for reply in late] == stream(model, tokenizer, max_tokens=3)
+
+
 def test_a_greedy_pick_may_come_from_rounded_log_probabilities(trace):
     class NearTie:
         layers = ()

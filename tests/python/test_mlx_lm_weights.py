@@ -6,7 +6,9 @@ import pytest
 from conftest import PROMPTS
 from decodecheck.mlx_lm import capture
 from mlx.utils import tree_map
+from mlx_lm.models import gpt2
 from mlx_lm.sample_utils import make_logits_processors, make_sampler
+from mlx_lm.utils import load_config, load_tokenizer
 
 PENALTIES = {
     "repetition_penalty": 1.2,
@@ -22,11 +24,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::decodecheck.EngineFaultWarning"
 
 
 def load(folder, dtype=mx.float32):
-    model, tokenizer = mlx_lm.load(str(folder))
+    """As mlx_lm.load, which does not know the prefix that DistilGPT-2's weights have in their names."""
+    model = gpt2.Model(gpt2.ModelArgs.from_dict(load_config(folder)))
+    stored = mx.load(str(folder / "model.safetensors"))
+    weights = model.sanitize({name.removeprefix("transformer."): value for name, value in stored.items()})
+    model.load_weights(list(weights.items()))
     model.set_dtype(dtype)
     if dtype == mx.float32:  # the same values, in the layout that the CPU backend multiplies fastest
         model.update(tree_map(lambda weight: mx.contiguous(weight.T).T, model.parameters()))
-    return model, tokenizer
+    return model, load_tokenizer(folder)
 
 
 def record(model, tokenizer, trace, sampling, lengths, **arguments):

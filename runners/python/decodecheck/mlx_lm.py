@@ -109,6 +109,9 @@ class _Block:
             client.finish(cut=True)
 
     def stream_generate(self, original: Any, arguments: dict[str, Any]) -> Iterator[Any]:
+        if not self._recording.active:  # made inside the block, but first read after it
+            yield from original(**arguments)
+            return
         tokenizer = arguments["tokenizer"]
         wrapper = _ENGINE.TokenizerWrapper
         stop_tokens = (tokenizer if isinstance(tokenizer, wrapper) else wrapper(tokenizer)).eos_token_ids

@@ -87,13 +87,15 @@ class Generation:
         self._finished = True
         if self._round:
             self._write_step(cut=cut)
+        self._current = None
+        self._waiting.clear()
         if self._writer is not None:
             self._writer.finish(self._request, output, cut=cut, stats={"accepted": self._accepted})
 
     def _on_forward(self, inputs: Any, logits: Any) -> None:
         prefill = self._fed < len(self._prompt) - 1
         self._fed += inputs.shape[1]
-        if not prefill:
+        if not prefill and not self._finished:
             self._current = _Forward(inputs[0], logits[0])
             self._waiting.append(self._current)
 
