@@ -35,39 +35,35 @@ def load(folder, dtype=mx.float32):
     return model, load_tokenizer(folder)
 
 
-def record(model, tokenizer, trace, sampling, lengths, **arguments):
-    """Captures a generation of each length, and repeats the first without capture."""
+def record(model, tokenizer, trace, sampling, rows, length, **arguments):
+    """Captures until there are enough rows. The first generation is short, and repeated without capture."""
     arguments.update(sampler=make_sampler(**sampling), logits_processors=make_logits_processors(**PENALTIES))
 
     def generate(index):
         mx.random.seed(index)
-        return mlx_lm.generate(model, tokenizer, PROMPTS[index], max_tokens=lengths[index], **arguments)
+        prompt = PROMPTS[index % len(PROMPTS)]
+        return mlx_lm.generate(model, tokenizer, prompt, max_tokens=length if index else 12, **arguments)
 
+    captured = []
     with capture(model, trace, **PENALTIES, **sampling) as run:
-        captured = [generate(index) for index in range(len(lengths))]
+        while run.rows < rows:
+            captured.append(generate(len(captured)))
     assert generate(0) == captured[0]
-    return run
+    return run.assert_passes(min_rows=rows)
+
+
+@pytest.mark.parametrize("sampling", [{}, SAMPLED], ids=["greedy", "sampled"])
+def test_mlx_lm_plain(models, trace, measured, sampling):
+    measured(record(*load(models / "distilgpt2"), trace, sampling, rows=500, length=122))
 
 
 @pytest.mark.parametrize(
-    ("sampling", "lengths"), [({}, (24, 350, 350)), (SAMPLED, (24, 256))], ids=["greedy", "sampled"]
+    ("sampling", "rows", "length"), [({}, 300, 72), (SAMPLED, 700, 32)], ids=["greedy", "sampled"]
 )
-def test_mlx_lm_plain(models, trace, measured, sampling, lengths):
-    model, tokenizer = load(models / "distilgpt2")
-    measured(record(model, tokenizer, trace, sampling, lengths).assert_passes(min_rows=sum(lengths)))
-
-
-@pytest.mark.parametrize(
-    ("sampling", "lengths", "rows"),
-    [({}, (16, 120, 120), 500), (SAMPLED, (12, 120), 500)],
-    ids=["greedy", "sampled"],
-)
-def test_mlx_lm_speculative(models, trace, measured, sampling, lengths, rows):
-    (model, tokenizer), (drafter, _) = load(models / "gpt2"), load(models / "distilgpt2")
-    run = record(model, tokenizer, trace, sampling, lengths, draft_model=drafter, num_draft_tokens=5)
-    measured(run.assert_passes(min_rows=rows))
+def test_mlx_lm_speculative(models, trace, measured, sampling, rows, length):
+    drafting = {"draft_model": load(models / "distilgpt2")[0], "num_draft_tokens": 5}
+    measured(record(*load(models / "gpt2"), trace, sampling, rows, length, **drafting))
 
 
 def test_mlx_lm_bf16(models, trace, measured):
-    model, tokenizer = load(models / "distilgpt2", mx.bfloat16)
-    measured(record(model, tokenizer, trace, {}, (4, 30)).assert_passes(min_rows=34))
+    measured(record(*load(models / "distilgpt2", mx.bfloat16), trace, {}, rows=30, length=18))

@@ -25,17 +25,19 @@ def load(models, dtype=torch.float32):
     return target, drafter
 
 
-def record(model, trace, calls, compared):
-    """Captures all the calls, and repeats the first `compared` of them without capture."""
+def record(model, trace, calls, rows, compared):
+    """Captures the calls in turn until there are enough rows, and repeats the first few without capture."""
 
     def generate(seed):
         torch.manual_seed(seed)
-        return model.generate(**calls[seed], **PENALTY).tolist()
+        return model.generate(**calls[seed % len(calls)], **PENALTY).tolist()
 
+    captured = []
     with capture(model, trace) as run:
-        captured = [generate(seed) for seed in range(len(calls))]
+        while run.rows < rows or len(captured) < compared:
+            captured.append(generate(len(captured)))
     assert [generate(seed) for seed in range(compared)] == captured[:compared]
-    return run
+    return run.assert_passes(min_rows=rows)
 
 
 def tokens(count):
@@ -50,7 +52,7 @@ def test_transformers_plain(models, tokenizer, trace, measured):
         return_tensors="pt",
     )
     calls = [{**batch, **tokens(32), **sampling} for sampling in (SAMPLED, {})]
-    measured(record(target, trace, calls, compared=2).assert_passes(min_rows=1000))
+    measured(record(target, trace, calls, rows=1000, compared=2))
 
 
 def test_transformers_speculative(models, tokenizer, trace, measured):
@@ -59,16 +61,16 @@ def test_transformers_speculative(models, tokenizer, trace, measured):
     modes = [{"assistant_model": drafter}, {"prompt_lookup_num_tokens": 10}]
     calls = [
         {**prompt, **mode, **sampling, **tokens(length)}
-        for prompt, length in zip(prompts, (16, 56, 56, 40), strict=True)
+        for prompt, length in zip(prompts, (12, 56, 56, 40), strict=True)
         for mode in modes
         for sampling in (SAMPLED, {})
     ]
-    measured(record(target, trace, calls, compared=4).assert_passes(min_rows=1000))
+    measured(record(target, trace, calls, rows=1000, compared=4))
     assert any("u_accept" in step for step in events(trace, "step"))
 
 
 def test_transformers_bf16(models, tokenizer, trace, measured):
     target, drafter = load(models, torch.bfloat16)
     prompt = tokenizer(PROMPTS[0], return_tensors="pt")
-    calls = [{**prompt, "assistant_model": drafter, **sampling, **tokens(10)} for sampling in (SAMPLED, {})]
-    measured(record(target, trace, calls, compared=1).assert_passes(min_rows=20))
+    calls = [{**prompt, "assistant_model": drafter, **sampling, **tokens(8)} for sampling in (SAMPLED, {})]
+    measured(record(target, trace, calls, rows=16, compared=2))

@@ -128,4 +128,4 @@ class Generation:
             penalized=forward.penalized[:usable] or forward.raw,
             cut=cut,
         )
-        self._recording.steps += 1
+        self._recording.rows += 1 + len(drafts)

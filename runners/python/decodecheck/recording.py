@@ -27,7 +27,7 @@ class Recording:
         if not self.path.parent.is_dir():
             raise FileNotFoundError(f"there is no folder {self.path.parent} to write the trace in")
         self.dialect = dialect
-        self.steps = 0
+        self.rows = 0  # raw rows written so far
         self.active = True
         self._engine = engine
         self._requests = 0
@@ -73,7 +73,7 @@ def recorded(recording: Recording, likely_reason: str) -> Iterator[ExitStack]:
         recording._close(seal=False)
         raise
     recording._close(seal=True)
-    if recording.steps == 0:
+    if recording.rows == 0:
         raise CaptureError(f"no rows were captured for {recording.path}: {likely_reason}")
 
 

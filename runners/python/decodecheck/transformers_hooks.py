@@ -216,7 +216,7 @@ class Generation:
             u_accept=examined,
             cut=stopped and tokens == drafts,
         )
-        self._recording.steps += 1
+        self._recording.rows += rows
         # A lane that has ended is filled with padding while others run on, provided there is a stop token.
         if not self._settings.speculative and self._settings.stop_tokens:
             lane.done = stopped or tokens[-1] in self._settings.stop_tokens
