@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "oracle/ids.h"
 #include "support/arena.h"
 
 /* Spans that move by more tokens than this are counted anew, since each insertion shifts the table. */
@@ -21,14 +22,7 @@ static bool in_vocabulary(const dc_history *history, int32_t id) {
 
 /* The first entry whose id is not below `id`. */
 static size_t entry_for(const dc_history *history, int32_t id) {
-    const int32_t *ids = dc_history_column(history, DC_ID);
-    size_t low = 0;
-    for (size_t high = history->touched; low < high;) {
-        const size_t middle = (low + high) / 2;
-        low = ids[middle] < id ? middle + 1 : low;
-        high = ids[middle] < id ? high : middle;
-    }
-    return low;
+    return dc_first_not_below((dc_ids){dc_history_column(history, DC_ID), history->touched}, id);
 }
 
 static bool holds(const dc_history *history, size_t entry, int32_t id) {

@@ -11,4 +11,15 @@ static inline size_t dc_common_prefix(dc_ids a, dc_ids b) {
     return length;
 }
 
+/* The index of the first of the ascending `ids` that is not below `id`, or their count. */
+static inline size_t dc_first_not_below(dc_ids ids, int64_t id) {
+    size_t low = 0;
+    for (size_t high = ids.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        low = ids.ids[middle] < id ? middle + 1 : low;
+        high = ids.ids[middle] < id ? high : middle;
+    }
+    return low;
+}
+
 #endif

@@ -3,16 +3,21 @@
 #include <float.h>
 #include <math.h>
 
+#include "oracle/ids.h"
+
+/* One core reads memory fastest when it follows several streams, so each row is read at WAYS places at once.
+ */
 enum {
+    WAYS = 4,
     LINE = 64,    /* bytes that the kernels take at a time */
-    BLOCK = 8192, /* bytes of each row; still in the first-level cache when the touched logits are read */
-    PREFETCH = 1024
+    BLOCK = 4096, /* bytes of each way; still in a near cache when the touched logits are read */
+    PREFETCH = 512
 };
 
-/* Part of a pair of rows, and the values that a rival must exceed. */
+/* WAYS equal parts of a pair of rows, and the values that a rival must exceed. */
 typedef struct stretch {
     const char *raw, *penalized;
-    size_t bytes;
+    size_t bytes, gap; /* of each part, in whole lines; from the start of one part to that of the next */
     dc_dtype dtype;
     float raw_bar, penalized_bar;
     int16_t raw_rank, penalized_rank; /* the same for half rows */
@@ -35,9 +40,14 @@ struct dc_kernels {
     dc_proof (*prove)(formula, const dc_history *, const float *, const float *, int32_t *);
 };
 
-/* An address to prefetch. It may lie past the row, so it is not formed by pointer arithmetic. */
-static inline const void *ahead(const char *at) {
-    return (const void *)((uintptr_t)at + PREFETCH); // NOLINT(performance-no-int-to-ptr)
+/* Asks for the lines that come later, and gives `at` back. They may lie past the rows, so their addresses are
+ * not formed by pointer arithmetic. */
+__attribute__((always_inline)) static inline size_t prefetched(const stretch *job, size_t at) {
+    __builtin_prefetch(
+        (const void *)((uintptr_t)job->raw + at + PREFETCH)); // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(
+        (const void *)((uintptr_t)job->penalized + at + PREFETCH)); // NOLINT(performance-no-int-to-ptr)
+    return at;
 }
 
 /* The NaNs of each sign that a half type has. */
@@ -84,20 +94,6 @@ const char *dc_kernels_name(const dc_kernels *kernels) {
     return kernels->name;
 }
 
-/* `job` has at most BLOCK bytes, so that no lane's count overflows. */
-static void count_stretch(const dc_kernels *kernels, stretch job, dc_scan_counts *counts) {
-    const size_t size = dc_dtype_size(job.dtype), bytes = job.bytes;
-    job.bytes -= bytes % LINE;
-    (job.dtype == DC_F32 ? kernels->count_f32 : kernels->count_half)(&job, counts);
-    for (size_t at = job.bytes; at < bytes; at += size) {
-        const float raw = dc_row_value(job.raw + at, job.dtype, 0);
-        const float penalized = dc_row_value(job.penalized + at, job.dtype, 0);
-        counts->differing += dc_bits_of(raw) != dc_bits_of(penalized);
-        counts->raw_rivals += raw > job.raw_bar;
-        counts->penalized_rivals += penalized > job.penalized_bar;
-    }
-}
-
 /* Copies out the values at the ids, from number `next` on, that are below `end`. Returns the next one left.
  * Inlined with `dtype` as a constant, which leaves two loads and two stores for each id. */
 static inline size_t gather(dc_scan_job job, dc_dtype dtype, size_t next, size_t end) {
@@ -108,46 +104,65 @@ static inline size_t gather(dc_scan_job job, dc_dtype dtype, size_t next, size_t
     return next;
 }
 
-static void set_raw_bar(stretch *part, float bar) {
-    part->raw_bar = bar;
-    part->raw_rank = rank_of_bar(part->dtype, bar);
+static size_t gather_any(const dc_scan_job *job, size_t next, size_t end) {
+    return job->dtype == DC_F32    ? gather(*job, DC_F32, next, end)
+           : job->dtype == DC_BF16 ? gather(*job, DC_BF16, next, end)
+                                   : gather(*job, DC_F16, next, end);
+}
+
+/* Counts the logits [begin, end) of the job against two bars, and gathers those of its ids. */
+static void scan_range(const dc_kernels *kernels, const dc_scan_job *job, size_t begin, size_t end,
+                       float raw_bar, float penalized_bar, dc_scan_counts *counts) {
+    const size_t size = dc_dtype_size(job->dtype), per_line = LINE / size, block = BLOCK / size;
+    const size_t way_length = (end - begin) / (WAYS * per_line) * per_line;
+    stretch part = {.gap = way_length * size,
+                    .dtype = job->dtype,
+                    .raw_bar = raw_bar,
+                    .penalized_bar = penalized_bar,
+                    .raw_rank = rank_of_bar(job->dtype, raw_bar),
+                    .penalized_rank = rank_of_bar(job->dtype, penalized_bar)};
+    size_t next_id[WAYS];
+    for (size_t way = 0; way < WAYS; way++)
+        next_id[way] =
+            dc_first_not_below((dc_ids){job->ids, job->id_count}, (int64_t)(begin + way * way_length));
+    for (size_t done = 0; done < way_length; done += block) {
+        const size_t length = way_length - done < block ? way_length - done : block;
+        part.raw = (const char *)job->raw + (begin + done) * size;
+        part.penalized = (const char *)job->penalized + (begin + done) * size;
+        part.bytes = length * size;
+        (job->dtype == DC_F32 ? kernels->count_f32 : kernels->count_half)(&part, counts);
+        for (size_t way = 0; way < WAYS; way++)
+            next_id[way] = gather_any(job, next_id[way], begin + way * way_length + done + length);
+    }
+    for (size_t id = begin + WAYS * way_length; id < end; id++) {
+        const float raw = dc_row_value(job->raw, job->dtype, id),
+                    penalized = dc_row_value(job->penalized, job->dtype, id);
+        counts->differing += dc_bits_of(raw) != dc_bits_of(penalized);
+        counts->raw_rivals += raw > raw_bar;
+        counts->penalized_rivals += penalized > penalized_bar;
+    }
+    gather_any(job, next_id[WAYS - 1], end);
 }
 
 dc_scan_counts dc_scan(const dc_kernels *kernels, const dc_scan_job *job) {
-    const size_t size = dc_dtype_size(job->dtype), block = BLOCK / size;
     const float raw_pick = dc_row_value(job->raw, job->dtype, job->pick);
-    stretch part = {.dtype = job->dtype};
-    part.penalized_bar = nextafterf(dc_row_value(job->penalized, job->dtype, job->pick), -INFINITY);
-    part.penalized_rank = rank_of_bar(job->dtype, part.penalized_bar);
-    set_raw_bar(&part, job->earlier_ties ? nextafterf(raw_pick, -INFINITY) : raw_pick);
+    const float penalized_bar = nextafterf(dc_row_value(job->penalized, job->dtype, job->pick), -INFINITY);
+    const size_t per_line = LINE / dc_dtype_size(job->dtype);
+    /* The range behind the pick starts on a whole line, so that aligned rows are read aligned. */
+    const size_t line_end = (job->pick / per_line + 1) * per_line,
+                 resume = line_end < job->vocab ? line_end : job->vocab;
     dc_scan_counts counts = {0};
-    size_t gathered = 0;
-    for (size_t begin = 0, end; begin < job->vocab; begin = end) {
-        const size_t stop = begin < job->pick ? job->pick : job->vocab;
-        end = (begin & ~(block - 1)) + block;
-        end = end < stop ? end : stop;
-        if (begin == job->pick)
-            set_raw_bar(&part, raw_pick);
-        part.raw = (const char *)job->raw + begin * size;
-        part.penalized = (const char *)job->penalized + begin * size;
-        part.bytes = (end - begin) * size;
-        count_stretch(kernels, part, &counts);
-        gathered = job->dtype == DC_F32 ? gather(*job, DC_F32, gathered, end)
-                                        : gather(*job, job->dtype, gathered, end);
-    }
+    scan_range(kernels, job, 0, job->pick, job->earlier_ties ? nextafterf(raw_pick, -INFINITY) : raw_pick,
+               penalized_bar, &counts);
+    scan_range(kernels, job, job->pick, resume, raw_pick, penalized_bar, &counts);
+    scan_range(kernels, job, resume, job->vocab, raw_pick, penalized_bar, &counts);
     return counts;
 }
 
 size_t dc_count_above(const dc_kernels *kernels, const void *row, dc_dtype dtype, size_t count, float bar) {
-    const size_t bytes = count * dc_dtype_size(dtype);
-    stretch part = {.dtype = dtype};
-    set_raw_bar(&part, bar);
     dc_scan_counts counts = {0};
-    for (size_t at = 0; at < bytes; at += BLOCK) {
-        part.raw = part.penalized = (const char *)row + at;
-        part.bytes = bytes - at < BLOCK ? bytes - at : BLOCK;
-        count_stretch(kernels, part, &counts);
-    }
+    scan_range(kernels, &(dc_scan_job){.raw = row, .penalized = row, .dtype = dtype}, 0, count, bar, bar,
+               &counts);
     return counts.raw_rivals;
 }
 

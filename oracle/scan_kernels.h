@@ -8,6 +8,12 @@
 #define HALVES NAME(halves)
 #define LANES (BYTES / 4)
 #define SELECT(mask, yes, no) (FLOATS)(((mask) & (INTS)(yes)) | (~(mask) & (INTS)(no)))
+/* Runs the block with the offset of every vector of a stretch, one cache line from each way in turn. */
+#define EACH_VECTOR(job, at)                                                                         \
+    for (size_t line = 0; line < (job)->bytes; line += LINE)                                         \
+    _Pragma("GCC unroll 4") for (size_t way = 0; way < WAYS; way++)                                  \
+        _Pragma("GCC unroll 4") for (size_t at = prefetched(job, line + way * (job)->gap), part = 0; \
+                                     part < LINE / BYTES; part++, (at) += BYTES)
 typedef float FLOATS __attribute__((vector_size(BYTES), aligned(1), may_alias));
 typedef int32_t INTS __attribute__((vector_size(BYTES), aligned(1), may_alias));
 typedef uint32_t WORDS __attribute__((vector_size(BYTES), aligned(1), may_alias));
@@ -29,19 +35,14 @@ TARGET static inline size_t NAME(total_shorts)(SHORTS lanes) {
 TARGET static void NAME(count_f32)(const stretch *job, dc_scan_counts *counts) {
     const float raw_bar = job->raw_bar, penalized_bar = job->penalized_bar;
     INTS same = {0}, raw_rivals = {0}, penalized_rivals = {0};
-    for (size_t line = 0; line < job->bytes; line += LINE) {
-        __builtin_prefetch(ahead(job->raw + line));
-        __builtin_prefetch(ahead(job->penalized + line));
-#pragma GCC unroll 4
-        for (size_t at = 0; at < LINE; at += BYTES) {
-            const FLOATS raw = *(const FLOATS *)(job->raw + line + at);
-            const FLOATS penalized = *(const FLOATS *)(job->penalized + line + at);
-            same -= (INTS)raw == (INTS)penalized;
-            raw_rivals -= raw > raw_bar;
-            penalized_rivals -= penalized > penalized_bar;
-        }
+    EACH_VECTOR(job, at) {
+        const FLOATS raw = *(const FLOATS *)(job->raw + at),
+                     penalized = *(const FLOATS *)(job->penalized + at);
+        same -= (INTS)raw == (INTS)penalized;
+        raw_rivals -= raw > raw_bar;
+        penalized_rivals -= penalized > penalized_bar;
     }
-    counts->differing += job->bytes / 4 - NAME(total)(same);
+    counts->differing += WAYS * job->bytes / 4 - NAME(total)(same);
     counts->raw_rivals += NAME(total)(raw_rivals);
     counts->penalized_rivals += NAME(total)(penalized_rivals);
 }
@@ -55,19 +56,14 @@ TARGET static void NAME(count_half)(const stretch *job, dc_scan_counts *counts) 
     const uint16_t nans = nan_count(job->dtype);
     const int16_t raw_bar = job->raw_rank, penalized_bar = job->penalized_rank;
     SHORTS same = {0}, raw_rivals = {0}, penalized_rivals = {0};
-    for (size_t line = 0; line < job->bytes; line += LINE) {
-        __builtin_prefetch(ahead(job->raw + line));
-        __builtin_prefetch(ahead(job->penalized + line));
-#pragma GCC unroll 4
-        for (size_t at = 0; at < LINE; at += BYTES) {
-            const SHORTS raw = *(const SHORTS *)(job->raw + line + at);
-            const SHORTS penalized = *(const SHORTS *)(job->penalized + line + at);
-            same -= raw == penalized;
-            raw_rivals -= NAME(ranks)(raw, nans) > raw_bar;
-            penalized_rivals -= NAME(ranks)(penalized, nans) > penalized_bar;
-        }
+    EACH_VECTOR(job, at) {
+        const SHORTS raw = *(const SHORTS *)(job->raw + at),
+                     penalized = *(const SHORTS *)(job->penalized + at);
+        same -= raw == penalized;
+        raw_rivals -= NAME(ranks)(raw, nans) > raw_bar;
+        penalized_rivals -= NAME(ranks)(penalized, nans) > penalized_bar;
     }
-    counts->differing += job->bytes / 2 - NAME(total_shorts)(same);
+    counts->differing += WAYS * job->bytes / 2 - NAME(total_shorts)(same);
     counts->raw_rivals += NAME(total_shorts)(raw_rivals);
     counts->penalized_rivals += NAME(total_shorts)(penalized_rivals);
 }
@@ -146,6 +142,7 @@ static const dc_kernels NAME(kernels) = {LABEL, NAME(count_f32), NAME(count_half
 #undef HALVES
 #undef LANES
 #undef SELECT
+#undef EACH_VECTOR
 #undef BYTES
 #undef TARGET
 #undef NAME

@@ -46,7 +46,7 @@ static inline float dc_row_value(const void *row, dc_dtype dtype, size_t index) 
     }
     uint16_t bits;
     memcpy(&bits, (const char *)row + 2 * index, sizeof bits);
-    return dc_half_to_float(dtype, bits);
+    return dtype == DC_BF16 ? dc_float_of((uint32_t)bits << 16) : dc_half_to_float(dtype, bits);
 }
 
 /* out[0..count) = the row's first `count` values. */

@@ -7,6 +7,7 @@
 #include "decodecheck/error.h"
 
 #define DC_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+// NOLINTNEXTLINE(bugprone-sizeof-expression): the items may be pointers
 #define DC_COUNT(array) (sizeof(array) / sizeof *(array))
 
 DC_PRINTF(2, 3) void dc_error_set(dc_error *error, const char *format, ...);

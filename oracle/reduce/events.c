@@ -1,6 +1,7 @@
 /* Turning an excerpt back into events, with its ids renumbered. */
 #include <math.h>
 
+#include "oracle/ids.h"
 #include "oracle/reduce/excerpt.h"
 #include "reference/half.h"
 
@@ -12,14 +13,7 @@ typedef struct writing {
 } writing;
 
 int64_t dc_excerpt_column(const dc_excerpt *excerpt, int64_t id) {
-    size_t low = 0;
-    for (size_t high = excerpt->column_count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (excerpt->columns[middle] < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = dc_first_not_below((dc_ids){excerpt->columns, excerpt->column_count}, id);
     return low < excerpt->column_count && excerpt->columns[low] == id ? (int64_t)low : -1;
 }
 

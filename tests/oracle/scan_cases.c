@@ -50,7 +50,7 @@ size_t t_scan_disagreements(const dc_kernels *kernels, dc_dtype dtype) {
         dc_scan_job job = {raw,
                            penalized,
                            dtype,
-                           .vocab = trial % 8 ? 1 + trial % 150 : MOST - trial,
+                           .vocab = trial % 8 ? 1 + 3 * trial : MOST - trial,
                            .earlier_ties = trial % 16 < 9,
                            .ids = ids,
                            .raw_at_ids = gathered[0],
