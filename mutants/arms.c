@@ -224,7 +224,24 @@ static bool starts_a_line(const char *text, const char *prefix) {
     return false;
 }
 
+/* Tests that report each arm with "ok" may close with a line such as "PASS: 7 arms". As an arm it would never
+ * kill anything, so the text ends ahead of it. */
+static void cut_summary(char *text) {
+    bool uses_ok = false;
+    for (char *line = text; *line; line += strcspn(line, "\n")) {
+        line += strspn(line, BLANKS "\n");
+        uses_ok = uses_ok || after(line, "ok ");
+        if (!after(line, "PASS"))
+            continue;
+        const char *rest = line + strcspn(line, "\n");
+        if (uses_ok && !rest[strspn(rest, BLANKS "\n")])
+            *line = 0;
+        return;
+    }
+}
+
 static bool parse_lines(dc_arms *arms, char *text) {
+    cut_summary(text);
     reader in = {.arms = arms,
                  .tap = starts_a_line(text, "TAP version ") || starts_a_line(text, "1.."),
                  .criterion = starts_a_line(text, "# Criterion v")};

@@ -5,6 +5,7 @@
 
 #include "mutants/arms.h"
 #include "support/fail.h"
+#include "support/utf8.h"
 
 #define SPACE " \t\n"
 
@@ -31,9 +32,12 @@ static const char *tag_end(const char *at) {
     return at;
 }
 
-/* The ASCII character that the entity at *at stands for; moves *at onto its last byte. Others stay as text.
- */
-static char take_entity(const char **at) {
+/* Writes the character at *at, or the one that an entity there stands for, and returns its length. Moves *at
+ * onto the entity's last byte. An unknown entity stays as text. */
+static size_t take_character(const char **at, char out[4]) {
+    out[0] = **at;
+    if (**at != '&')
+        return 1;
     static const struct {
         const char *text;
         char value;
@@ -41,18 +45,21 @@ static char take_entity(const char **at) {
     for (size_t i = 0; i < DC_COUNT(ENTITIES); i++)
         if (strncmp(*at, ENTITIES[i].text, strlen(ENTITIES[i].text)) == 0) {
             *at += strlen(ENTITIES[i].text) - 1;
-            return ENTITIES[i].value;
+            out[0] = ENTITIES[i].value;
+            return 1;
         }
     if ((*at)[1] == '#') {
         const bool hex = (*at)[2] == 'x';
         char *end;
         const unsigned long code = strtoul(*at + 2 + hex, &end, hex ? 16 : 10);
-        if (*end == ';' && code > 0 && code < 0x80) {
+        const bool fits = *end == ';' && code > 0 && code <= UINT32_MAX;
+        const size_t length = fits ? dc_utf8_encode((uint32_t)code, out) : 0;
+        if (length) {
             *at = end;
-            return (char)code;
+            return length;
         }
     }
-    return '&';
+    return 1;
 }
 
 /* Empty if the tag lacks it. */
@@ -65,8 +72,8 @@ static void read_attribute(const char *tag, const char *end, const char *key, ch
         if (!close)
             break;
         if (strcspn(name, SPACE "=") == strlen(key) && strncmp(name, key, strlen(key)) == 0) {
-            for (at = open + 1; at < close && used + 1 < MAX_NAME; at++)
-                value[used++] = *at == '&' ? take_entity(&at) : *at;
+            for (at = open + 1; at < close && used + 4 < MAX_NAME; at++)
+                used += take_character(&at, value + used);
             break;
         }
         at = close + 1;

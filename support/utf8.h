@@ -23,4 +23,16 @@ static inline size_t dc_utf8_decode(const char *text, uint32_t *code) {
     return *code < least || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
 }
 
+/* Writes `code` to `out`, and returns its length; 0 for a surrogate or a value past U+10FFFF. */
+static inline size_t dc_utf8_encode(uint32_t code, char out[4]) {
+    static const unsigned char LEAD[] = {0, 0, 0xc0, 0xe0, 0xf0};
+    if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+        return 0;
+    const size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    for (size_t i = length - 1; i > 0; i--, code >>= 6)
+        out[i] = (char)(0x80 | (code & 0x3f));
+    out[0] = (char)(LEAD[length] | code);
+    return length;
+}
+
 #endif

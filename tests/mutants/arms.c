@@ -58,6 +58,19 @@ Test(arms, junit_amid_other_output) {
         "C.a < b > c=P|s::b=F|s::c=T|s::d=S|e=S");
 }
 
+Test(arms, junit_character_references_beyond_ascii) {
+    expect_arms(
+        "<testsuite><testcase classname='C' name='&#233;&#x2264;&#x1F600;&#39; &#xD800; &#x110000;'/>",
+        "C.é≤😀' &#xD800; &#x110000;=P");
+}
+
+Test(arms, a_lone_pass_line_after_ok_lines_is_their_summary) {
+    expect_arms("ok a\n  ok b\nPASS: all 2 arms\n", "a=P|b=P");
+    expect_arms("ok a\nPASS b\nPASS c\n", "a=P|b=P|c=P");
+    expect_arms("ok a\nPASS b\nok c\n", "a=P|b=P|c=P");
+    expect_arms("PASS a\n", "a=P");
+}
+
 Test(arms, a_failure_message_leads_to_the_longest_name) {
     dc_arms arms = {.status = NULL};
     const char text[] = "ok sum\nok sum of two\n";
