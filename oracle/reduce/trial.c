@@ -21,10 +21,10 @@ static dc_checker *feed(const dc_excerpt *excerpt, const dc_events *events) {
 }
 
 /* NULL if the events cannot be judged at all. */
-static dc_result *judge(const dc_excerpt *excerpt, const dc_events *events, bool with_causes) {
+static dc_result *judge(const dc_excerpt *excerpt, const dc_events *events) {
     dc_checker *checker = feed(excerpt, events);
     dc_result *result = checker ? dc_checker_end(checker) : NULL;
-    if (!result || !with_causes || result->error)
+    if (!result || !result->findings_by_check[DC_CHECK_PENALTY] || result->error)
         return result;
     dc_diagnosis *diagnosis = dc_diagnosis_new(events->vocab, &excerpt->dialect, result);
     bool ok = diagnosis != NULL;
@@ -66,7 +66,7 @@ static bool shows_finding(const dc_reduction *r, const dc_excerpt *excerpt, cons
     if (dc_bits_of(a->want) != dc_bits_of(b->want) || dc_bits_of(a->got) != dc_bits_of(b->got))
         return false;
     if (a->check == DC_CHECK_PENALTY)
-        return (b->causes & r->causes) == r->causes;
+        return (b->causes & r->causes) == r->causes && !(b->causes & ~r->allowed_causes);
     return has_same_words(a->message, b->message) &&
            (a->check != DC_CHECK_ANCHOR || last_token(excerpt) == r->last_token);
 }
@@ -97,14 +97,14 @@ static bool restate_counters(const dc_reduction *r, dc_excerpt *excerpt, dc_even
 bool dc_reduction_try(dc_reduction *r, dc_excerpt candidate) {
     if (dc_reduction_is_spent(r))
         return false;
-    r->work += candidate.atom_count * (r->causes ? 16 : 2) +
+    r->work += candidate.atom_count * (r->original->check == DC_CHECK_PENALTY ? 16 : 2) +
                candidate.column_count * (candidate.step.raw.count + 1) + 256;
     dc_arena arena = {0};
     dc_events events;
     r->failed = !dc_excerpt_events(&candidate, &arena, &events);
     const bool usable =
         !r->failed && (r->original->check != DC_CHECK_COUNTERS || restate_counters(r, &candidate, &events));
-    dc_result *result = usable ? judge(&candidate, &events, r->causes != 0) : NULL;
+    dc_result *result = usable ? judge(&candidate, &events) : NULL;
     const bool shows = result && shows_finding(r, &candidate, &events, result);
     if (shows) {
         r->best = candidate;
@@ -128,11 +128,13 @@ bool dc_reduction_start(dc_reduction *r) {
         r->miscount[i] = (stated[i] > truth[i]) - (stated[i] < truth[i]);
     r->had_rounds = truth[0] != 0;
     r->last_token = last_token(&r->best);
-    r->most_findings = UINT64_MAX;
-    dc_result *result = judge(&r->best, &events, r->original->causes != 0);
+    r->most_findings = r->allowed_causes = UINT64_MAX;
+    dc_result *result = judge(&r->best, &events);
     const bool shows = result && shows_finding(r, &r->best, &events, result);
     if (shows) {
         r->causes = r->original->causes & result->findings[0].causes;
+        if (!r->causes)
+            r->allowed_causes = result->findings[0].causes;
         r->most_findings = result->total_findings;
     }
     dc_result_free(result);

@@ -8,9 +8,10 @@ typedef struct dc_reduction {
     const dc_finding *original;
     dc_arena arena;
     dc_excerpt best;
-    dc_causes causes;       /* those of the original that the excerpt must go on showing */
-    uint64_t most_findings; /* a cut may not add a finding */
-    int64_t miscount[3];    /* `counters`: -1, 0 or 1 as the engine's rounds, proposed and accepted are off */
+    dc_causes causes;         /* those of the original that the excerpt must go on showing */
+    dc_causes allowed_causes; /* without any of those, a cut may not make a wrong one seem to fit */
+    uint64_t most_findings;   /* a cut may not add a finding */
+    int64_t miscount[3]; /* `counters`: -1, 0 or 1 as the engine's rounds, proposed and accepted are off */
     bool had_rounds;
     int32_t last_token; /* `anchor`: what it should have been */
     bool merged;        /* the excerpt's logits are log p */

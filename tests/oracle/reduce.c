@@ -62,6 +62,11 @@ Test(oracle_reduce, a_cause_that_needs_more_than_tokens_keeps_that_too) {
     t_expect_in(reduced(PREVIOUS(",'slot':2")), "'id':'previous'");
 }
 
+Test(oracle_reduce, it_does_not_cut_until_a_wrong_cause_fits) {
+    /* Token 0 alone would look like penalty-ignored. */
+    t_expect_text(t_causes(t_judge(reduced(LINES(VLLM(4, "0,1", PENALTIES), ROW("8,3,8"))))), "");
+}
+
 Test(oracle_reduce, half_rows_keep_their_type) {
     t_expect_in(
         reduced(LINES("{'type':'trace','version':1,'vocab':3,'requires':['typed-inline'],'dialect':'vllm'}"
