@@ -114,7 +114,7 @@ static float additive_first(work *w, bool counted, float x) {
     const float e = add_bias(w, repeat(w, counted ? subtract_counts(w, x) : x));
     if (counted || (w->token->seen && w->token->biased && w->precision == DC_F32)) {
         const double r = (float)w->rule->repetition;
-        const float scaled = (float)(fmaxf(w->magnitude, fabsf(x)) * 2.0 * fmax(r, 1 / r));
+        const float scaled = (float)(w->magnitude * 2.0 * fmax(r, 1 / r)); /* 0 if it is not counted */
         w->magnitude = fmaxf(fmaxf(scaled, fabsf(e)), w->token->biased ? fabsf((float)w->token->bias) : 0);
     }
     return e;

@@ -254,6 +254,14 @@ Test(penalty, additive_first_scales_by_the_larger_of_r_and_its_reciprocal) {
     cr_assert_eq(expect(rule, unbiased, 0x1p-10f).bound, 0x1p-31); /* 2^-10 * 2, and no bias in it */
 }
 
+Test(penalty, additive_first_scales_nothing_for_a_logit_that_is_not_counted) {
+    const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 4, 0, 0);
+    dialect.order = DC_ADDITIVE_FIRST;
+    const dc_token token = {.seen = 1, .biased = true, .bias = 0.5};
+    cr_assert(dc_match_logit(&rule, &token, 4, 1.5f + 2 * 0x1p-23f).ok); /* 4 / 4 + 0.5 */
+    cr_assert_not(dc_match_logit(&rule, &token, 4, 1.5f + 3 * 0x1p-23f).ok);
+}
+
 Test(penalty, additive_first_leaves_other_logits_their_own_ulp) {
     dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 4, 0, 0);
     dialect.order = DC_ADDITIVE_FIRST;
