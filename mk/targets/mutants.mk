@@ -28,4 +28,4 @@ ORACLE_SUBJECTS ?= $(addprefix oracle/,betting.c causes.c checker.c distribution
 mutants-oracle: all ## mutate the checks in oracle/; MUTATE_FLAGS='--sample 200' keeps it to minutes
 	$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' \
 		--build 'make -f mutants/own/Makefile build/oracle-arms' \
-		--test 'build/oracle-arms --tap --jobs 1 --fail-fast' $(MUTATE_FLAGS) -- -Iinclude -I.
+		--test 'build/oracle-arms --tap --jobs 1' $(MUTATE_FLAGS) -- -Iinclude -I.

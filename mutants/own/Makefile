@@ -11,9 +11,9 @@ build/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(FLAGS) -c -o $@ $<
 
-# For `make mutants-oracle`. Its arms do enough arithmetic to be worth optimizing.
+# For `make mutants-oracle`.
 ORACLE_SOURCES := $(wildcard support/*.c reference/*.c fixtures/*.c fixtures/kit/*.c oracle/*.c oracle/reduce/*.c \
 	tests/harness/harness.c tests/oracle/*.c) reports/fit.c
-build/oracle-arms: FLAGS += -O1 -D_XOPEN_SOURCE=700
+build/oracle-arms: FLAGS += -D_XOPEN_SOURCE=700
 build/oracle-arms: $(patsubst %.c,build/%.o,$(ORACLE_SOURCES))
 	$(CC) $(LDFLAGS) -o $@ $^ -lcriterion -lcjson -lm -ldl -pthread

@@ -109,3 +109,15 @@ Test(oracle_api, the_callers_rounding_mode_changes_nothing_and_is_kept) {
     fesetround(FE_TONEAREST);
     cr_expect_eq(end(checker), DC_PASS);
 }
+
+Test(oracle_api, a_malformed_finish_is_refused) {
+    dc_error error;
+    dc_checker *checker = start(NULL);
+    cr_expect(step(checker, "a", 6, 2, &error));
+    cr_expect_not(dc_checker_finish(
+        checker, &(dc_finish){.request = "a", .has_output = true, .output = {NULL, 2}}, &error));
+    cr_expect_eq(end(checker), DC_ERROR);
+    checker = start(NULL);
+    cr_expect_not(dc_checker_finish(checker, &(dc_finish){.request = "b"}, &error));
+    cr_expect_eq(end(checker), DC_ERROR);
+}

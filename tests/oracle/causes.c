@@ -129,3 +129,22 @@ Test(oracle_causes, another_preset_is_named_only_if_the_whole_trace_passes_under
                      ->passing_preset_count,
                  0);
 }
+
+Test(oracle_causes, the_oldest_window_may_end_before_the_counts_begin) {
+    expect_causes(LINES(VLLM(4, "0,0,1", PENALTIES ",'penalty_window':1"), EARLIER("2"), ROW("4,8,8")),
+                  "window-oldest");
+    expect_causes(LINES(VLLM(4, "0,0", PENALTIES ",'penalty_window':0"), EARLIER("1"), ROW("8,2.75,8")),
+                  "padding-counted window-off-by-one");
+}
+
+Test(oracle_causes, a_skipped_tail_starts_at_the_same_id_in_every_row) {
+    expect_causes(LINES(VLLM(4, "0,1,2", PENALTIES), ROW("4,4,8"),
+                        STEP("'raw':[8,8,8,99],'penalized':[4,8,8,99],'tokens':[3]")),
+                  "");
+}
+
+Test(oracle_causes, padding_is_counted_on_top_of_the_true_count) {
+    expect_causes(LINES(VLLM(4, "", PENALTIES), EARLIER("0,0,0"), ROW("-1.25,8,8"),
+                        STEP("'raw':[8,8,8,99],'penalized':[-2.25,8,8,48.25],'tokens':[3]")),
+                  "");
+}

@@ -25,6 +25,9 @@ const char *t_join(const char *const *parts);
 #define EARLIER(tokens) STEP("'captured':false,'tokens':[" tokens "]")
 #define PAUSE(type, mode) "{'type':'" type "','request':'a','mode':'" mode "'}\n"
 #define FINISH(fields) "{'type':'finish','request':'a'," fields "}\n"
+#define TYPED(fields, vocab) \
+    "{'type':'trace','version':1,'vocab':" #vocab ",'requires':['typed-inline'],'dialect':{" fields "}}\n"
+#define BF16(values) "{'dtype':'bf16','values':[[" values "]]}"
 /* Rows that no penalty changed. */
 #define SAME(rows) "'raw':" rows ",'penalized':" rows
 

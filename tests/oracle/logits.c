@@ -2,9 +2,6 @@
 #include "tests/oracle/fixture.h"
 
 #define ALL_THREE "'repetition_penalty':2,'frequency_penalty':0.5,'presence_penalty':0.25"
-#define TYPED(fields, vocab) \
-    "{'type':'trace','version':1,'vocab':" #vocab ",'requires':['typed-inline'],'dialect':{" fields "}}\n"
-#define BF16(values) "{'dtype':'bf16','values':[[" values "]]}"
 
 Test(oracle_logits, each_class_of_logit_is_checked_and_counted) {
 #define TRACE(got)                                                         \
@@ -150,4 +147,55 @@ Test(oracle_logits, a_finding_says_what_would_explain_the_value) {
     t_expect_message(LINES(WITH("'division':['divide']", 2, "0", "'repetition_penalty':3"),
                            STEP("'raw':[5,9],'penalized':[1.6666667,9],'tokens':[1]")),
                      "another \"division\"");
+}
+
+Test(oracle_logits, a_bound_hides_a_count_only_if_one_more_or_one_fewer_stays_within_it) {
+#define HIDING(prompt, params, got)                                                             \
+    t_judge(LINES(TYPED("'base':'mlx-lm'", 2), REQUEST_AS("a", prompt, params),                 \
+                  STEP("'raw':" BF16("100,0") ",'penalized':" BF16(got ",0") ",'tokens':[0]"))) \
+        ->coverage.bounds_hiding_a_count
+    cr_expect_eq(HIDING("0", "'presence_penalty':1", "99"), 0);
+    cr_expect_eq(HIDING("0", "'presence_penalty':0.5", "99.5"), 1);
+    cr_expect_eq(HIDING("0,0", "'presence_penalty':0.5", "99.5"), 0);
+#undef HIDING
+    const dc_result *f32 = t_judge(LINES(WITH("'base':'mlx-lm'", 2, "0,0", "'frequency_penalty':1"),
+                                         STEP("'raw':[9,0],'penalized':[7,0],'tokens':[0]")));
+    cr_expect(f32->coverage.half_step_bounds == 0 && f32->coverage.counted_logits == 1);
+}
+
+Test(oracle_logits, a_repetition_penalty_of_one_touches_nothing) {
+    const dc_coverage c = t_judge(LINES(VLLM(3, "0,1", "'logit_bias':{'0':1}"),
+                                        STEP("'raw':[1,'-inf',0],'penalized':[2,'-inf',0],'tokens':[0]")))
+                              ->coverage;
+    cr_expect(c.repeated_logits == 0 && c.biased_logits == 1 && c.untouched_logits == 2);
+}
+
+Test(oracle_logits, a_wrong_counted_logit_lands_in_the_last_bin) {
+    const dc_coverage c = t_judge(LINES(VLLM(2, "", ALL_THREE), EARLIER("0"),
+                                        STEP("'raw':[8,9],'penalized':[1,9],'tokens':[1]")))
+                              ->coverage;
+    cr_expect(c.ulp_histogram[DC_ULP_BINS - 1] == 1 && c.half_step_bounds == 0 && c.worst_ulps == 0);
+}
+
+Test(oracle_logits, later_rows_may_lack_a_penalized_side_or_a_mask) {
+    const dc_result *result = t_judge(
+        LINES(VLLM(2, "", ""), STEP("'drafts':[1],'raw':[[2,1],[2,1]],'penalized':[2,1],'tokens':[0]")));
+    cr_expect(result->verdict == DC_PASS && result->coverage.rows_without_penalized == 1 &&
+              result->coverage.untouched_logits == 2);
+#define TRACE(mask)        \
+    LINES(VLLM(2, "", ""), \
+          STEP("'drafts':[1],'raw':[[2,1],[2,1]],'penalized':[[2,0],[2,0]]," mask ",'tokens':[0]"))
+    t_expect_verdict(TRACE("'banned':[[-1,7,1]]"), "penalty 0/1/1");
+    t_expect_verdict(TRACE("'allowed':[[0]]"), "penalty 0/1/1");
+#undef TRACE
+}
+
+Test(oracle_logits, half_steps_can_change_a_pick_without_a_tie) {
+    const dc_result *result = t_judge(
+        LINES(TYPED("'base':'mlx-lm'", 2), REQUEST_AS("a", "0,0,0,0,0,0,0,0", "'frequency_penalty':0.125"),
+              STEP("'raw':" BF16("100,99.5") ",'penalized':" BF16("100,99.5") ",'tokens':[0]")));
+    cr_expect(result->verdict == DC_PASS && result->coverage.picks_changed_by_rounding == 1);
+    result = t_judge(LINES(TYPED("", 2), REQUEST_AS("a", "", ""), STEP(SAME(BF16("3,3")) ",'tokens':[0]")));
+    cr_expect(result->verdict == DC_PASS && result->warning_count == 0,
+              "a tie in the raw row is not rounding's doing");
 }

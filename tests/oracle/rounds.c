@@ -185,3 +185,35 @@ Test(oracle_round, a_pass_says_which_kinds_of_row_it_covered) {
               c.mid_round_rejections == 1);
     cr_expect(c.greedy_picks == 10 && c.undecided == 0);
 }
+
+Test(oracle_pick, it_is_held_to_the_engines_own_row_and_not_to_the_reference) {
+    /* The reference is 5, and the engine's value one ulp above. */
+#define TRACE(token)                                         \
+    LINES(VLLM(2, "", "'presence_penalty':1"), EARLIER("1"), \
+          STEP("'raw':[5,6],'penalized':[5,5.0000005],'tokens':[" token "]"))
+    const dc_result *result = t_judge(TRACE("1"));
+    cr_expect(result->verdict == DC_PASS && result->coverage.undecided == 0);
+    result = t_judge(TRACE("0"));
+    t_expect_text(t_summary(result), "pick 1/0/0");
+    cr_expect(result->findings[0].want == 5.0000005f && result->findings[0].got == 5 &&
+              result->coverage.greedy_picks == 0);
+#undef TRACE
+    t_expect_message(LINES(TYPED("", 3), REQUEST_AS("a", "", ""), STEP(SAME(BF16("1,3,2")) ",'tokens':[2]")),
+                     "want 1 with logit 3");
+}
+
+Test(oracle_pick, without_penalized_rows_every_form_of_the_dialect_can_explain_one) {
+    /* 5 / 3 is 1.6666666, and 5 times the reciprocal 1.6666667. */
+#define TRACE(fields) \
+    LINES(WITH(fields, 2, "0", "'repetition_penalty':3"), STEP("'raw':[5,1.6666667],'tokens':[0]"))
+    cr_expect_eq(t_judge(TRACE(""))->coverage.undecided, 1);
+    t_expect_verdict(TRACE("'division':['divide']"), "pick 0/0/0");
+#undef TRACE
+}
+
+Test(oracle_round, a_rejection_without_rows_is_no_coverage) {
+    const dc_result *result =
+        t_judge(LINES(VLLM(4, "", ""), STEP("'captured':false,'drafts':[3,1],'tokens':[0]")));
+    cr_expect(result->coverage.rejections == 0 && result->coverage.mid_round_rejections == 0);
+    t_expect_in(result->error, "trace.jsonl:3: no decision to check: no step has rows");
+}

@@ -142,3 +142,36 @@ Test(oracle_sampled, rows_that_hold_the_wrong_thing_are_named) {
     cr_expect(small->verdict == DC_PASS && small->warning_count == 1);
     cr_expect_eq(t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[1,0]") ",'tokens':[0]")))->warning_count, 0);
 }
+
+Test(oracle_sampled, p_comes_from_the_engines_own_row) {
+    t_expect_verdict(
+        LINES(VLLM(2, "", "'temperature':1,'top_k':1"), STEP("'raw':[4,3],'penalized':[2,3],'tokens':[1]")),
+        "penalty 0/0/0");
+    const dc_coverage c =
+        t_judge(LINES(VLLM(2, "", "'temperature':1"), STEP(SAME("['inf',2]") ",'tokens':[0]"),
+                      STEP(SAME("[1,2]") ",'tokens':[0]")))
+            ->coverage;
+    cr_expect(c.sampled_picks == 1 && c.undecided == 1);
+}
+
+Test(oracle_sampled, only_the_last_token_of_a_round_answers_to_u_sample) {
+    t_expect_verdict(LINES(VLLM(4, "", "'temperature':1"),
+                           STEP(SAME("[" P "," P "]") ",'drafts':[3],'tokens':[0,2],'u_sample':0.8")),
+                     "chain 0");
+}
+
+Test(oracle_sampled, a_draft_with_p_zero_must_be_rejected_even_at_u_zero) {
+    cr_expect_eq(undecided(VERIFY("'one-hot'", "4", "0", ",'u_accept':[0]")), 0);
+    cr_expect_eq(undecided(VERIFY(Q, "0", "0,0", "")), 0);
+    t_expect_message(VERIFY(Q, "1", "1,0", ",'u_accept':[0.6]"), "draft 1 was accepted");
+}
+
+Test(oracle_sampled, log_probabilities_in_bf16_move_a_boundary_by_their_ulp) {
+#define TRACE(fields, second)                                                 \
+    LINES(TYPED(fields, 2), REQUEST_AS("a", "", "'temperature':1,'top_k':1"), \
+          STEP(SAME(BF16("63.5," second)) ",'tokens':[1]"))
+    cr_expect_eq(undecided(TRACE("'pick_from':'logprobs'", "62.75")), 1);
+    t_expect_verdict(TRACE("'pick_from':'logprobs'", "62"), "pick 0/0/1");
+    t_expect_verdict(TRACE("", "63.25"), "pick 0/0/1");
+#undef TRACE
+}
