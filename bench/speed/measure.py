@@ -61,8 +61,12 @@ def from_files(trace: Path) -> None:
     print("From files, against a process that only reads and compares them")
     numbers(SPEED, "write", trace, VOCAB, HISTORY, REQUEST_ROWS, GIGABYTE_REQUESTS)
     os.sync()
-    pairs = [(cost(BUILD / "decodecheck", "check", trace)[0], cost(SPEED, "read", trace)[0]) for _ in range(15)]
-    ours, baseline = (REQUEST_ROWS * GIGABYTE_REQUESTS / statistics.median(side) for side in zip(*pairs, strict=True))
+    pairs = [
+        (cost(BUILD / "decodecheck", "check", trace)[0], cost(SPEED, "read", trace)[0]) for _ in range(15)
+    ]
+    ours, baseline = (
+        REQUEST_ROWS * GIGABYTE_REQUESTS / statistics.median(side) for side in zip(*pairs, strict=True)
+    )
     show("f32, a cached 1 GB trace", ours, baseline, statistics.median(b / a for a, b in pairs))
 
 

@@ -40,13 +40,16 @@ def load(path: Path) -> Request:
         )
 
     picks = [token for step in steps for token in step["tokens"]]
-    return Request(request["params"], request["prompt"], earlier["tokens"], picks, rows("raw"), rows("penalized"))
+    return Request(
+        request["params"], request["prompt"], earlier["tokens"], picks, rows("raw"), rows("penalized")
+    )
 
 
 def check(xp: Any, request: Request, raw: Any, penalized: Any) -> bool:
     """`xp` is numpy or torch. Whole rows are only compared and searched; the arithmetic is on seen tokens."""
     repetition, frequency, presence = (
-        float(np.float32(request.params[f"{name}_penalty"])) for name in ("repetition", "frequency", "presence")
+        float(np.float32(request.params[f"{name}_penalty"]))
+        for name in ("repetition", "frequency", "presence")
     )
     seen = {token: 0 for token in request.prompt}
     for token in request.output:

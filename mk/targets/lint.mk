@@ -1,6 +1,8 @@
 own_files = $(sort $(patsubst ./%,%,$(shell find . \( -path ./build -o -name '.?*' \) -prune -o \( $(1) \) -print)))
 C_FILES = $(call own_files,-name '*.c')
-FORMATTED_FILES = $(call own_files,-name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.mm')
+# Through find, since one of the mutation cases has spaces in its paths.
+clang_format = find . \( -path ./build -o -name '.?*' \) -prune -o \
+	\( -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cc' -o -name '*.cu' -o -name '*.mm' \) -print0 | xargs -0 clang-format
 PYTHON_FILES = $(call own_files,-name '*.py')
 PYTHON_SOURCES = $(filter-out tests/%,$(PYTHON_FILES))
 LINT_VENV := $(BUILD)/lint-venv
@@ -13,7 +15,7 @@ tidy/%: % FORCE | $(GENERATED)
 	$(Q)log=$$(clang-tidy --quiet $< -- -std=c11 $(DC_CPPFLAGS) $(TIDY_FLAGS) 2>&1) || { echo "$$log"; exit 1; }
 
 lint-c: $(addprefix tidy/,$(C_FILES))
-	$(Q)clang-format --dry-run --Werror $(FORMATTED_FILES)
+	$(Q)$(clang_format) --dry-run --Werror
 
 $(LINT_VENV)/ready: scripts/packages/lint-python.txt
 	$(PYTHON) -m venv $(LINT_VENV)
@@ -26,4 +28,4 @@ lint-python: $(LINT_VENV)/ready
 	$(LINT_VENV)/bin/mypy --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES)
 
 format: ## rewrite C sources in the project's format
-	$(Q)clang-format -i $(FORMATTED_FILES)
+	$(Q)$(clang_format) -i

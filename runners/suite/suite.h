@@ -19,10 +19,11 @@ bool dc_words_add(dc_arena *arena, dc_words *words, const char *word);
 bool dc_words_has(const dc_words *words, const char *word);
 
 /* The members of dc_coverage of which a suite can demand a least number. */
-#define DC_DEMAND_COUNTERS(X)                                                                               \
-    X(rows)                                                                                                 \
-    X(mid_round_rejections) X(first_token_rows) X(verify_rows) X(rows_after_rejection) X(rows_after_resume) \
-        X(accepted) X(rejections) X(counted_logits) X(picks_changed) X(sampled_picks)
+/* clang-format off */
+#define DC_DEMAND_COUNTERS(X)                                                                      \
+    X(rows) X(mid_round_rejections) X(first_token_rows) X(verify_rows) X(rows_after_rejection)     \
+    X(rows_after_resume) X(accepted) X(rejections) X(counted_logits) X(picks_changed) X(sampled_picks)
+/* clang-format on */
 
 typedef struct dc_demands {
     dc_coverage least;

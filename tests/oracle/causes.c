@@ -147,4 +147,13 @@ Test(oracle_causes, padding_is_counted_on_top_of_the_true_count) {
     expect_causes(LINES(VLLM(4, "", PENALTIES), EARLIER("0,0,0"), ROW("-1.25,8,8"),
                         STEP("'raw':[8,8,8,99],'penalized':[-2.25,8,8,48.25],'tokens':[3]")),
                   "");
+    expect_causes(LINES(VLLM(4, "", PENALTIES), EARLIER("0,0,0"), ROW("-2.25,8,8"),
+                        STEP("'raw':[8,8,8,99],'penalized':[-1.25,8,8,48.25],'tokens':[3]")),
+                  "");
+}
+
+Test(oracle_causes, padding_that_a_later_row_bans_is_still_the_cause) {
+    expect_causes(LINES(VLLM(4, "1", PENALTIES), ROW("1.75,4,8"),
+                        STEP("'raw':[8,8,8,99],'penalized':[0,4,8,48.25],'banned':[[0]],'tokens':[3]")),
+                  "padding-counted");
 }

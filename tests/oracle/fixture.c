@@ -17,6 +17,7 @@ const char *t_summary(const dc_result *result) {
     for (size_t i = 0; i < result->finding_count; i++) {
         const dc_finding *finding = &result->findings[i];
         text = t_format("%s%s%s", text, i ? ", " : "", dc_check_name(finding->check));
+        cr_expect(finding->row >= 0 || finding->token == -1, "a finding without a row names no token");
         if (finding->step >= 0)
             text = t_format("%s %d", text, (int)finding->step);
         if (finding->row >= 0)

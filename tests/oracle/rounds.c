@@ -217,3 +217,17 @@ Test(oracle_round, a_rejection_without_rows_is_no_coverage) {
     cr_expect(result->coverage.rejections == 0 && result->coverage.mid_round_rejections == 0);
     t_expect_in(result->error, "trace.jsonl:3: no decision to check: no step has rows");
 }
+
+Test(oracle_pick, without_penalized_rows_a_dialect_of_one_form_has_its_bound_too) {
+    const char *trace = LINES(WITH("'base':'splash'", 2, "", "'presence_penalty':1"), EARLIER("0"),
+                              STEP("'raw':[6,5.0000005],'tokens':[0]"));
+    cr_expect_eq(t_judge(trace)->coverage.undecided, 1);
+}
+
+Test(oracle_pick, a_half_row_may_have_been_picked_from_before_it_was_rounded) {
+    /* In f32 the bound lets the first logit fall below the second. In bf16 they tie, and the first wins. */
+    const char *trace =
+        LINES(TYPED("", 2), REQUEST_AS("a", "0,1", "'repetition_penalty':1.05,'presence_penalty':1e-7"),
+              EARLIER("0"), STEP("'raw':" BF16("16,16") ",'tokens':[1]"));
+    cr_expect_eq(t_judge(trace)->coverage.undecided, 1);
+}
