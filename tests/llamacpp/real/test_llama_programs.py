@@ -1,9 +1,13 @@
 """`record` around llama.cpp's other programs, and the interface that the shim was built against."""
 
+import contextlib
 import os
 import pty
+import re
+import select
 import subprocess
 import sys
+import time
 
 import pytest
 from llama_harness import BUILD, DISTILGPT2, LLAMACPP, TIMEOUT, check, drafting_with, events, program, record
@@ -62,17 +66,22 @@ def test_a_chat_on_a_terminal_is_sealed_after_ctrl_c(folder):
     if child == 0:
         os.execv(command[0], command)
 
-    def read_until(text):
+    def read_until(pattern):
         seen = b""
-        while text not in seen:
+        while not re.search(pattern, seen, re.DOTALL):
+            assert select.select([terminal], [], [], TIMEOUT)[0], f"no {pattern} after {seen}"
             seen += os.read(terminal, 4096)
 
     try:
         read_until(b"\n> ")
         for line in (b"hello\n", b"and again\n"):
             os.write(terminal, line)
-            read_until(b"t/s ]")
+            read_until(rb"t/s \].*\n> ")
+        # llama-cli sees the interrupt only when its read returns, and the signal may come before that read.
         os.write(terminal, b"\x03")
+        time.sleep(1)
+        with contextlib.suppress(OSError):  # it may have ended
+            os.write(terminal, b"\n")
         read_until(b"recorded 16 rows of 2 requests")
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 0
     finally:
