@@ -10,8 +10,8 @@
 enum {
     WAYS = 4,
     LINE = 64,    /* bytes that the kernels take at a time */
-    BLOCK = 4096, /* bytes of each way; still in a near cache when the touched logits are read */
-    PREFETCH = 512
+    BLOCK = 8192, /* bytes of each way; still in a near cache when the touched logits are read */
+    PREFETCH = 2048
 };
 
 /* WAYS equal parts of a pair of rows, and the values that a rival must exceed. */

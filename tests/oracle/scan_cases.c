@@ -6,7 +6,7 @@
 #include "support/fail.h"
 #include "support/rng.h"
 
-enum { MOST = 9000, TOUCHED = 61 };
+enum { MOST = 40000, TOUCHED = 61 };
 
 static float any_logit(dc_rng *rng, dc_dtype dtype) {
     static const float EDGES[] = {0,        -0.0f,  INFINITY, -INFINITY, NAN,   -NAN, FLT_MAX,
@@ -50,7 +50,7 @@ size_t t_scan_disagreements(const dc_kernels *kernels, dc_dtype dtype) {
         dc_scan_job job = {raw,
                            penalized,
                            dtype,
-                           .vocab = trial % 8 ? 1 + 3 * trial : MOST - trial,
+                           .vocab = trial % 32 ? 1 + 3 * trial : MOST - trial,
                            .earlier_ties = trial % 16 < 9,
                            .ids = ids,
                            .raw_at_ids = gathered[0],
