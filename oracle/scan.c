@@ -11,7 +11,7 @@ enum {
     WAYS = 4,
     LINE = 64,    /* bytes that the kernels take at a time */
     BLOCK = 8192, /* bytes of each way; still in a near cache when the touched logits are read */
-    PREFETCH = 2048
+    PREFETCH = 768
 };
 
 /* WAYS equal parts of a pair of rows, and the values that a rival must exceed. */
