@@ -112,7 +112,7 @@ static float subtract_counts(work *w, float y) {
  * that step with the bias. */
 static float additive_first(work *w, bool counted, float x) {
     const float e = add_bias(w, repeat(w, counted ? subtract_counts(w, x) : x));
-    if (counted || (w->token->seen && w->token->biased && w->precision == DC_F32)) {
+    if (counted || w->precision == DC_F32) { /* half steps take M as 0 if it is not counted */
         const double r = (float)w->rule->repetition;
         const float scaled = (float)(w->magnitude * 2.0 * fmax(r, 1 / r)); /* 0 if it is not counted */
         w->magnitude = fmaxf(fmaxf(scaled, fabsf(e)), w->token->biased ? fabsf((float)w->token->bias) : 0);

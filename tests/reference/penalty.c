@@ -341,3 +341,14 @@ Test(penalty, a_dialect_with_no_form_matches_nothing) {
     dialect.division = 0;
     cr_assert_not(matches(rule, UNTOUCHED, 1, 1));
 }
+
+Test(penalty, additive_first_in_half_steps_bounds_an_uncounted_logit_by_its_result) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0, 0);
+    dialect.order = DC_ADDITIVE_FIRST;
+    dialect.half_steps = true;
+    rule.dtype = DC_BF16;
+    /* 130 / 2 - 64 = 1 */
+    cr_assert_eq(expect(rule, (dc_token){.seen = 1, .biased = true, .bias = -64}, 130).bound, 0x1p-7);
+    rule.frequency = 1; /* a counted one keeps the scaled M: 4 * 2 * 2 */
+    cr_assert_eq(expect(rule, counted(1), 4).bound, 0x1p-3);
+}
