@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 import urllib.request
+import zlib
 from pathlib import Path
 
 BUILD = Path(os.environ["DC_BUILD"])
@@ -86,7 +87,10 @@ class Server:
         self.output = self.console.read_text(errors="replace")[-3000:]
 
     def post(self, path, **body):
-        """Sends a request and logs the exchange. A stream comes back as its text."""
+        """Sends a request and logs the exchange. A stream comes back as its text.
+
+        Every request is seeded, so that a test draws the same tokens on each run."""
+        body.setdefault("seed", zlib.crc32(json.dumps(body).encode()) >> 1)
         request = urllib.request.Request(f"http://127.0.0.1:{self.port}{path}", json.dumps(body).encode())
         with LOOPBACK.open(request, timeout=TIMEOUT) as reply:
             text = reply.read().decode()

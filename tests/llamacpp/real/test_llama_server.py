@@ -146,10 +146,16 @@ def test_a_wrong_sampler_is_caught(folder):
 
 
 def test_restored_checkpoints_pass_without_penalties(folder, mamba):
+    """The target draws evenly from three letters and the drafter repeats the last, so most drafts fail."""
+    letters = {"logit_bias": [[token, 1000] for token in (64, 65, 66)], "top_k": 3, "top_p": 1, "min_p": 0}
     with Server(folder, mamba, "--parallel", "2", *drafting_with(mamba)) as server:
-        server.post("/completion", prompt=PROMPTS[:2], n_predict=40, temperature=2, min_p=0, **WHOLE)
+        answers = server.post(
+            "/completion", prompt=PROMPTS[:2], n_predict=40, temperature=100, **letters, **WHOLE
+        )
     verdict = server.verdict()
-    assert (verdict["verdict"], verdict["settings_source"]) == ("pass", "client")
+    assert (verdict["verdict"], verdict["settings_source"], verdict["unchecked"]) == ("pass", "client", 0)
+    assert verdict["rows"] > sum(len(a["tokens"]) for a in answers), "the discarded picks were not checked"
+    assert all(0 < a["timings"]["draft_n_accepted"] < a["timings"]["draft_n"] for a in answers)
     assert "restores: " in server.output
 
 
