@@ -27,6 +27,8 @@ bool dc_arms_add(dc_arms *arms, const char *name, dc_arm_status status) {
     if (!entry)
         return false;
     const size_t index = (size_t)(entry - arms->names.entries);
+    if (index < known && !arms->repeated && status > DC_ARM_SKIPPED && arms->status[index] > DC_ARM_SKIPPED)
+        arms->repeated = entry->key;
     if (index == known || status > arms->status[index])
         arms->status[index] = status;
     return true;
@@ -169,6 +171,16 @@ static bool read_googletest(reader *in, char *line, bool *taken) {
     return true;
 }
 
+/* TAP lets a result go without a name. That makes no arm, but it counts towards the plan. */
+static void count_towards_plan(dc_arms *arms, char *line) {
+    enum { MOST_DIGITS = 9 };
+    const char *count = after(line, "1.."), *rest = after(line, after(line, "not ") ? "not ok" : "ok");
+    const size_t digits = count ? strspn(count, DIGITS) : 0;
+    if (digits && digits <= MOST_DIGITS && strchr("#", count[digits + strspn(count + digits, BLANKS)]))
+        arms->planned += strtoul(count, NULL, 10);
+    arms->reported += rest && strchr(BLANKS, *rest);
+}
+
 static bool read_line(reader *in, char *line) {
     static const marker CONSOLE[] = {
         {"[PASS] ", DC_ARM_PASSED}, {"[FAIL] ", DC_ARM_FAILED}, {"[SKIP] ", DC_ARM_SKIPPED}};
@@ -182,6 +194,7 @@ static bool read_line(reader *in, char *line) {
         return false;
     if (taken || in->running)
         return true;
+    count_towards_plan(in->arms, line);
     /* In TAP an indented line is a diagnostic, or a subtest that its parent sums up. */
     if (!in->tap)
         line += strspn(line, BLANKS);

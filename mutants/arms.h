@@ -30,6 +30,8 @@ typedef struct dc_arms {
     dc_arm_status *status; /* [names.count] */
     size_t capacity;
     dc_framework framework;
+    size_t planned, reported; /* the results that TAP plans announce, and the lines that give one */
+    const char *repeated;     /* the first name under which two results ran, or NULL */
 } dc_arms;
 
 /* Adds the arms in `bytes`, which may hold anything: JUnit XML, TAP, the console output of GoogleTest or
@@ -46,6 +48,10 @@ void dc_arms_free(dc_arms *arms);
 
 static inline const char *dc_arm_name(const dc_arms *arms, size_t index) {
     return arms->names.entries[index].key;
+}
+
+static inline bool dc_arms_fall_short(const dc_arms *arms) {
+    return arms->reported < arms->planned;
 }
 
 /* Whether an arm with this result noticed a mutant. */

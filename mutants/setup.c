@@ -88,6 +88,10 @@ static bool check_original(const dc_process_result *run, const dc_arms *arms, dc
     }
     if (!dc_run_succeeded(run))
         return fail_run("test", run, "--timeout", error);
+    if (dc_arms_fall_short(arms))
+        return dc_fail(error,
+                       "the baseline fails: with no mutant, its TAP plan is for %zu results, and %zu came",
+                       arms->planned, arms->reported);
     if (passed == 0 && arms->names.count)
         return dc_fail(error, "the baseline runs no arms: it skips all %zu", arms->names.count);
     return passed ||
@@ -111,6 +115,8 @@ static bool test_original(dc_job *job, dc_arms *passing, size_t *skipped, double
         if (arms.status[i] == DC_ARM_PASSED)
             ok = dc_arms_add(passing, dc_arm_name(&arms, i), DC_ARM_PASSED) || dc_fail_memory(error);
     passing->framework = arms.framework;
+    if (ok && arms.repeated)
+        passing->repeated = dc_map_find(&passing->names, arms.repeated)->key;
     *skipped = arms.names.count - passing->names.count;
     *seconds = run.seconds;
     dc_arms_free(&arms);

@@ -120,18 +120,25 @@ static bool is_same_binary(const dc_job *job, const dc_mutant *mutant) {
 static dc_arm_status fill_cells(const dc_arms *known, const dc_arms *reported, bool timed_out,
                                 dc_trial *trial) {
     dc_arm_status gravest = DC_ARM_ABSENT;
+    const char *stranger = NULL;
+    bool killed_by_known = false;
     for (size_t i = 0; i < reported->names.count; i++) {
         dc_arm_status status = reported->status[i];
         if (status == DC_ARM_UNFINISHED)
             status = timed_out ? DC_ARM_TIMED_OUT : DC_ARM_CRASHED;
         gravest = status > gravest ? status : gravest;
         const size_t arm = dc_arms_find(known, dc_arm_name(reported, i));
-        if (arm < known->names.count)
+        if (arm < known->names.count) {
             trial->cells[arm] = status > trial->cells[arm] ? status : trial->cells[arm];
-        else if (dc_arm_kills(status))
-            snprintf(trial->detail, sizeof trial->detail,
-                     "\"%.120s\" failed, which is no arm of the baseline", dc_arm_name(reported, i));
+            killed_by_known |= status == DC_ARM_FAILED;
+        } else if (dc_arm_kills(status)) {
+            stranger = dc_arm_name(reported, i);
+        }
     }
+    /* Beside a known arm's failure it is no news, and mostly a summary such as "FAIL: 1 of 7 arms". */
+    if (stranger && !killed_by_known)
+        snprintf(trial->detail, sizeof trial->detail, "\"%.120s\" failed, which is no arm of the baseline",
+                 stranger);
     return gravest;
 }
 
@@ -148,10 +155,14 @@ static dc_outcome name_outcome(const dc_arms *known, const dc_arms *reported, co
         return DC_MUTANT_CRASHED;
     /* A pipe hides a crash from the exit status, but not that arms are missing. */
     const uint8_t *absent = memchr(trial->cells, DC_ARM_ABSENT, known->names.count);
-    if (!absent)
+    if (absent)
+        snprintf(trial->detail, sizeof trial->detail, "the tests ended with no result for \"%.120s\"",
+                 dc_arm_name(known, (size_t)(absent - trial->cells)));
+    else if (dc_arms_fall_short(reported))
+        snprintf(trial->detail, sizeof trial->detail, "the tests ended after %zu of %zu planned results",
+                 reported->reported, reported->planned);
+    else
         return DC_MUTANT_SURVIVED;
-    snprintf(trial->detail, sizeof trial->detail, "the tests ended with no result for \"%.120s\"",
-             dc_arm_name(known, (size_t)(absent - trial->cells)));
     return DC_MUTANT_CRASHED;
 }
 

@@ -184,6 +184,13 @@ static void put_notes(report *page) {
                   "results: try -O0.\n",
                   page->out);
         }
+    if (matrix->arms.repeated) {
+        begin_item(page);
+        fputs("Results that share a name count as one arm, so one of them may kill nothing unseen: ",
+              page->out);
+        put_text(page, matrix->arms.repeated);
+        fputc('\n', page->out);
+    }
     const char *const notes[] = {
         matrix->partial
             ? "Only some mutants were tried, so an arm that kills none of them does not fail the run."

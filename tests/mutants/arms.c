@@ -41,6 +41,20 @@ Test(arms, a_repeated_name_fails_if_any_of_its_runs_does) {
     expect_arms("ok a\nFAIL a\nok a\n", "a=F");
 }
 
+static const char *read_plan(const char *text) {
+    dc_arms arms = {.status = NULL};
+    cr_assert(dc_arms_parse(&arms, text, strlen(text)));
+    const char *counts = t_format("%zu of %zu", arms.reported, arms.planned);
+    dc_arms_free(&arms);
+    return counts;
+}
+
+Test(arms, plans_add_up_and_every_result_counts_towards_them) {
+    cr_expect_str_eq(read_plan("1..3\nok\nnot ok 2\nok 3 # SKIP\n1..2 # more\nok a\nokay\n"), "4 of 5");
+    cr_expect_str_eq(read_plan("    1..2\n    ok 1 inner\nok 1 outer\n1..1\n"), "1 of 1");
+    cr_expect_str_eq(read_plan("1..10 are the sizes\n1..\n1..99999999999999999999\nok a\n"), "1 of 0");
+}
+
 Test(arms, googletest_without_its_summary_and_with_an_unfinished_arm) {
     expect_arms("[ RUN      ] S.A\nok chatter\nno newline[       OK ] S.A (0 ms)\n[ RUN      ] I/P.X/1\n"
                 "[  FAILED  ] I/P.X/1, where GetParam() = 2 (0 ms)\n[  FAILED  ] 1 test, listed below:\n"

@@ -101,6 +101,31 @@ Test(mutate, tests_that_pass_only_once_are_a_broken_set_up) {
     t_expect_in(run->err, "on another run");
 }
 
+Test(mutate, a_baseline_short_of_its_plan_is_a_broken_set_up) {
+    add_script_patch("fault", "echo FAIL a; echo FAIL b");
+    t_expect_exit(
+        mutate("--patch", "faults", "--build", "sh -n check.sh", "--test", "echo 1..3; sh check.sh"), 2);
+    t_expect_exit(
+        mutate("--patch", "faults", "--build", "sh -n check.sh", "--test", "echo 1..2; sh check.sh"), 0);
+}
+
+Test(mutate, a_repeated_name_is_noted_and_hides_no_missing_result) {
+    add_script_patch("fault", "echo ok b");
+    const dc_process_result *run = mutate("--patch", "faults", "--build", "sh -n check.sh", "--test",
+                                          "echo 1..3; echo ok a; sh check.sh");
+    t_expect_in(run->out, "ended after 2 of 3 planned results");
+    t_expect_in(run->out, "may kill nothing unseen: a\n");
+}
+
+Test(mutate, an_unknown_arm_is_named_only_if_no_known_one_fails) {
+    add_script_patch("summed-up", "echo FAIL a; echo ok b; echo FAIL: 1 of 2 arms");
+    add_script_patch("stranger", "echo ok a; echo ok b; echo FAIL c");
+    const char *report = mutate(PATCHES)->out;
+    t_expect_in(report, "\"c\" failed, which is no arm");
+    cr_expect_null(strstr(report, "1 of 2 arms"));
+    cr_expect_null(strstr(report, "share a name"));
+}
+
 Test(mutate, results_come_from_a_fresh_junit_file) {
     add_script_patch("fault", "exit 0");
     const char *test =
