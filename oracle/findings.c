@@ -103,7 +103,9 @@ static bool list_finding(dc_docket *docket, const dc_finding *finding) {
     if (!DC_RESERVE(docket->findings, docket->finding_capacity, result->finding_count + 1))
         return false;
     result->findings = docket->findings;
-    return keep(docket, finding, &docket->findings[result->finding_count++]);
+    const bool kept = keep(docket, finding, &docket->findings[result->finding_count]);
+    result->finding_count += kept;
+    return kept;
 }
 
 static bool group_finding(dc_docket *docket, const dc_finding *finding, dc_request_groups *groups) {
@@ -124,9 +126,11 @@ static bool group_finding(dc_docket *docket, const dc_finding *finding, dc_reque
     if (!DC_RESERVE(docket->groups, docket->group_capacity, result->group_count + 1))
         return false;
     result->groups = docket->groups;
-    dc_group *group = &docket->groups[result->group_count++];
+    dc_group *group = &docket->groups[result->group_count];
     *group = (dc_group){.count = 1};
-    return keep(docket, finding, &group->first);
+    const bool kept = keep(docket, finding, &group->first);
+    result->group_count += kept;
+    return kept;
 }
 
 void dc_docket_flush(dc_docket *docket, dc_request_groups *groups) {

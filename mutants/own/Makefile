@@ -14,6 +14,7 @@ build/%.o: %.c
 # For `make mutants-oracle`.
 ORACLE_SOURCES := $(wildcard support/*.c reference/*.c fixtures/*.c fixtures/kit/*.c oracle/*.c oracle/reduce/*.c \
 	tests/harness/harness.c tests/oracle/*.c) reports/fit.c
+include mk/parts/allocations.mk
 build/oracle-arms: FLAGS += -D_XOPEN_SOURCE=700
 build/oracle-arms: $(patsubst %.c,build/%.o,$(ORACLE_SOURCES))
-	$(CC) $(LDFLAGS) -o $@ $^ -lcriterion -lcjson -lm -ldl -pthread
+	$(CC) $(LDFLAGS) -o $@ $^ $(WRAP_ALLOCATIONS) -lcriterion -lcjson -lm -ldl -pthread

@@ -5,7 +5,7 @@
 #define PENALTIES "'repetition_penalty':2,'frequency_penalty':1,'presence_penalty':0.25"
 #define ROW_OF(id, got) STEP_OF(id, "'raw':[8,8,8,99],'penalized':[" got ",99],'tokens':[3]")
 #define ROW(got) ROW_OF("a", got)
-#define ROUND(drafts, tokens) STEP("'captured':false,'drafts':[" drafts "],'tokens':[" tokens "]")
+#define EARLIER_ROUND(drafts, tokens) STEP("'captured':false,'drafts':[" drafts "],'tokens':[" tokens "]")
 #define expect_causes(trace, want) t_expect_text(t_causes(t_judge(trace)), want)
 
 Test(oracle_causes, mistakes_in_the_history) {
@@ -16,10 +16,11 @@ Test(oracle_causes, mistakes_in_the_history) {
                    "75,8,99]],'tokens':[3]")),
         "drafts-not-counted");
     expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("2,1"), ROW("4,8,2.75")), "anchor-not-counted");
-    expect_causes(LINES(VLLM(4, "", PENALTIES), ROUND("0,1,2", "0,0"), ROW("1.75,2.75,2.75")),
+    expect_causes(LINES(VLLM(4, "", PENALTIES), EARLIER_ROUND("0,1,2", "0,0"), ROW("1.75,2.75,2.75")),
                   "rejected-drafts-counted");
-    expect_causes(LINES(VLLM(4, "", PENALTIES), ROUND("0", "0,1"), ROUND("2", "2,1"), ROW("8,1.75,8")),
-                  "last-token-only");
+    expect_causes(
+        LINES(VLLM(4, "", PENALTIES), EARLIER_ROUND("0", "0,1"), EARLIER_ROUND("2", "2,1"), ROW("8,1.75,8")),
+        "last-token-only");
     expect_causes(LINES(VLLM(4, "0,1,1", PENALTIES), ROW("2.75,1.75,8")), "prompt-counted");
     expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1"), ROW("8,2.75,8")), "prompt-ignored");
 }

@@ -30,6 +30,10 @@ const char *t_join(const char *const *parts);
 #define BF16(values) "{'dtype':'bf16','values':[[" values "]]}"
 /* Rows that no penalty changed. */
 #define SAME(rows) "'raw':" rows ",'penalized':" rows
+#define PICK(rows, tokens) STEP(SAME(rows) ",'tokens':[" tokens "]")
+/* Row i is best at token i. */
+#define ROUND(drafts, tokens, more) \
+    STEP(SAME("[[9,0,0,1],[0,9,0,1],[0,0,9,1]]") ",'drafts':[" drafts "],'tokens':[" tokens "]" more)
 
 /* The result holds until the next call. */
 const dc_result *t_judge(const char *trace);

@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "oracle/history.h"
+#include "support/fail.h"
 #include "support/rng.h"
 
 static size_t wrong_counts(const dc_history *history, const dc_span spans[DC_PENALTIES], const int32_t *pool,
@@ -52,4 +53,30 @@ Test(oracle_history, sliding_counts_equal_counting_from_nothing) {
         dc_history_free(&history);
     }
     cr_expect_eq(wrong, 0);
+}
+
+Test(oracle_history, the_table_is_in_order_whatever_the_number_of_digits) {
+    static const size_t VOCABS[] = {256, 257, 512, 65536, 65537, 131073};
+    for (size_t i = 0; i < DC_COUNT(VOCABS); i++) {
+        const int32_t last = (int32_t)VOCABS[i] - 1, prompt[] = {last, 255, last / 2 + 1, 1, 0};
+        const dc_params params = dc_default_params();
+        dc_history history;
+        dc_span spans[DC_PENALTIES] = {{0, 5}, {0, 4}, {0, 3}};
+        cr_assert(dc_history_open(&history, VOCABS[i], (dc_ids){prompt, DC_COUNT(prompt)}, &params));
+        cr_assert(dc_history_count(&history, spans));
+        const int32_t *ids = dc_history_column(&history, DC_ID);
+        for (size_t entry = 1; entry < history.touched; entry++)
+            cr_expect_lt(ids[entry - 1], ids[entry], "vocabulary %zu", VOCABS[i]);
+        cr_expect(dc_history_token(&history, 0).count == 0 && !dc_history_token(&history, 1).present);
+        dc_history_free(&history);
+    }
+}
+
+Test(oracle_history, tokens_that_no_penalty_reads_take_no_entry) {
+    const dc_params params = dc_default_params();
+    dc_history history;
+    cr_assert(dc_history_open(&history, 9, (dc_ids){(int32_t[]){1, 2, 3}, 3}, &params));
+    cr_assert(dc_history_count(&history, (dc_span[]){{0, 1}, {2, 3}, {2, 3}}));
+    cr_expect_eq(history.touched, 2);
+    dc_history_free(&history);
 }

@@ -199,3 +199,16 @@ Test(oracle_logits, half_steps_can_change_a_pick_without_a_tie) {
     cr_expect(result->verdict == DC_PASS && result->warning_count == 0,
               "a tie in the raw row is not rounding's doing");
 }
+
+Test(oracle_logits, a_history_that_starts_at_the_last_prompt_token_may_have_no_prompt) {
+    t_expect_verdict(LINES(WITH("'history_start':'last-prompt-token'", 2, "", "'repetition_penalty':2"),
+                           EARLIER("0"), STEP("'raw':[4,3],'penalized':[2,3],'tokens':[1]")),
+                     "pass");
+}
+
+Test(oracle_logits, penalties_of_opposite_sign_can_hide_a_first_occurrence) {
+    const dc_result *result = t_judge(LINES(
+        TYPED("'base':'mlx-lm'", 2), REQUEST_AS("a", "0", "'frequency_penalty':2,'presence_penalty':-2"),
+        STEP("'raw':" BF16("100,0") ",'penalized':" BF16("100,0") ",'tokens':[0]")));
+    cr_expect_eq(result->coverage.bounds_hiding_a_count, 1);
+}

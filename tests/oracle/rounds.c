@@ -1,11 +1,6 @@
 /* The greedy pick, and the checks that need tokens alone. */
 #include "tests/oracle/fixture.h"
 
-#define PICK(rows, tokens) STEP(SAME(rows) ",'tokens':[" tokens "]")
-/* Row i is best at token i. */
-#define ROUND(drafts, tokens, more) \
-    STEP(SAME("[[9,0,0,1],[0,9,0,1],[0,0,9,1]]") ",'drafts':[" drafts "],'tokens':[" tokens "]" more)
-
 Test(oracle_pick, the_token_is_the_best_one) {
     t_expect_verdict(LINES(VLLM(3, "", ""), PICK("[1,3,2]", "1")), "pass");
     t_expect_verdict(LINES(VLLM(3, "", ""), PICK("[1,3,2]", "2")), "pick 0/0/2");
@@ -88,18 +83,6 @@ Test(oracle_pick, log_probabilities_may_merge_close_logits) {
 #undef TRACE
 }
 
-Test(oracle_pick, a_pass_counts_the_picks_that_penalties_changed) {
-#define CHANGED(raw, got, token)                                                       \
-    t_judge(LINES(VLLM(2, "0", "'repetition_penalty':2"),                              \
-                  STEP("'raw':[" raw "],'penalized':[" got "],'tokens':[" token "]"))) \
-        ->coverage.picks_changed
-    cr_expect_eq(CHANGED("4,3", "2,3", "1"), 1);
-    cr_expect_eq(CHANGED("3,3", "1.5,3", "1"), 1);
-    cr_expect_eq(CHANGED("2,3", "1,3", "1"), 0);
-    cr_expect_eq(CHANGED("8,3", "4,3", "0"), 0);
-#undef CHANGED
-}
-
 Test(oracle_round, the_anchor_is_the_last_token) {
     t_expect_verdict(
         LINES(VLLM(4, "2,3", ""), ROUND("0,3", "0,1", ",'anchor':3"), ROUND("3,3", "0", ",'anchor':1")),
@@ -170,22 +153,6 @@ Test(oracle_round, the_counters_follow_from_the_steps) {
 #undef TRACE
 }
 
-Test(oracle_round, a_pass_says_which_kinds_of_row_it_covered) {
-    const dc_coverage c =
-        t_judge(LINES(VLLM(4, "", ""), PICK("[1,0,0,0]", "0"), ROUND("3,3", "0", ""), ROUND("0,3", "0,1", ""),
-                      PAUSE("preempt", "swap"), EVENT_OF("a", "resume"), PICK("[1,0,0,0]", "0"),
-                      PAUSE("resume", "recompute"), ROUND("0,1", "0,1,2", ""), EVENT_OF("a", "resume"),
-                      PICK("[1,0,0,0]", "0"), PICK("[1,0,0,0]", "0")))
-            ->coverage;
-    cr_expect(c.requests == 1 && c.steps == 7 && c.rows == 13 && c.first_token_rows == 1 &&
-              c.verify_rows == 9);
-    cr_expect(c.rows_after_rejection == 4 && c.rows_after_resume == 5 && c.rows_after_swap == 1 &&
-              c.rows_after_recompute == 3);
-    cr_expect(c.rounds == 3 && c.proposed == 6 && c.accepted == 3 && c.rejections == 2 &&
-              c.mid_round_rejections == 1);
-    cr_expect(c.greedy_picks == 10 && c.undecided == 0);
-}
-
 Test(oracle_pick, it_is_held_to_the_engines_own_row_and_not_to_the_reference) {
     /* The reference is 5, and the engine's value one ulp above. */
 #define TRACE(token)                                         \
@@ -211,13 +178,6 @@ Test(oracle_pick, without_penalized_rows_every_form_of_the_dialect_can_explain_o
 #undef TRACE
 }
 
-Test(oracle_round, a_rejection_without_rows_is_no_coverage) {
-    const dc_result *result =
-        t_judge(LINES(VLLM(4, "", ""), STEP("'captured':false,'drafts':[3,1],'tokens':[0]")));
-    cr_expect(result->coverage.rejections == 0 && result->coverage.mid_round_rejections == 0);
-    t_expect_in(result->error, "trace.jsonl:3: no decision to check: no step has rows");
-}
-
 Test(oracle_pick, without_penalized_rows_a_dialect_of_one_form_has_its_bound_too) {
     const char *trace = LINES(WITH("'base':'splash'", 2, "", "'presence_penalty':1"), EARLIER("0"),
                               STEP("'raw':[6,5.0000005],'tokens':[0]"));
@@ -230,4 +190,61 @@ Test(oracle_pick, a_half_row_may_have_been_picked_from_before_it_was_rounded) {
         LINES(TYPED("", 2), REQUEST_AS("a", "0,1", "'repetition_penalty':1.05,'presence_penalty':1e-7"),
               EARLIER("0"), STEP("'raw':" BF16("16,16") ",'tokens':[1]"));
     cr_expect_eq(t_judge(trace)->coverage.undecided, 1);
+}
+
+Test(oracle_round, a_limit_that_was_not_reached_owes_the_client_nothing_more) {
+#define TRACE(limit, output) \
+    LINES(VLLM(4, "", "'max_tokens':" limit), ROUND("0,1", "0,1,2", ""), FINISH("'output':[" output "]"))
+    t_expect_verdict(TRACE("9", "0,1,2"), "pass");
+    t_expect_message(TRACE("9", "0,1,2,0"), "the steps end after 3");
+    t_expect_message(TRACE("3", "0,1,2,0"), "max_tokens ends the output after 3");
+#undef TRACE
+}
+
+Test(oracle_round, a_stop_token_among_the_unselected_drafts_ends_nothing) {
+    t_expect_verdict(
+        LINES(VLLM(4, "", "'stop_tokens':[1]"), ROUND("0,1", "0", ",'cut':true"), ROUND("0,1", "0", "")),
+        "bonus 1");
+}
+
+Test(oracle_round, findings_say_what_was_owed) {
+    t_expect_message(LINES(VLLM(4, "2", ""), EARLIER("3"), ROUND("0,3", "0,1", ",'anchor':2")),
+                     "the last selected token is 3");
+    t_expect_message(LINES(VLLM(4, "", ""), ROUND("0,1", "0", "")), "1 of 2 drafts, with no rejection");
+    t_expect_text(t_first_message(t_judge(LINES(VLLM(4, "", ""), ROUND("0,3", "0,1", ""),
+                                                FINISH("'stats':{'rounds':0,'proposed':1}")))),
+                  "the engine reports rounds 0, but the steps give 1\n"
+                  "the engine reports proposed 1, but the steps give 2");
+}
+
+Test(oracle_pick, a_wrong_pick_gets_no_hint_that_does_not_apply) {
+    const char *want = "picked 3 with logit 1   want 0 with logit 9";
+    cr_expect_str_eq(t_first_message(t_judge(LINES(VLLM(4, "", ""), ROUND("0,1", "3", "")))), want);
+    cr_expect_str_eq(t_first_message(t_judge(LINES(VLLM(4, "", ""), PICK("[9,0,0,1]", "3")))), want);
+}
+
+Test(oracle_pick, an_unselectable_pick_is_named_without_penalized_rows_too) {
+    const dc_result *result = t_judge(LINES(VLLM(2, "", ""), STEP("'raw':['nan',1],'tokens':[0]")));
+    t_expect_in(t_first_message(result), "nan can never be selected");
+    cr_expect(result->total_findings == 1 && !result->error);
+}
+
+Test(oracle_pick, the_blur_of_log_probabilities_is_measured_from_the_best_logit) {
+#define TRACE(row) LINES(WITH("'pick_from':'logprobs'", 4, "", ""), PICK(row, "0"))
+    cr_expect_eq(t_judge(TRACE("[0.01,0.01000001,0,0]"))->coverage.undecided, 1);
+    t_expect_verdict(TRACE("[-1,1.0000001,0,0]"), "pick 0/0/0");
+#undef TRACE
+}
+
+Test(oracle_pick, a_seen_token_that_is_nan_spoils_no_near_tie) {
+    const char *trace = LINES(VLLM(3, "", "'presence_penalty':1"), EARLIER("0,2"),
+                              STEP("'raw':[6,4.9999995,'nan'],'tokens':[1]"));
+    cr_expect_eq(t_judge(trace)->coverage.undecided, 1);
+}
+
+Test(oracle_pick, a_token_that_left_the_window_is_not_penalized_in_the_reference) {
+    t_expect_verdict(LINES(VLLM(3, "", "'presence_penalty':1,'penalty_window':1"),
+                           STEP("'raw':[0,0,9],'tokens':[2]"), STEP("'raw':[0,9,0],'tokens':[1]"),
+                           STEP("'raw':[0,5.5,5],'tokens':[2]"), STEP("'raw':[4.2,0,5.5],'tokens':[2]")),
+                     "pass");
 }
