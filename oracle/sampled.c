@@ -18,7 +18,7 @@ typedef struct decision {
 /* What a token was drawn from: max(p - q, 0), or p if `of_p`. */
 typedef struct source {
     bool of_p;
-    bool may_be_empty, is_empty;
+    bool is_empty;
     double before, own, total; /* the weight of lower ids, of the token, and of all */
     double error;              /* of any of those sums */
 } source;
@@ -93,9 +93,16 @@ static bool check_support(const decision *d, source *in_p) {
     return true;
 }
 
+static bool residual_may_be_empty(const decision *d) {
+    for (size_t id = 0; id < d->law->vocab; id++)
+        if (dc_law_keeps_surely(d->law, id) && dc_law_least(d->law, id) > q_of(d, (int64_t)id))
+            return false;
+    return true;
+}
+
 static source residual(const decision *d) {
     const dc_law *law = d->law;
-    source s = {.may_be_empty = true, .is_empty = true};
+    source s = {.is_empty = true};
     for (size_t id = 0; id < law->vocab; id++) {
         if (id == d->token)
             s.before = s.total;
@@ -109,7 +116,6 @@ static source residual(const decision *d) {
         s.error += fmax(greatest - fmax(p, q), p - fmax(least, q));
         s.total += p > q ? p - q : 0;
         s.is_empty = false;
-        s.may_be_empty &= least <= q;
     }
     s.own = fmax(dc_law_p(law, d->token) - q_of(d, (int64_t)d->token), 0);
     return s;
@@ -134,7 +140,7 @@ static void check_correction(const decision *d, source s, source in_p) {
     const double q = q_of(d, (int64_t)d->token);
     if (s.is_empty) {
         check_inverse_cdf(d, in_p);
-    } else if (s.may_be_empty) {
+    } else if (residual_may_be_empty(d)) {
         count_undecided(d, true);
     } else if (dc_law_greatest(d->law, d->token) <= q) {
         dc_step_report(d->round, DC_CHECK_DRAW, (int64_t)d->index, (int64_t)d->token,
@@ -153,6 +159,7 @@ static void check_correction(const decision *d, source s, source in_p) {
 typedef struct accept_test {
     double least, p, greatest, q;
     dc_uniform u;
+    bool hidden; /* a rejection could give the draft back as its correction, and nothing would show it */
 } accept_test;
 
 static accept_test accept_test_of(const decision *d) {
@@ -165,6 +172,7 @@ static accept_test accept_test_of(const decision *d) {
     }
     if (d->index < step->u_accept_count && is_uniform(step->u_accept[d->index]))
         test.u = step->u_accept[d->index];
+    test.hidden = !test.u.drawn && test.q > test.greatest && residual_may_be_empty(d);
     return test;
 }
 
@@ -191,6 +199,9 @@ static void check_accept(const decision *d, accept_test test, bool accepted) {
         return;
     count_undecided(d, test.u.drawn ? !must_accept(test) && !must_reject(test)
                                     : !accepted && test.q <= test.greatest);
+    /* Some outcomes of such a test cannot be read. A bet on the others alone would not be fair. */
+    if (test.hidden)
+        return;
     const double chance = fmin(test.p / test.q, 1);
     observe(d, DC_ACCEPTANCES, (dc_outcome){accepted ? 0 : chance, accepted ? chance : 1, chance, 0},
             fmin(test.greatest / test.q, 1) - fmin(test.least / test.q, 1));
@@ -203,9 +214,9 @@ static void check_ratio_rule(const decision *d, source in_p) {
     if (accepted && d->index + 1 == d->round->step->tokens.count) {
         /* A rejected draft comes back as its own correction only if it has q = 0, or the residual is empty.
          */
-        const bool may_be_rejected = test.u.drawn ? must_reject(test) : test.q > test.greatest;
-        d->round->last_was_drawn = test.q == 0 || (may_be_rejected && residual(d).may_be_empty);
-        if (d->round->last_was_drawn && test.q > 0 && !test.u.drawn) {
+        d->round->last_was_drawn =
+            test.q == 0 || test.hidden || (test.u.drawn && must_reject(test) && residual_may_be_empty(d));
+        if (test.hidden) {
             count_undecided(d, true);
             return;
         }

@@ -121,3 +121,29 @@ Test(oracle_api, a_malformed_finish_is_refused) {
     cr_expect_not(dc_checker_finish(checker, &(dc_finish){.request = "b"}, &error));
     cr_expect_eq(end(checker), DC_ERROR);
 }
+
+Test(oracle_api, a_missing_dialect_or_request_id_is_named) {
+    dc_error error;
+    cr_expect_null(dc_checker_new(2, NULL, NULL, &error));
+    t_expect_in(error.message, "no dialect");
+    dc_checker *checker = start(NULL);
+    cr_expect_not(dc_checker_resume(checker, NULL, NULL, &error));
+    cr_expect_str_eq(error.message, "request \"\" has not been started");
+    cr_expect_eq(end(checker), DC_ERROR);
+}
+
+Test(oracle_api, an_error_names_a_place_once_and_only_in_a_file) {
+    dc_result *result = dc_checker_end(start(NULL));
+    cr_expect_str_eq(result->error, "no decision to check: there is no step");
+    cr_expect_str_eq(result->dialect_name, "vllm");
+    dc_result_free(result);
+    const dc_result *file = t_judge(HEADER(2, "'vllm'"));
+    cr_expect_str_eq(file->error, t_format("%s:1: no decision to check: there is no step", file->name));
+    file = t_judge(LINES(VLLM(2, "", ""), EVENT_OF("b", "resume")));
+    cr_expect_str_eq(file->error,
+                     t_format("%s:3: unknown request \"b\": no request event has introduced it", file->name));
+}
+
+Test(oracle_api, the_first_token_of_a_step_without_rows_must_exist_too) {
+    t_expect_verdict(LINES(VLLM(2, "", ""), EARLIER("2")), "pick 0/0/2");
+}

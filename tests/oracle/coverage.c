@@ -106,3 +106,20 @@ Test(oracle_coverage, only_half_steps_have_half_step_bounds) {
             ->coverage;
     cr_expect(c.counted_logits == 1 && c.half_step_bounds == 0);
 }
+
+Test(oracle_coverage, the_first_token_is_that_of_the_first_step_and_an_unknown_mode_is_no_swap) {
+    const dc_coverage c =
+        t_judge(LINES(VLLM(4, "", ""), PAUSE("resume", "migrate"), ROUND("0,1", "0,1,2", "")))->coverage;
+    cr_expect(c.first_token_rows == 1 && c.rows_after_resume == 3 && c.rows_after_swap == 0);
+}
+
+Test(oracle_coverage, one_settled_logit_of_any_class_makes_a_pass) {
+    /* An infinite logit leaves a sampled pick undecided. */
+#define TRACE(prompt, params)                                                \
+    LINES(WITH("'counts_read':'all'", 1, prompt, "'temperature':1," params), \
+          STEP(SAME("['inf']") ",'tokens':[0]"))
+    t_expect_verdict(TRACE("", "'logit_bias':{'0':1}"), "pass");
+    t_expect_verdict(TRACE("0", "'repetition_penalty':2"), "pass");
+    t_expect_verdict(TRACE("0", "'presence_penalty':1"), "pass");
+#undef TRACE
+}

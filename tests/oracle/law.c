@@ -90,3 +90,30 @@ Test(oracle_law, a_token_is_placed_by_rank_with_its_ties_and_by_id) {
     cr_expect(by_rank.low == 5.5 / 8 && by_rank.high == 7.5 / 8 && by_rank.threshold == 0.5);
     cr_expect(by_id.low == 3.0 / 8 && by_id.high == 0.5);
 }
+
+Test(oracle_law, a_token_on_a_boundary_has_a_p_from_zero_to_its_share_without_its_rival) {
+    const float logits[] = {0, -1, -1, -9, -95};
+    dc_params params = dc_default_params();
+    params.temperature = 1;
+    dc_law law = {0};
+    cr_assert(dc_law_build(&law, dc_dialect_preset("vllm"), &params, logits, 5, 0, 0));
+    cr_expect(dc_law_least(&law, 4) == 0 && dc_law_greatest(&law, 4) > expf(-95));
+    params.top_k = 2;
+    cr_assert(dc_law_build(&law, dc_dialect_preset("vllm"), &params, logits, 5, 0, 0));
+    cr_expect(dc_law_least(&law, 1) == 0 && dc_law_greatest(&law, 3) == 0);
+    cr_expect_float_eq(dc_law_greatest(&law, 1), 1 / (1 + exp(1)), 1e-4);
+    dc_law_free(&law);
+}
+
+Test(oracle_law, the_tolerance_takes_in_what_an_f32_sum_drops) {
+    enum { VOCAB = 20000 };
+    static float logits[VOCAB];
+    for (size_t id = 1; id < VOCAB; id++)
+        logits[id] = -17; /* 1 + exp(-17) is 1 in f32 */
+    dc_params params = dc_default_params();
+    params.temperature = 1;
+    dc_law law = {0};
+    cr_assert(dc_law_build(&law, dc_dialect_preset("vllm"), &params, logits, VOCAB, 0, 0));
+    cr_expect(dc_law_greatest(&law, 0) >= 1 && law.tolerance < 1e-3);
+    dc_law_free(&law);
+}

@@ -6,6 +6,8 @@
     LINES(WITH(fields, 4, "", params), STEP(SAME(P) ",'tokens':[" token "]" more))
 /* Against this q, token 1 is accepted below u = 0.5, and the residual is (5/7, 0, 2/7, 0). */
 #define Q "[[0.25,0.5,0.05,0.2]]"
+/* Against this one the residual is empty. */
+#define ABOVE_P "[[0.504,0.252,0.151,0.101]]"
 #define VERIFY(q, draft, tokens, more)    \
     LINES(VLLM(4, "", "'temperature':1"), \
           STEP(SAME("[" P "," P "]") ",'q':" q ",'drafts':[" draft "],'tokens':[" tokens "]" more))
@@ -85,7 +87,6 @@ Test(oracle_sampled, a_draft_with_q_zero_can_come_back_as_its_own_correction) {
 }
 
 Test(oracle_sampled, an_empty_residual_falls_back_to_p) {
-#define ABOVE_P "[[0.504,0.252,0.151,0.101]]"
     t_expect_verdict(VERIFY(ABOVE_P, "1", "3", ",'u_accept':[0.999],'u_sample':0.95"), "pass");
     t_expect_verdict(VERIFY(ABOVE_P, "1", "1", ",'u_accept':[0.999],'u_sample':0.6"), "pass");
     cr_expect_eq(undecided(VERIFY(ABOVE_P, "1", "1", "")), 1);
@@ -174,4 +175,94 @@ Test(oracle_sampled, log_probabilities_in_bf16_move_a_boundary_by_their_ulp) {
     t_expect_verdict(TRACE("'pick_from':'logprobs'", "62"), "pick 0/0/1");
     t_expect_verdict(TRACE("", "63.25"), "pick 0/0/1");
 #undef TRACE
+}
+
+Test(oracle_sampled, a_forbidden_token_gets_one_finding_that_says_why) {
+    t_expect_message(DRAW("", "'temperature':1", "3", ",'banned':[[3]]"), "bans");
+    t_expect_message(DRAW("", "'temperature':1", "4", ""), "outside the vocabulary");
+    cr_expect_null(t_judge(DRAW("", "'temperature':1", "4", ""))->error);
+    const dc_result *result =
+        t_judge(LINES(VLLM(2, "", "'temperature':1"), STEP(SAME("['nan',1]") ",'tokens':[0]")));
+    t_expect_in(t_first_message(result), "nan can never be selected");
+    cr_expect(result->total_findings == 1 && !result->error);
+}
+
+Test(oracle_sampled, a_best_token_that_ties_under_top_k_one_is_undecided) {
+    cr_expect_eq(
+        undecided(LINES(VLLM(2, "", "'temperature':1,'top_k':1"), STEP(SAME("[2,2]") ",'tokens':[1]"))), 1);
+}
+
+Test(oracle_sampled, the_residual_goes_on_past_a_truncated_token) {
+    /* p is (0, 0.5, 0.5), and the residual (0, 0, 0.5). */
+#define TRACE(token, more)                          \
+    LINES(VLLM(3, "", "'temperature':1,'top_k':2"), \
+          STEP(SAME("[0,5,5]") ",'q':[[0.2,0.8,0]],'drafts':[0],'tokens':[" token "]" more))
+    cr_expect_eq(undecided(TRACE("2", ",'u_sample':0.1")), 0);
+    t_expect_verdict(TRACE("1", ""), "draw 0/0/1");
+    t_expect_verdict(
+        LINES(VLLM(3, "", "'temperature':1,'top_k':2"),
+              STEP(SAME(
+                  "[[0,5,5],[0,5,5]]") ",'q':[[0.2,0.8,0]],'drafts':[1],'tokens':[1,1],'u_accept':[0.7]")),
+        "accept 0/0/1");
+#undef TRACE
+}
+
+Test(oracle_sampled, a_correction_whose_p_and_q_are_too_close_to_tell_is_undecided) {
+    cr_expect_eq(undecided(VERIFY("[[0.25,0.5,0.15,0.1]]", "1", "2", "")), 1);
+}
+
+Test(oracle_sampled, with_a_uniform_a_draft_that_comes_back_is_settled) {
+    cr_expect_eq(undecided(VERIFY(ABOVE_P, "1", "1", ",'u_accept':[0.999],'u_sample':0.6")), 0);
+    t_expect_verdict(VERIFY(ABOVE_P, "1", "1", ",'u_accept':[0.999],'u_sample':0.2"), "draw 0/0/1");
+    t_expect_verdict(VERIFY(ABOVE_P, "1", "1", ",'u_accept':[0.5]"), "bonus 0");
+    t_expect_verdict(VERIFY(Q, "1", "1", ",'u_accept':[0.9],'cut':true"), "accept 0/0/1");
+    cr_expect_eq(undecided(VERIFY(Q, "1", "1", ",'cut':true")), 0);
+    t_expect_verdict(VERIFY("[[0.5,0.5,0,0]]", "3", "3", ",'u_sample':0.1"), "draw 0/0/3");
+}
+
+Test(oracle_sampled, a_draft_outside_the_vocabulary_has_no_q) {
+    t_expect_verdict(VERIFY("[[0.25,0.25,0.05,0.2,0.25]]", "4", "0", ",'u_accept':[0]"), "pass");
+    cr_expect_eq(undecided(VERIFY(Q, "-1", "0", "")), 0);
+}
+
+Test(oracle_sampled, a_plain_draw_answers_to_u_sample_whatever_its_token) {
+    t_expect_verdict(DRAW("", "'temperature':1", "0", ",'u_sample':0.95"), "draw 0/0/0");
+    t_expect_verdict(DRAW("", "'temperature':1", "1", ",'u_sample':0.95"), "draw 0/0/1");
+}
+
+Test(oracle_sampled, an_accept_finding_gives_the_rule_and_no_uniform_that_was_not_drawn) {
+    t_expect_text(t_first_message(t_judge(VERIFY(Q, "0", "2", ""))),
+                  "draft 0 was rejected with p 0.5 and q 0.25\nthe rule accepts when q > 0 and u * q < p");
+}
+
+Test(oracle_sampled, only_a_missing_penalized_row_blurs_a_boundary) {
+    /* Token 0 has left the range that matters, and token 1 lands on 15.25 in bf16. */
+#define TRACE(penalized, token)                                                                        \
+    LINES(TYPED("", 3), REQUEST_AS("a", "0,1", "'temperature':1,'top_k':1,'repetition_penalty':1.05"), \
+          STEP("'raw':" BF16("-512,16,15.25") penalized ",'tokens':[" token "]"))
+    cr_expect_eq(t_judge(TRACE("", "1"))->coverage.undecided, 1);
+#undef TRACE
+#define TRACE(raw, penalized)                                                                        \
+    LINES(TYPED("", 3), REQUEST_AS("a", "0", "'temperature':1,'top_k':1,'repetition_penalty':1.05"), \
+          STEP("'raw':" BF16(raw) penalized ",'tokens':[1]"))
+    t_expect_verdict(TRACE("-512,1,1.5", ""), "pick 0/0/1");
+    t_expect_verdict(TRACE("-96,1,1.125", ",'penalized':" BF16("-101,1,1.125")), "pick 0/0/1");
+#undef TRACE
+}
+
+Test(oracle_sampled, a_token_is_possible_until_its_p_underflows_in_f64) {
+#define TRACE(logit) LINES(VLLM(2, "", "'temperature':1"), STEP(SAME("[0," logit "]") ",'tokens':[1]"))
+    t_expect_verdict(TRACE("-745"), "pass");
+    t_expect_verdict(TRACE("-747"), "pick 0/0/1");
+#undef TRACE
+}
+
+Test(oracle_sampled, tied_tokens_that_all_fit_under_a_limit_are_sure) {
+#define TRACE(params) LINES(VLLM(4, "", "'temperature':1," params), STEP(SAME("[3,2,2,0]") ",'tokens':[2]"))
+    cr_expect_eq(undecided(TRACE("'top_k':3")), 0);
+    cr_expect_eq(undecided(TRACE("'top_p':0.9")), 0);
+    cr_expect_eq(undecided(TRACE("'top_p':0.7")), 1);
+#undef TRACE
+    cr_expect_eq(
+        undecided(LINES(VLLM(2, "", "'temperature':1,'top_p':1"), STEP(SAME("[0,-30]") ",'tokens':[1]"))), 0);
 }
