@@ -7,7 +7,7 @@
 
 /* What a request has done so far, as each mistake would have kept it. */
 typedef struct dc_past {
-    dc_ids prompt, output;
+    dc_ids prompt;
     dc_ids last_tokens; /* of each step */
     dc_ids
         with_rejected[2]; /* the output with each round's unaccepted drafts ahead of its last token; behind */

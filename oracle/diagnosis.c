@@ -144,7 +144,6 @@ static bool start_request(dc_diagnosis *diagnosis, patient *p, const dc_request 
 }
 
 static bool replay_step(dc_diagnosis *diagnosis, patient *p, dc_ids output, const dc_step *step) {
-    p->past.output = output;
     p->past.last_tokens = ids_of(p->last_tokens);
     p->past.with_rejected[0] = ids_of(p->with_rejected[0]);
     p->past.with_rejected[1] = ids_of(p->with_rejected[1]);

@@ -118,8 +118,10 @@ static void take_history(reading *r, const dc_event *event) {
         add_mark(r, DC_ATOM_STEP_END, 0);
     } else {
         r->swapped = event->pause.mode ? strcmp(event->pause.mode, "swap") == 0 : r->swapped;
-        if (event->type == DC_EVENT_RESUME)
+        if (event->type == DC_EVENT_RESUME) {
             add_mark(r, DC_ATOM_RESUME, r->swapped);
+            r->swapped = false;
+        }
     }
 }
 

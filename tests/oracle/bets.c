@@ -146,3 +146,54 @@ Test(oracle_bets, an_outcomes_own_threshold_is_bet_on_and_the_peak_is_kept) {
     dc_bet(&fallen, (dc_outcome){0, 1, 1, 0.2});
     cr_expect_eq(fallen.peak, first);
 }
+
+static const char *conclusion(dc_tests *tests, dc_distribution *summary) {
+    dc_finding finding = {0};
+    if (dc_tests_conclude(tests, summary, &finding))
+        cr_expect(finding.step == -1 && finding.row == -1 && finding.token == -1);
+    dc_tests_free(tests);
+    return t_format("%s", finding.message);
+}
+
+Test(oracle_bets, a_finding_names_the_test_that_failed_first_and_at_most_two_more) {
+    const dc_outcome rare = {0, 0.001, 0.001, 0};
+    dc_tests *tests = dc_tests_new();
+    uint64_t failed_at = 0;
+    for (uint64_t step = 1; step <= 40; step++) {
+        dc_tests_observe(tests, step <= 20 ? DC_ACCEPTANCES : DC_TOKENS_BY_RANK, rare);
+        for (dc_test test = DC_UNIFORMS; step > 20 && test < DC_TEST_COUNT; test++)
+            dc_tests_observe(tests, test, rare);
+        dc_tests_end_step(tests, step);
+        failed_at = failed_at || !dc_tests_failed(tests) ? failed_at : step;
+    }
+    dc_distribution summary;
+    const char *message = conclusion(tests, &summary);
+    cr_expect(failed_at > 1 && failed_at < 20 && summary.rounds_to_detect == failed_at);
+    cr_expect(strstr(message, "drafts are not accepted") == message && !strstr(message + 1, "drafts are"));
+    t_expect_in(message, "\nthe tokens do not follow p: 20 of 20");
+    t_expect_in(message, "\nthe uniforms are not uniform");
+    cr_expect(!strstr(message, "depends on") && !strstr(message, "order of ids"), "%s", message);
+    t_expect_in(message, t_format("\np fell below 1e-6 after %d sampled steps", (int)failed_at));
+}
+
+Test(oracle_bets, a_trace_is_too_short_until_21_other_tokens_were_due) {
+    for (int tokens = 40; tokens <= 42; tokens += 2) {
+        dc_tests *tests = dc_tests_new();
+        for (int i = 0; i < tokens; i++)
+            dc_tests_observe(tests, DC_TOKENS_BY_RANK, (dc_outcome){i % 2 * 0.5, i % 2 * 0.5 + 0.5, 0.5, 0});
+        dc_distribution summary;
+        cr_expect_str_empty(conclusion(tests, &summary));
+        cr_expect(summary.too_short == (tokens == 40) && summary.p_value == 1);
+    }
+}
+
+/* The table of repeats is cleared after 2^20 distinct values. */
+Test(oracle_bets, honest_uniforms_pass_beyond_the_table_of_repeats) {
+    dc_tests *tests = dc_tests_new();
+    dc_rng rng = {3};
+    for (int i = 0; i < 1150000; i++)
+        dc_tests_observe_uniform(tests, dc_rng_float(&rng));
+    dc_distribution summary;
+    conclusion(tests, &summary);
+    cr_expect(summary.p_value > 1e-3 && summary.uniforms == 1150000);
+}

@@ -158,3 +158,59 @@ Test(oracle_causes, padding_that_a_later_row_bans_is_still_the_cause) {
                         STEP("'raw':[8,8,8,99],'penalized':[0,4,8,48.25],'banned':[[0]],'tokens':[3]")),
                   "padding-counted");
 }
+
+Test(oracle_causes, ignored_penalties_may_keep_the_bias_or_lose_it) {
+#define BIASED VLLM(4, "0,1", PENALTIES ",'logit_bias':{'2':1}")
+    expect_causes(LINES(BIASED, EARLIER("0,1"), ROW("8,8,9")), "penalty-ignored");
+    expect_causes(LINES(BIASED, EARLIER("0,1"), ROW("8,8,8")), "penalty-ignored");
+}
+
+Test(oracle_causes, rejected_drafts_may_stand_ahead_of_the_correction_or_behind_it) {
+#define LAST_TWO LINES(VLLM(4, "", PENALTIES ",'penalty_window':2"), EARLIER_ROUND("1,2", "0"))
+    expect_causes(LINES(LAST_TWO, ROW("2.75,8,2.75")), "rejected-drafts-counted padding-counted");
+    expect_causes(LINES(LAST_TWO, ROW("8,2.75,2.75")), "rejected-drafts-counted");
+}
+
+Test(oracle_causes, a_resume_with_no_mode_is_no_swap_although_the_one_before_was) {
+    expect_causes(LINES(VLLM(4, "", PENALTIES), EARLIER("0"), RESUMED("swap"), EARLIER("1"),
+                        EVENT_OF("a", "resume"), EARLIER("2"), RESUMED("swap"), ROW("8,8,2.75")),
+                  "output-lost-on-resume");
+}
+
+Test(oracle_causes, the_windows_of_single_penalties_can_be_ignored_too) {
+    expect_causes(LINES(VLLM(4, "", PENALTIES ",'frequency_window':1"), EARLIER("0,0,0,0,1,1,2"),
+                        ROW("-0.25,1.75,2.75")),
+                  "window-ignored");
+}
+
+Test(oracle_causes, padding_follows_the_dialect) {
+    expect_causes(LINES(WITH("'repetition_reads':'output'", 4, "", PENALTIES), ROW("1.75,8,8")),
+                  "padding-counted");
+    expect_causes(
+        LINES(WITH("'repetition_reads':'output','counts_read':'all'", 4, "", PENALTIES), ROW("5.75,8,8")),
+        "padding-counted");
+}
+
+Test(oracle_causes, a_dialect_that_counts_no_drafts_is_replayed_without_them) {
+    expect_causes(LINES(WITH("'drafts_counted':false", 4, "0,0,2", PENALTIES),
+                        STEP("'drafts':[1],'raw':[[8,8,8,99],[8,8,8,99]],"
+                             "'penalized':[[1.75,8,2.75,99],[1.75,8,2.75,99]],'tokens':[3]")),
+                  "prompt-counted");
+}
+
+/* 200 logits of 8, but for 4 at the given ids and 99 at the last. */
+static const char *wide_row(int halved, int also_halved) {
+    const char *row = "[";
+    for (int id = 0; id < 199; id++)
+        row = t_format("%s%d,", row, id == halved || id == also_halved ? 4 : 8);
+    return t_format("%s99]", row);
+}
+
+Test(oracle_causes, a_stray_change_far_along_the_row_spoils_every_cause) {
+    for (int stray = -1; stray < 199; stray += 65) {
+        const char *step =
+            t_format(STEP("'raw':%s,'penalized':%s,'tokens':[199]"), wide_row(-1, -1), wide_row(70, stray));
+        cr_expect_str_eq(t_causes(t_judge(LINES(VLLM(200, "70,150,151", PENALTIES), step))),
+                         stray < 0 ? "vocab-tail-skipped" : "");
+    }
+}

@@ -62,6 +62,13 @@ Test(oracle_reduce, a_cause_that_needs_more_than_tokens_keeps_that_too) {
     t_expect_in(reduced(PREVIOUS(",'slot':2")), "'id':'previous'");
 }
 
+Test(oracle_reduce, a_resume_with_no_mode_stays_apart_from_the_swaps_around_it) {
+    const char *fixture =
+        reduced(LINES(VLLM(4, "", PENALTIES), EARLIER("0"), PAUSE("resume", "swap"), EARLIER("1"),
+                      EVENT_OF("a", "resume"), EARLIER("2"), PAUSE("resume", "swap"), ROW("8,8,2.75")));
+    t_expect_in(t_causes(t_judge(fixture)), "output-lost-on-resume");
+}
+
 Test(oracle_reduce, it_does_not_cut_until_a_wrong_cause_fits) {
     /* Token 0 alone would look like penalty-ignored. */
     t_expect_text(t_causes(t_judge(reduced(LINES(VLLM(4, "0,1", PENALTIES), ROW("8,3,8"))))), "");
@@ -78,8 +85,6 @@ Test(oracle_reduce, half_rows_keep_their_type) {
 }
 
 Test(oracle_reduce, each_check_of_a_round_is_kept_for_its_own_reason) {
-#define ROUND(drafts, tokens, more) \
-    STEP(SAME("[[9,0,0,1],[0,9,0,1],[0,0,9,1]]") ",'drafts':[" drafts "],'tokens':[" tokens "]" more)
     t_expect_in(reduced(LINES(VLLM(4, "3,3", ""), ROUND("0,1", "0,1,3", ""))),
                 "'tokens':[1],'raw':[[9,1]],'penalized':[[9,1]]}");
     t_expect_in(reduced(LINES(VLLM(4, "", ""), ROUND("0,1", "0,1,2", ",'banned':[[3],[3],[2,3]]"))),

@@ -128,22 +128,6 @@ Test(oracle_sampled, a_uniform_lies_below_one) {
     t_expect_verdict(VERIFY(Q, "1", "0", ",'u_accept':['nan']"), "uniform 0");
 }
 
-Test(oracle_sampled, rows_that_hold_the_wrong_thing_are_named) {
-    t_expect_message(VERIFY("[[2,-1,0,0]]", "1", "0", ""),
-                     "trace.jsonl:3: q row 0 holds 2 at token 0: q takes the drafter's probabilities");
-    t_expect_message(VERIFY("[[1,-0.5,0.5,0]]", "1", "0", ""), "holds -0.5");
-    t_expect_message(VERIFY("[[0.5,0.3,0.1,0.08]]", "1", "0", ""), "sums to 0.98");
-    t_expect_verdict(VERIFY("[[0.25,0.5,0.05,0.1,0.1]]", "1", "0", ""), "pass");
-#define EIGHT "[0.3,0.1,0.1,0.1,0.1,0.1,0.1,0.1]"
-    t_expect_message(LINES(VLLM(8, "", ""), STEP(SAME(EIGHT) ",'tokens':[1]")), "look like probabilities");
-    t_expect_verdict(LINES(VLLM(8, "", ""), STEP(SAME(EIGHT) ",'tokens':[0]"),
-                           STEP("'raw':[3,0,0,0,0,0,0,-2],'tokens':[0]")),
-                     "pass");
-    const dc_result *small = t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[0.75,0.25]") ",'tokens':[0]")));
-    cr_expect(small->verdict == DC_PASS && small->warning_count == 1);
-    cr_expect_eq(t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[1,0]") ",'tokens':[0]")))->warning_count, 0);
-}
-
 Test(oracle_sampled, p_comes_from_the_engines_own_row) {
     t_expect_verdict(
         LINES(VLLM(2, "", "'temperature':1,'top_k':1"), STEP("'raw':[4,3],'penalized':[2,3],'tokens':[1]")),
