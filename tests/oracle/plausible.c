@@ -3,7 +3,7 @@
 
 #define WITH_Q(q)                                                                                         \
     LINES(VLLM(4, "", "'temperature':1"), STEP(SAME("[2,0,0,0]") ",'q':[[" q "]],'drafts':[1],'tokens':[" \
-                                                                             "0]"))
+                                                                 "0]"))
 #define EIGHT "[0.3,0.1,0.1,0.1,0.1,0.1,0.1,0.1]"
 
 Test(oracle_plausible, q_holds_probabilities) {
