@@ -1,35 +1,5 @@
 /* Small pairs of traces, one for each way in which two runs can part. */
-#include "oracle/compare/rows.h"
-#include "tests/harness/harness.h"
-
-#define HEADER_OF(dialect) "{'type':'trace','version':1,'vocab':4,'dialect':" dialect "}\n"
-#define HEADER HEADER_OF("'vllm'")
-#define REQUEST_OF(id, params) "{'type':'request','id':'" id "','prompt':[0],'params':{" params "}}\n"
-#define START(params) HEADER REQUEST_OF("a", params)
-#define STEP_OF(id, members) "{'type':'step','request':'" id "'," members "}\n"
-#define STEP(members) STEP_OF("a", members)
-#define PICK(token, raw) STEP("'tokens':[" #token "],'raw':[" raw "]")
-#define FINISH(members) "{'type':'finish','request':'a'," members "}\n"
-
-#define NEAR_1 PICK(1, "0,2.001,2,0")
-#define NEAR_2 PICK(2, "0,2,2.002,0")
-
-static const dc_process_result *run_compare(const char *a, const char *b, const char *option) {
-    return t_decodecheck("compare", t_write_json("a.jsonl", a), t_write_json("b.jsonl", b), "--format=json",
-                         option);
-}
-
-/* The verdict may not depend on which run comes first. Returns the report of `a` against `b`. */
-static const cJSON *expect_verdict(const char *a, const char *b, const char *verdict, int status) {
-    const cJSON *report = NULL;
-    for (int order = 0; order < 2; order++) {
-        const dc_process_result *run = order ? run_compare(a, b, NULL) : run_compare(b, a, NULL);
-        t_expect_exit(run, status);
-        report = t_parse(run->out);
-        cr_expect_str_eq(t_text(report, "verdict"), verdict, "%s", run->out);
-    }
-    return report;
-}
+#include "tests/compare/pair.h"
 
 Test(compare, plain_and_speculative_runs_can_be_identical) {
     const char *plain = START("") STEP("'tokens':[1]") STEP("'tokens':[2]");
@@ -37,18 +7,6 @@ Test(compare, plain_and_speculative_runs_can_be_identical) {
     const cJSON *report = expect_verdict(plain, speculative, "identical", 0);
     cr_expect(cJSON_IsFalse(t_at(report, "rounds_identical")));
     cr_expect_eq(t_number(report, "pairs.0.tokens_matched"), 2);
-}
-
-Test(compare, holds_before_against_after_behind_a_plain_run) {
-    const char *plain = t_write_json("p.jsonl", START("") STEP("'tokens':[1]") STEP("'tokens':[2]"));
-    const char *before = t_write_json("b.jsonl", START("") STEP("'drafts':[1],'tokens':[1,2]"));
-    const char *after =
-        t_write_json("c.jsonl", START("") STEP("'drafts':[3],'tokens':[1]") STEP("'tokens':[2]"));
-    t_expect_exit(t_decodecheck("compare", plain, before, before, "--same-rounds"), 0);
-    t_expect_exit(t_decodecheck("compare", plain, before, after, "--same-rounds"), 1);
-    const dc_process_result *run = t_decodecheck("compare", plain, before, after, "--strict");
-    t_expect_exit(run, 0);
-    t_expect_in(run->out, "differ in 1 request, first in \"a\" at round 0");
 }
 
 Test(compare, drift_gives_the_gap_and_the_difference) {
@@ -111,47 +69,6 @@ Test(compare, an_earlier_finding_is_told_but_does_not_decide) {
     cr_expect_eq(t_number(report, "forks.0.sides.1.earlier_findings"), 1);
 }
 
-Test(compare, a_common_shift_counts_only_as_far_as_a_penalty_scales_it) {
-#define SHIFTED PICK(2, "10,12,12.002,10")
-    cr_expect_float_eq(
-        t_number(expect_verdict(START("") NEAR_1, START("") SHIFTED, "drift", 0), "forks.0.shift"), 10, 1e-3);
-    expect_verdict(START("'repetition_penalty':1.3") NEAR_1, START("'repetition_penalty':1.3") SHIFTED,
-                   "forward", 1);
-}
-
-Test(compare, non_finite_logits_must_agree) {
-    const char *masked = START("") PICK(1, "'-inf',2.001,2,'nan'");
-    expect_verdict(masked, START("") PICK(2, "'-inf',2,2.002,'nan'"), "drift", 0);
-    expect_verdict(masked, START("") PICK(2, "-50,2,2.002,'nan'"), "forward", 1);
-    expect_verdict(masked, START("") PICK(2, "'-inf',2,2.002,0"), "forward", 1);
-}
-
-Test(compare, half_precision_rows_may_differ_by_their_rounding) {
-    /* Four bf16 values a row: 0x4180 is 16, and each step up adds 0.125. */
-    t_write("rows.bin", "\x01\x41\x82\x41\x80\x41\x01\x41"
-                        "\x01\x41\x80\x41\x82\x41\x01\x41"
-                        "\x01\x41\x80\x41\x98\x41\x01\x41");
-#define BF16(token, offset) \
-    START("")               \
-    STEP("'tokens':[" #token "],'raw':{'file':'rows.bin','dtype':'bf16','shape':[1,4],'offset':" #offset "}")
-    cr_expect_eq(t_number(expect_verdict(BF16(1, 0), BF16(2, 8), "drift", 0), "forks.0.threshold"), 0.5);
-    expect_verdict(BF16(1, 0), BF16(2, 16), "forward", 1);
-    expect_verdict(START("") PICK(1, "8,16.25,16,8"), START("") PICK(2, "8,16,16.25,8"), "forward", 1);
-}
-
-Test(compare, sees_a_half_precision_model_behind_f32_rows) {
-    float row[100];
-    for (size_t i = 0; i < DC_COUNT(row); i++)
-        row[i] = 16 + 0.125f * (float)i;
-    row[0] = -0x1p127f; /* a mask must not widen the threshold */
-    cr_expect_eq(dc_row_precision(row, 100, DC_F32), DC_BF16);
-    cr_expect_eq(dc_row_precision(row, 8, DC_F32), DC_F32);
-    cr_expect_eq(dc_default_threshold(row, 100, DC_BF16), 0.5);
-    cr_expect_eq(dc_default_threshold(row, 100, DC_F16), 0.1);
-    row[50] += 0.001f;
-    cr_expect_eq(dc_row_precision(row, 100, DC_F32), DC_F32);
-}
-
 Test(compare, never_calls_it_drift_without_evidence) {
     expect_verdict(START("") NEAR_1, START("") STEP("'tokens':[2],'captured':false"), "unexplained", 1);
     expect_verdict(START("") STEP("'tokens':[1]"), START("") STEP("'tokens':[2]"), "unexplained", 1);
@@ -194,24 +111,6 @@ Test(compare, a_missing_request_does_not_pass) {
     expect_verdict(START("") NEAR_1, HEADER REQUEST_OF("b", "") STEP_OF("b", "'tokens':[1]"), "error", 2);
 }
 
-Test(compare, refuses_other_prompts_and_settings) {
-    const char *other_prompt = HEADER "{'type':'request','id':'a','prompt':[1]}\n" NEAR_1;
-    t_expect_in(t_text(expect_verdict(START("") NEAR_1, other_prompt, "error", 2), "error"),
-                "its prompt differs");
-    expect_verdict(START("") NEAR_1, START("'logit_bias':{'3':1}") NEAR_1, "error", 2);
-    expect_verdict(START(""), START(""), "error", 2);
-#define ALSO_B(params) REQUEST_OF("b", params) STEP_OF("b", "'tokens':[1]")
-    expect_verdict(START("") NEAR_1 ALSO_B(""), START("") NEAR_1 ALSO_B("'max_tokens':5"), "error", 2);
-    expect_verdict(START("") NEAR_1 ALSO_B(""), START("") PICK(2, "0,9,0,0") ALSO_B("'max_tokens':5"),
-                   "fault", 1);
-}
-
-Test(compare, takes_other_spellings_of_the_same_settings) {
-    expect_verdict(START("'stop_tokens':[2,3],'repetition_penalty':1.3,'top_k':50,'seed':1") NEAR_1,
-                   START("'stop_tokens':[3,2],'repetition_penalty':1.2999999523162842") NEAR_1, "identical",
-                   0);
-}
-
 Test(compare, reads_a_pipe_twice) {
     const char *a = t_write_json("a.jsonl", START("") NEAR_1), *b = t_write_json("b.jsonl", START("") NEAR_2);
     const dc_process_result *run = t_run((dc_process_spec){
@@ -226,4 +125,90 @@ Test(compare, keeps_ids_as_text) {
     const char *b = HEADER REQUEST_OF(ODD_ID, "") STEP_OF(ODD_ID, "'tokens':[2]");
     t_expect_in(run_compare(a, b, "--format=markdown")->out, "&lt;img&gt;\\x1b\\[2J\\|\\[x\\](y)");
     cr_expect_null(strchr(run_compare(a, b, "--format=text")->out, 0x1b));
+}
+
+Test(compare, says_why_the_outputs_part) {
+#define REASON(a, b, verdict) t_text(expect_verdict(a, b, verdict, 1), "forks.0.reason")
+    const char *whole = START("") NEAR_1 NEAR_2 FINISH("'output':[1,2]");
+    t_expect_in(REASON(START("") NEAR_1, whole, "unexplained"), "no finish");
+    t_expect_in(REASON(START("") NEAR_1 FINISH("'cut':true"), whole, "unexplained"), "was cut");
+    t_expect_in(REASON(START("") NEAR_1 FINISH("'output':[1]"), whole, "unexplained"),
+                "no stop token or limit");
+    t_expect_in(REASON(START("") FINISH("'output':[1,3]"), whole, "unexplained"), "no step shows");
+    t_expect_in(REASON(START("") NEAR_1 NEAR_2 FINISH("'output':[1,3]"), whole, "fault"), "did not deliver");
+    t_expect_in(REASON(START("") NEAR_1 PICK(3, "0,9,0,0"), whole, "fault"), "a decision is wrong");
+#define ANY_TIE HEADER_OF("{'ties':'any'}") REQUEST_OF("a", "")
+    t_expect_in(t_text(expect_verdict(ANY_TIE PICK(1, "0,2,2,0"), ANY_TIE PICK(2, "0,2,2,0"), "drift", 0),
+                       "forks.0.reason"),
+                "rows are equal");
+    t_expect_in(t_text(expect_verdict(START("") NEAR_1, START("") NEAR_2, "drift", 0), "forks.0.reason"),
+                "differ slightly");
+}
+
+Test(compare, gives_each_sides_token_and_place) {
+    const cJSON *report =
+        expect_verdict(START("") NEAR_1, START("") REQUEST_OF("b", "") PICK(2, "0,9,2,0"), "fault", 1);
+    cr_expect(t_number(report, "forks.0.sides.0.token") == 1 &&
+              t_number(report, "forks.0.sides.1.token") == 2);
+    cr_expect(t_number(report, "forks.0.sides.0.line") == 3 && t_number(report, "forks.0.sides.1.line") == 4);
+    cr_expect(t_number(report, "pairs.0.requests.fault") == 1 &&
+              t_number(report, "pairs.0.requests.unexplained") == 1);
+    cr_expect(cJSON_IsFalse(t_at(report, "forks.1.sides.0.has_request")) &&
+              cJSON_IsTrue(t_at(report, "forks.1.sides.1.has_request")));
+    t_expect_in(t_text(report, "forks.1.reason"), "only one of the runs");
+    report = expect_verdict(START("") NEAR_1 NEAR_2, START("") NEAR_1, "unexplained", 1);
+    cr_expect(t_number(report, "forks.0.sides.0.token") == 2 && !t_at(report, "forks.0.sides.1.token"));
+}
+
+Test(compare, a_request_that_cannot_be_judged_hides_no_fault_behind_it) {
+#define THEN(step) REQUEST_OF("z", "") STEP_OF("z", step)
+    expect_verdict(START("") NEAR_1 THEN("'tokens':[1],'raw':[0,9,0,0]"),
+                   HEADER THEN("'tokens':[2],'raw':[0,9,0,0]"), "fault", 1);
+    expect_verdict(START("") NEAR_1 NEAR_1 THEN("'tokens':[1],'raw':[0,9,0,0]"),
+                   START("") NEAR_1 THEN("'tokens':[2],'raw':[0,9,0,0]"), "fault", 1);
+}
+
+Test(compare, the_worst_pair_gives_the_verdict) {
+    const char *base = t_write_json("base.jsonl", START("") NEAR_1);
+    const dc_process_result *run = t_decodecheck(
+        "compare", base, t_write_json("far.jsonl", START("") PICK(2, "0,2,5,0")), base, "--format=json");
+    t_expect_exit(run, 1);
+    const cJSON *report = t_parse(run->out);
+    cr_expect(cJSON_GetArraySize(t_at(report, "pairs")) == 2 &&
+              t_number(report, "pairs.1.requests.identical") == 1);
+}
+
+Test(compare, a_trace_that_cannot_be_read_whole_is_an_error) {
+#define ERROR_OF(b) t_text(expect_verdict(START("") NEAR_1, b, "error", 2), "error")
+    t_expect_in(ERROR_OF(START("") NEAR_1 "{'type':'st"), "b.jsonl:4");
+    t_expect_in(ERROR_OF(START("") STEP("'tokens':[2],'raw':{'file':'gone.npy'}")), "gone.npy");
+    t_expect_in(ERROR_OF(START("") STEP("'tokens':[2],'drafts':[1],'raw':[0,0,1,0],'q':[[5,0,0,0]]")),
+                "probabilities");
+    t_expect_in(ERROR_OF(START("")), "no token to compare");
+    t_expect_in(ERROR_OF("{'type':'trace','version':1,'vocab':5,'dialect':'vllm'}\n" REQUEST_OF("a", "")
+                             STEP("'tokens':[1]")),
+                "have 4 and 5 tokens");
+    t_expect_in(ERROR_OF(HEADER THEN("'tokens':[1]")), "no request id in common");
+    t_expect_exit(t_decodecheck("compare", t_path("a.jsonl"), t_path("missing.jsonl")), 2);
+    const char *empty = START("") NEAR_1 FINISH("'output':[],'cut':true");
+    t_expect_in(t_text(expect_verdict(empty, empty, "error", 2), "error"), "delivered no token");
+}
+
+Test(compare, reads_a_pipe_that_has_a_path) {
+    const char *a = t_write_json("a.jsonl", START("") NEAR_1), *b = t_write_json("b.jsonl", START("") NEAR_2);
+    const dc_process_result *run = t_run((dc_process_spec){
+        .argv = T_ARGV("bash", "-c", "\"$0\" compare <(cat \"$1\") \"$2\"", t_built("decodecheck"), a, b)});
+    t_expect_exit(run, 0);
+}
+
+Test(compare, a_pause_and_a_finish_without_an_output_change_nothing) {
+    const char *paused =
+        START("") NEAR_1 "{'type':'preempt','request':'a'}\n{'type':'resume','request':'a'}\n" NEAR_2 FINISH(
+            "'stats':{'rounds':0}");
+    expect_verdict(START("") NEAR_1 NEAR_2, paused, "identical", 0);
+}
+
+Test(compare, only_the_stop_token_may_go_undelivered) {
+    expect_verdict(STOPS NEAR_1 NEAR_2 FINISH("'output':[]"), STOPS NEAR_1 FINISH("'output':[1]"), "fault",
+                   1);
 }

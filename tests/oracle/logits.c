@@ -212,3 +212,14 @@ Test(oracle_logits, penalties_of_opposite_sign_can_hide_a_first_occurrence) {
         STEP("'raw':" BF16("100,0") ",'penalized':" BF16("100,0") ",'tokens':[0]")));
     cr_expect_eq(result->coverage.bounds_hiding_a_count, 1);
 }
+
+Test(oracle_logits, a_product_does_not_pass_for_a_running_sum_that_has_drifted_from_it) {
+    /* In f32, a thousand times 0.1 is 100, and 0.1 added up a thousand times is 99.99905. */
+    const char *tokens = "0";
+    for (int i = 1; i < 1000; i++)
+        tokens = t_format("%s,0", tokens);
+    const char *start = LINES(WITH("'grouping':['running-sum']", 2, "", "'frequency_penalty':0.1"),
+                              t_format(EARLIER("%s"), tokens));
+    t_expect_verdict(LINES(start, STEP("'raw':[0,1],'penalized':[-99.9990463,1],'tokens':[1]")), "pass");
+    t_expect_verdict(LINES(start, STEP("'raw':[0,1],'penalized':[-100,1],'tokens':[1]")), "penalty 1/0/0");
+}

@@ -10,6 +10,14 @@ static void expect_agreement(size_t (*disagreements)(const dc_kernels *, dc_dtyp
                          dc_kernels_name(dc_kernels_at(i)), dc_dtype_name(dtype));
 }
 
+Test(oracle_scan, the_portable_kernels_are_the_last_of_those_tested) {
+    size_t count = 0;
+    while (dc_kernels_at(count))
+        count++;
+    cr_assert_gt(count, 0);
+    cr_expect_str_eq(dc_kernels_name(dc_kernels_at(count - 1)), "128-bit");
+}
+
 Test(oracle_scan, it_counts_as_a_plain_loop_does) {
     expect_agreement(t_scan_disagreements);
 }

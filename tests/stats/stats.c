@@ -210,3 +210,43 @@ Test(stats, refuses_a_wrong_baseline_by_line) {
         t_expect_in(run->err, cases[i][1]);
     }
 }
+
+Test(stats, a_longer_round_keeps_the_positions_of_the_shorter_ones) {
+    const cJSON *stats = stats_of(HEADER "{'type':'request','id':'a','prompt':[]}\n"
+                                         "{'type':'step','request':'a','drafts':[1],'tokens':[1,2]}\n"
+                                         "{'type':'step','request':'a','drafts':[1,2,3],'tokens':[5]}\n",
+                                  NULL);
+    const double lengths[] = {1, 1, 0, 0}, rates[] = {0.5, 0, 0};
+    for (size_t i = 0; i < 4; i++)
+        expect_near(stats, t_format("accepted_lengths.%zu", i), lengths[i]);
+    for (size_t i = 0; i < 3; i++)
+        expect_near(stats, t_format("by_position.%zu.rate", i), rates[i]);
+    expect_near(stats, "steps", 2);
+}
+
+Test(stats, a_round_past_the_end_costs_a_forward_and_saves_none) {
+    const cJSON *stats = stats_of(HEADER "{'type':'request','id':'a','prompt':[],'params':{'max_tokens':2}}\n"
+                                         "{'type':'step','request':'a','drafts':[1,2],'tokens':[1,2,3]}\n"
+                                         "{'type':'step','request':'a','drafts':[1,2],'tokens':[1,2,3]}\n",
+                                  NULL);
+    expect_near(stats, "forwards_saved", 2 - 2);
+    expect_near(stats, "tokens_past_end", 4);
+}
+
+Test(stats, a_request_without_rounds_has_no_part_in_an_interval) {
+    const cJSON *stats = stats_of(HEADER "{'type':'request','id':'a','prompt':[]}\n"
+                                         "{'type':'step','request':'a','drafts':[1],'tokens':[1,2]}\n"
+                                         "{'type':'request','id':'b','prompt':[]}\n"
+                                         "{'type':'finish','request':'b','output':[1]}\n",
+                                  NULL);
+    cr_expect(cJSON_IsNull(t_at(stats, "acceptance_rate_interval")));
+    expect_near(stats, "tokens_past_end", 0);
+}
+
+Test(stats, intervals_stay_within_what_is_possible) {
+    const cJSON *stats = stats_of(TRACE, NULL);
+    expect_near(stats, "acceptance_rate_interval.0", 0);
+    expect_near(stats, "acceptance_rate_interval.1", 1);
+    expect_near(stats, "emitted_per_verify_interval.0", 1);
+    expect_near(stats, "emitted_per_verify_interval.1", 4);
+}
