@@ -250,3 +250,38 @@ Test(stats, intervals_stay_within_what_is_possible) {
     expect_near(stats, "emitted_per_verify_interval.0", 1);
     expect_near(stats, "emitted_per_verify_interval.1", 4);
 }
+
+Test(stats, two_requests_give_an_interval_and_equal_ones_a_point) {
+#define ONE_ROUND(id)                                                             \
+    "{'type':'request','id':'" id "','prompt':[]}\n{'type':'step','request':'" id \
+    "','drafts':[1,2],'tokens':[1,9]}\n"
+    const cJSON *stats = stats_of(HEADER ONE_ROUND("a") ONE_ROUND("b"), NULL);
+    expect_near(stats, "acceptance_rate_interval.0", 0.5);
+    expect_near(stats, "acceptance_rate_interval.1", 0.5);
+}
+
+Test(stats, a_plain_step_is_costed_within_its_group_and_never_by_a_prefill) {
+#define TIMED(id, members, ms) "{'type':'step','request':'" id "'," members ",'ms':{'verify':" ms "}}\n"
+#define PLAIN(id, ms) TIMED(id, "'tokens':[1]", ms)
+#define OPENS(id)                                                                            \
+    "{'type':'request','id':'" id "','prompt':[],'meta':{'set':'" id "'}}\n" PLAIN(id, "90") \
+        TIMED(id, "'drafts':[1],'tokens':[2]", "1")
+    const cJSON *stats =
+        stats_of(HEADER OPENS("a") PLAIN("a", "0.25") "{'type':'resume','request':'a'}\n" PLAIN("a", "90")
+                     OPENS("b") PLAIN("b", "0.75") OPENS("c"),
+                 "--by", "set");
+    expect_near(stats, "groups.0.payoff.break_even", 1 / 0.25);
+    expect_near(stats, "groups.2.payoff.break_even", 1 / 0.5); /* it has none, and takes the mean of all */
+    expect_near(stats_of(TRACE, "--plain-ms", "0.5"), "payoff.break_even", 14 / 0.5);
+}
+
+Test(stats, names_a_missing_file_and_the_labels_that_there_are) {
+    t_expect_in(t_decodecheck("stats", t_path("missing.jsonl"))->err, "missing.jsonl");
+    const char *labelled =
+        t_write_json("run.jsonl", HEADER
+                     "{'type':'request','id':'z','prompt':[],'meta':{'x':'1','y':'2'}}\n" ONE_ROUND("a"));
+    t_expect_in(t_decodecheck("stats", labelled, "--by=set")->err, "have \"x\", \"y\"");
+    t_expect_exit(t_decodecheck("stats", labelled, "--by=x"), 0);
+    t_expect_in(t_decodecheck("stats", t_write_json("bare.jsonl", HEADER ONE_ROUND("a")), "--by=set")->err,
+                "no meta");
+}
