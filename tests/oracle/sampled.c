@@ -250,3 +250,10 @@ Test(oracle_sampled, tied_tokens_that_all_fit_under_a_limit_are_sure) {
     cr_expect_eq(
         undecided(LINES(VLLM(2, "", "'temperature':1,'top_p':1"), STEP(SAME("[0,-30]") ",'tokens':[1]"))), 0);
 }
+
+Test(oracle_sampled, where_the_residual_may_be_empty_any_correction_is_undecided) {
+#define NEARLY_P "[[0.5,0.253,0.15,0.103]]"
+    cr_expect_eq(undecided(VERIFY(NEARLY_P, "1", "3", "")), 1);
+    cr_expect_eq(undecided(VERIFY(NEARLY_P, "1", "1", "")), 1);
+#undef NEARLY_P
+}
