@@ -22,8 +22,8 @@ bench-mutate: all ## the cost of a mutant, against one build and test divided by
 	$(PYTHON) bench/mutate_cost.py $(BUILD)/decodecheck
 
 # The files that decide a verdict or a cause.
-ORACLE_SUBJECTS ?= $(addprefix oracle/,betting.c causes.c checker.c distribution.c greedy.c history.c law.c logits.c \
-	replay.c round.c row.c sampled.c)
+ORACLE_SUBJECTS ?= $(addprefix oracle/,betting.c causes.c check_trace.c checker.c diagnosis.c distribution.c \
+	findings.c formulas.c greedy.c history.c law.c logits.c plausible.c replay.c round.c row.c sampled.c scan.c sums.c)
 .PHONY: mutants-oracle
 mutants-oracle: all ## mutate the checks in oracle/; MUTATE_FLAGS='--sample 200' keeps it to minutes
 	$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' \
