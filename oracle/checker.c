@@ -162,19 +162,12 @@ static bool check_step(dc_checker *checker, const dc_step *step, dc_error *error
 
 static bool note_pause(dc_checker *checker, const dc_event *event, dc_error *error) {
     const dc_map_entry *entry = find_request(checker, event->pause.request, error);
-    const char *mode = event->pause.mode;
     if (!entry)
         return false;
-    /* The mode may be named at either end of the pause. */
     dc_open_request *request = entry->value;
-    if (mode)
-        request->paused = strcmp(mode, "recompute") == 0 ? DC_RESUMED_RECOMPUTE
-                          : strcmp(mode, "swap") == 0    ? DC_RESUMED_SWAP
-                                                         : DC_RESUMED;
-    if (event->type == DC_EVENT_RESUME) {
-        request->resumed = request->paused == DC_NOT_RESUMED ? DC_RESUMED : request->paused;
-        request->paused = DC_NOT_RESUMED;
-    }
+    const dc_resumed resumed = dc_follow_pause(&request->paused, event);
+    if (resumed != DC_NOT_RESUMED)
+        request->resumed = resumed;
     return true;
 }
 

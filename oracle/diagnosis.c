@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "oracle/ids.h"
+#include "oracle/pause.h"
 #include "oracle/replay.h"
 #include "support/map.h"
 
@@ -27,7 +28,7 @@ typedef struct patient {
     dc_params params;
     dc_past past;
     list last_tokens, with_rejected[2];
-    bool swapped; /* the mode of its latest pause */
+    dc_resumed paused;
 } patient;
 
 struct dc_diagnosis {
@@ -174,14 +175,12 @@ static bool replay_step(dc_diagnosis *diagnosis, patient *p, dc_ids output, cons
 }
 
 static void note_pause(patient *p, size_t output_length, const dc_event *event) {
-    if (event->pause.mode)
-        p->swapped = strcmp(event->pause.mode, "swap") == 0;
-    if (event->type == DC_EVENT_PREEMPT)
+    const dc_resumed resumed = dc_follow_pause(&p->paused, event);
+    if (resumed == DC_NOT_RESUMED)
         return;
     p->past.resumed_at[0] = output_length;
-    if (!p->swapped)
+    if (resumed != DC_RESUMED_SWAP)
         p->past.resumed_at[1] = output_length;
-    p->swapped = false;
 }
 
 bool dc_diagnosis_event(dc_diagnosis *diagnosis, const dc_event *event) {

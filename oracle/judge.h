@@ -5,10 +5,9 @@
 #include "oracle/distribution.h"
 #include "oracle/findings.h"
 #include "oracle/law.h"
+#include "oracle/pause.h"
 #include "oracle/row.h"
 #include "support/map.h"
-
-typedef enum dc_resumed { DC_NOT_RESUMED, DC_RESUMED, DC_RESUMED_RECOMPUTE, DC_RESUMED_SWAP } dc_resumed;
 
 typedef struct dc_open_request {
     const char *id;

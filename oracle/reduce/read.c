@@ -1,6 +1,7 @@
 /* Copying one request out of a trace. */
 #include <stdlib.h>
 
+#include "oracle/pause.h"
 #include "oracle/reduce/excerpt.h"
 #include "reference/half.h"
 
@@ -15,7 +16,7 @@ typedef struct reading {
     dc_atom *atoms;
     size_t atom_count, atom_capacity;
     int64_t steps;
-    bool swapped;
+    dc_resumed paused;
 } reading;
 
 static void *copy(reading *r, const void *items, size_t count, size_t size) {
@@ -117,11 +118,9 @@ static void take_history(reading *r, const dc_event *event) {
         add_atoms(r, DC_ATOM_TOKEN, event->step.tokens);
         add_mark(r, DC_ATOM_STEP_END, 0);
     } else {
-        r->swapped = event->pause.mode ? strcmp(event->pause.mode, "swap") == 0 : r->swapped;
-        if (event->type == DC_EVENT_RESUME) {
-            add_mark(r, DC_ATOM_RESUME, r->swapped);
-            r->swapped = false;
-        }
+        const dc_resumed resumed = dc_follow_pause(&r->paused, event);
+        if (resumed != DC_NOT_RESUMED)
+            add_mark(r, DC_ATOM_RESUME, resumed == DC_RESUMED_SWAP);
     }
 }
 

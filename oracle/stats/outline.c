@@ -3,14 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "oracle/ids.h"
 #include "support/arena.h"
-
-size_t dc_common_prefix(dc_ids a, dc_ids b) {
-    size_t length = 0;
-    while (length < a.count && length < b.count && a.ids[length] == b.ids[length])
-        length++;
-    return length;
-}
 
 static int32_t *copy_ids(dc_ids ids) {
     int32_t *copy = calloc(ids.count + 1, sizeof *copy);

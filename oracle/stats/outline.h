@@ -46,7 +46,4 @@ static inline dc_ids dc_outline_output(const dc_outline *outline) {
     return (dc_ids){outline->odd_output ? outline->odd_output : outline->selected, outline->delivered};
 }
 
-/* How many leading tokens two lists share. */
-size_t dc_common_prefix(dc_ids a, dc_ids b);
-
 #endif

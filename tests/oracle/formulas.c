@@ -4,6 +4,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+#include "support/fail.h"
 #include "support/rng.h"
 
 typedef enum mistake { NONE, PER_OCCURRENCE, AS_A_POWER, NEGATIVE_DIVIDED, TWICE, TWICE_FUSED } mistake;
@@ -82,7 +83,7 @@ Test(oracle_formulas, a_negative_logit_may_be_divided_by_an_engine_that_multipli
 Test(oracle_formulas, the_search_finds_every_count_that_fits_and_no_other) {
     static const uint32_t COUNTS[] = {1, 2, 3, 4, 5, 1000, DC_LARGEST_COUNT};
     uint32_t least, most;
-    for (size_t i = 0; i < sizeof COUNTS / sizeof *COUNTS; i++)
+    for (size_t i = 0; i < DC_COUNT(COUNTS); i++)
         for (int sign = -1; sign <= 1; sign += 2) {
             const dc_rule rule = {dc_dialect_preset("vllm"), 1, sign * 0.5, 0, DC_F32};
             cr_expect(dc_fitting_counts(&rule, (dc_token){0}, 8, 8 - (float)sign * 0.5f * (float)COUNTS[i],
