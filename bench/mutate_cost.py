@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 GOAL = 1.2
-SUBJECT = "reference/penalty.c"
+SUBJECT = "reference/stages/penalty.c"
 BUILD = "make -f mutants/own/Makefile build/penalty-arms"
 TEST = "build/penalty-arms --tap --jobs 1"
 # None of these makes the subject loop for ever. Such a mutant costs its time-out, whatever the runner does.

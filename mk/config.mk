@@ -10,7 +10,7 @@ DC_LIBS := $(or $(shell $(PKG_CONFIG) --libs libcjson 2>/dev/null),-lcjson) -lm 
 have_header = $(shell $(CC) $(CPPFLAGS) $(2) -include $(1) -E -x c /dev/null >/dev/null 2>&1 && echo yes)
 
 # libdecodecheck.
-LIB_SOURCES := $(wildcard support/*.c reference/*.c fixtures/*.c oracle/*.c)
+LIB_SOURCES := $(wildcard $(foreach part,support reference fixtures oracle,$(part)/*.c $(part)/*/*.c))
 # The rest of the command, which the tests link too.
 APP_SOURCES := $(filter-out runners/cli/main.c,$(wildcard reports/*.c runners/cli/*.c))
 # Headers that must be made before anything compiles.

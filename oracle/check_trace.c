@@ -1,10 +1,10 @@
 /* Checking a stored trace: one reading for the verdict and, only after a failure, more for the diagnosis. */
 #include <stdlib.h>
 
-#include "oracle/diagnosis.h"
+#include "oracle/diagnose/diagnosis.h"
+#include "oracle/diagnose/trials.h"
 #include "oracle/judge.h"
-#include "oracle/kit.h"
-#include "oracle/trials.h"
+#include "oracle/kit/kit.h"
 
 /* Returns how many events the checker took. */
 static size_t feed(dc_checker *checker, dc_trace *trace) {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "fixtures/event_json.h"
-#include "fixtures/validate.h"
+#include "fixtures/json/event_json.h"
+#include "fixtures/trace/validate.h"
 #include "oracle/judge.h"
 
 dc_checker *dc_checker_new(size_t vocab, const dc_dialect *dialect, const dc_check_options *options,

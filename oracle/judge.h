@@ -2,11 +2,11 @@
 #ifndef DC_ORACLE_JUDGE_H
 #define DC_ORACLE_JUDGE_H
 
-#include "oracle/distribution.h"
+#include "oracle/checks/distribution.h"
+#include "oracle/evidence/law.h"
+#include "oracle/evidence/row.h"
 #include "oracle/findings.h"
-#include "oracle/law.h"
-#include "oracle/pause.h"
-#include "oracle/row.h"
+#include "oracle/follow/pause.h"
 #include "support/map.h"
 
 typedef struct dc_open_request {

@@ -2,7 +2,7 @@
 #ifndef DC_REFERENCE_PICK_H
 #define DC_REFERENCE_PICK_H
 
-#include "reference/penalty.h"
+#include "reference/stages/penalty.h"
 
 /* The lowest id that holds the best selectable logit of logits[0..vocab), or -1 if none is selectable.
  * Give a banned token -inf. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "fixtures/event_json.h"
+#include "fixtures/json/event_json.h"
 #include "support/json.h"
 
 /* Adds the field's values that fit, as a dialect object spells them. A list of one form becomes that form. */

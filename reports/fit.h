@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "oracle/fit.h"
+#include "oracle/diagnose/fit.h"
 
 bool dc_report_fit_text(FILE *out, const dc_fit *fit);
 bool dc_report_fit_json(FILE *out, const dc_fit *fit);

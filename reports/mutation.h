@@ -4,7 +4,7 @@
 
 #include <cjson/cJSON.h>
 
-#include "mutants/matrix.h"
+#include "mutants/campaign/matrix.h"
 #include "reports/escape.h"
 
 /* For DC_TERMINAL or DC_MARKDOWN. */

@@ -5,8 +5,8 @@
 #include <cjson/cJSON.h>
 #include <stdio.h>
 
-#include "mutants/arms.h"
-#include "mutants/seam_check.h"
+#include "mutants/campaign/arms.h"
+#include "mutants/seam/seam_check.h"
 
 /* `output` is what the library wrote to standard error; it is shown after a crash. False without memory. */
 bool dc_report_seam_text(FILE *out, const dc_seam_result *result, const char *output);

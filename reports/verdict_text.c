@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "oracle/causes.h"
+#include "oracle/diagnose/causes.h"
 #include "reports/escape.h"
 #include "reports/verdict.h"
 

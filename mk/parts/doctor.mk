@@ -1,1 +1,1 @@
-APP_SOURCES += $(wildcard runners/doctor/*.c)
+APP_SOURCES += $(wildcard runners/tools/doctor/*.c)

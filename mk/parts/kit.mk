@@ -1,5 +1,3 @@
-LIB_SOURCES += $(wildcard fixtures/kit/*.c)
-
 TEST_NEEDS += $(BUILD)/examples/kit-runner
 $(BUILD)/examples/kit-runner: examples/kit/runner.c examples/kit/kit_io.h
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 # `record`, its preloaded shim, and the tap sampler. None of them needs llama.cpp to build.
-LLAMA_TAP_SOURCE := runners/llamacpp/tap.c
-APP_SOURCES += $(filter-out $(LLAMA_TAP_SOURCE),$(wildcard runners/llamacpp/*.c))
+LLAMA_TAP_SOURCE := runners/adapters/llamacpp/tap.c
+APP_SOURCES += $(filter-out $(LLAMA_TAP_SOURCE),$(wildcard runners/adapters/llamacpp/*.c))
 LLAMA_TAP := $(BUILD)/libdecodecheck-llama-tap.a
 LLAMA_MOCK := $(BUILD)/tests/llamacpp
 ifeq ($(shell uname -s),Linux)

@@ -1,5 +1,5 @@
 # The mutation runner. libclang's headers are needed to build its site finder; the library is loaded on use.
-APP_SOURCES += $(wildcard mutants/*.c)
+APP_SOURCES += $(wildcard mutants/*.c $(patsubst %,mutants/%/*.c,languages operators campaign seam))
 
 # LLVM_PREFIX is the newest installation that has the headers. Set it to choose another.
 ifndef LLVM_PREFIX

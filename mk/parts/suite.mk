@@ -1,1 +1,1 @@
-APP_SOURCES += $(wildcard runners/suite/*.c)
+APP_SOURCES += $(wildcard runners/tools/suite/*.c)

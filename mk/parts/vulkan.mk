@@ -1,19 +1,19 @@
 # The Vulkan subject. With Vulkan's header and glslang the shaders are compiled in; without, it says what to install.
 GLSLANG ?= glslangValidator
 HAVE_VULKAN := $(and $(call have_header,vulkan/vulkan_core.h),$(shell command -v $(GLSLANG)))
-APP_SOURCES += $(filter-out $(if $(HAVE_VULKAN),%/absent.c),$(wildcard runners/vulkan/*.c))
+APP_SOURCES += $(filter-out $(if $(HAVE_VULKAN),%/absent.c),$(wildcard runners/subjects/vulkan/*.c))
 
-SHADERS := runners/vulkan/shaders
+SHADERS := runners/subjects/vulkan/shaders
 SPIRV := $(BUILD)/generated/spirv
 SPIRV_HEADERS := $(patsubst $(SHADERS)/%.comp,$(SPIRV)/%.h,$(wildcard $(SHADERS)/*.comp)) \
-	$(patsubst runners/vulkan/faults/%.sed,$(SPIRV)/%.h,$(wildcard runners/vulkan/faults/*/*.sed))
+	$(patsubst runners/subjects/vulkan/faults/%.sed,$(SPIRV)/%.h,$(wildcard runners/subjects/vulkan/faults/*/*.sed))
 
 ifneq ($(HAVE_VULKAN),)
-APP_SOURCES += $(wildcard runners/vulkan/device/*.c)
+APP_SOURCES += $(wildcard runners/subjects/vulkan/device/*.c)
 DC_CPPFLAGS += -DDC_HAVE_VULKAN
-$(BUILD)/obj/runners/vulkan/device/spirv.o: $(SPIRV_HEADERS)
+$(BUILD)/obj/runners/subjects/vulkan/device/spirv.o: $(SPIRV_HEADERS)
 endif
-tidy/runners/vulkan/device/spirv.c: $(SPIRV_HEADERS)
+tidy/runners/subjects/vulkan/device/spirv.c: $(SPIRV_HEADERS)
 
 # Compiles the GLSL file $(1) into an array named after the target. glslang reports on standard output.
 compile_shader = log=$$($(GLSLANG) --target-env vulkan1.2 -I$(SHADERS) -o $@ \
@@ -24,7 +24,7 @@ $(SPIRV)/%.h: $(SHADERS)/%.comp $(SHADERS)/common.glsl
 	$(Q)$(call compile_shader,$<)
 
 # faults/SHADER/FAULT.sed edits SHADER.comp.
-$(SPIRV)/%.h: runners/vulkan/faults/%.sed $(wildcard $(SHADERS)/*)
+$(SPIRV)/%.h: runners/subjects/vulkan/faults/%.sed $(wildcard $(SHADERS)/*)
 	@mkdir -p $(@D)
 	$(Q)sed -f $< $(SHADERS)/$(*D).comp >$(@:.h=.comp)
 	@if cmp -s $(SHADERS)/$(*D).comp $(@:.h=.comp); then echo "$< no longer changes its shader"; exit 1; fi

@@ -10,7 +10,7 @@ LINT_VENV := $(BUILD)/lint-venv
 .PHONY: lint lint-c lint-python format
 lint: lint-c lint-python ## clang-format, clang-tidy, ruff and mypy
 
-# `make tidy/oracle/history.c` checks one file. A part sets TIDY_FLAGS for files that need more.
+# `make tidy/oracle/follow/history.c` checks one file. A part sets TIDY_FLAGS for files that need more.
 tidy/%: % FORCE | $(GENERATED)
 	$(Q)log=$$(clang-tidy --quiet $< -- -std=c11 $(DC_CPPFLAGS) $(TIDY_FLAGS) 2>&1) || { echo "$$log"; exit 1; }
 

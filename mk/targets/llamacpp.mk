@@ -1,5 +1,5 @@
-LLAMA_SHIM_SOURCES := $(wildcard runners/llamacpp/shim/*.c) support/arena.c
-LLAMA_HEADERS := $(wildcard runners/llamacpp/*.h runners/llamacpp/shim/*.h include/decodecheck/*.h)
+LLAMA_SHIM_SOURCES := $(wildcard runners/adapters/llamacpp/shim/*.c) support/arena.c
+LLAMA_HEADERS := $(wildcard runners/adapters/llamacpp/*.h runners/adapters/llamacpp/shim/*.h include/decodecheck/*.h)
 
 # It exports its hooks alone, and lets libllama's C++ exceptions pass through them.
 $(BUILD)/libdecodecheck-llama-shim.so: $(LLAMA_SHIM_SOURCES) $(LLAMA_HEADERS) $(BUILD)/flags

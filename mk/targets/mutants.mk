@@ -6,7 +6,7 @@ mutants: all ## mutate the seam and the penalty reference: every mutant must die
 	@$(MAKE) --no-print-directory mutants-penalty
 
 mutants-seam mutants-penalty: mutants-%: all
-	$(BUILD)/decodecheck mutate reference/$*.c --config mutants/own/$*.json --exclude ./build --exclude '.*' \
+	$(BUILD)/decodecheck mutate $(wildcard reference/*/$*.c) --config mutants/own/$*.json --exclude ./build --exclude '.*' \
 		--build 'make -f mutants/own/Makefile build/$*-arms' --test 'build/$*-arms --tap --jobs 1' $(MUTATE_FLAGS)
 
 # The weak suite must fail, with exit code 1, and the mended one pass.
@@ -22,8 +22,9 @@ bench-mutate: all ## the cost of a mutant, against one build and test divided by
 	$(PYTHON) bench/mutate_cost.py $(BUILD)/decodecheck
 
 # The files that decide a verdict or a cause.
-ORACLE_SUBJECTS ?= $(addprefix oracle/,betting.c causes.c check_trace.c checker.c diagnosis.c distribution.c \
-	findings.c formulas.c greedy.c history.c law.c logits.c plausible.c replay.c round.c row.c sampled.c scan.c sums.c)
+ORACLE_SUBJECTS ?= $(addprefix oracle/,check_trace.c checker.c findings.c follow/history.c \
+	$(addprefix evidence/,law.c row.c scan.c sums.c) $(addprefix diagnose/,causes.c diagnosis.c formulas.c replay.c) \
+	$(addprefix checks/,betting.c distribution.c greedy.c logits.c plausible.c round.c sampled.c))
 .PHONY: mutants-oracle
 mutants-oracle: all ## mutate the checks in oracle/; MUTATE_FLAGS='--sample 200' keeps it to minutes
 	$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' \

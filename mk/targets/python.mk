@@ -1,6 +1,6 @@
 # The Python package and its adapters. Its tests come in two halves, which `make -j2` runs side by side.
 RELEASES ?= $(BUILD)/releases
-PYTHON_ENV = DECODECHECK='$(abspath $(BUILD))/decodecheck' PYTHONPATH=runners/python \
+PYTHON_ENV = DECODECHECK='$(abspath $(BUILD))/decodecheck' PYTHONPATH=runners/adapters/python \
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 HF_HUB_DISABLE_PROGRESS_BARS=1
 PYTEST = $(PYTHON_ENV) DC_MODELS='$(MODELS)' DC_RELEASES='$(RELEASES)' \
 	$(ENGINES_PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)

@@ -12,7 +12,7 @@ test-shaders: deps-shaders ## run the kit, the engine and the planted faults on 
 
 shader-suites: $(BUILD)/decodecheck
 	@status=0; for suite in kit engine faults; do \
-		$< suite runners/vulkan/suites/$$suite.json -o $(SHADER_RESULTS)/$$suite || status=1; \
+		$< suite runners/subjects/vulkan/suites/$$suite.json -o $(SHADER_RESULTS)/$$suite || status=1; \
 	done; exit $$status
 
 $(BUILD)/examples/kit-runner-cuda-fast-math: MATH := --use_fast_math

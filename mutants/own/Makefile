@@ -4,7 +4,9 @@ FLAGS := -std=c11 -O0 -pipe -ffp-contract=off -I. -Iinclude -D_DEFAULT_SOURCE -D
 
 .SECONDARY:
 
-build/%-arms: build/reference/%.o build/tests/reference/%.o build/reference/half.o
+build/penalty-arms: build/reference/stages/penalty.o
+build/seam-arms: build/reference/accept/seam.o
+build/penalty-arms build/seam-arms: build/%-arms: build/tests/reference/%.o build/reference/half.o
 	$(CC) $(LDFLAGS) -o $@ $^ -lcriterion -lm
 
 build/%.o: %.c
@@ -12,7 +14,7 @@ build/%.o: %.c
 	$(CC) $(CPPFLAGS) $(FLAGS) -c -o $@ $<
 
 # For `make mutants-oracle`.
-ORACLE_SOURCES := $(wildcard support/*.c reference/*.c fixtures/*.c fixtures/kit/*.c oracle/*.c oracle/reduce/*.c \
+ORACLE_SOURCES := $(wildcard $(foreach part,support reference fixtures oracle,$(part)/*.c $(part)/*/*.c) \
 	tests/harness/harness.c tests/oracle/*.c) reports/fit.c
 include mk/parts/allocations.mk
 build/oracle-arms: FLAGS += -D_XOPEN_SOURCE=700

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fixtures/event_json.h"
+#include "fixtures/json/event_json.h"
 #include "reference/half.h"
 
 typedef struct gathering {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "oracle/ids.h"
+#include "oracle/follow/ids.h"
 
 static dc_fork *add_fork(dc_pair *pair, const char *id) {
     if (!DC_RESERVE(pair->forks, pair->fork_capacity, pair->fork_count + 1))

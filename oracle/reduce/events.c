@@ -1,7 +1,7 @@
 /* Turning an excerpt back into events, with its ids renumbered. */
 #include <math.h>
 
-#include "oracle/ids.h"
+#include "oracle/follow/ids.h"
 #include "oracle/reduce/excerpt.h"
 #include "reference/half.h"
 

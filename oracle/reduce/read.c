@@ -1,7 +1,7 @@
 /* Copying one request out of a trace. */
 #include <stdlib.h>
 
-#include "oracle/pause.h"
+#include "oracle/follow/pause.h"
 #include "oracle/reduce/excerpt.h"
 #include "reference/half.h"
 

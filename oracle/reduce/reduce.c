@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fixtures/inline_writer.h"
-#include "oracle/ids.h"
+#include "fixtures/trace/inline_writer.h"
+#include "oracle/follow/ids.h"
 #include "oracle/reduce/trial.h"
 #include "reference/half.h"
 

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "oracle/diagnosis.h"
-#include "oracle/ids.h"
+#include "oracle/diagnose/diagnosis.h"
+#include "oracle/follow/ids.h"
 #include "oracle/judge.h"
 
 /* A few seconds. It is reached only when a finding needs most of a very long history. */

@@ -2,8 +2,8 @@
 #ifndef DC_ORACLE_STATS_TALLY_H
 #define DC_ORACLE_STATS_TALLY_H
 
+#include "oracle/follow/outline.h"
 #include "oracle/stats/interval.h"
-#include "oracle/stats/outline.h"
 #include "support/map.h"
 
 /* Entry i of a tally describes draft i of each round, and the rounds that accepted exactly i drafts. */

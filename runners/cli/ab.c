@@ -1,4 +1,4 @@
-#include "reports/ab.h"
+#include "runners/tools/ab/report.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "fixtures/event_json.h"
+#include "fixtures/json/event_json.h"
 #include "fixtures/kit/kit.h"
 #include "reports/escape.h"
 #include "runners/cli/cli.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fixtures/event_json.h"
+#include "fixtures/json/event_json.h"
 #include "reports/html.h"
 #include "reports/verdict.h"
 #include "runners/cli/cli.h"

@@ -1,4 +1,4 @@
-#include "reports/doctor.h"
+#include "runners/tools/doctor/report.h"
 
 #include <string.h>
 

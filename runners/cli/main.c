@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "reports/escape.h"
-#include "reports/manual.h"
 #include "runners/cli/cli.h"
+#include "runners/cli/manual.h"
 #include "support/nearest.h"
 
 static const dc_command *const COMMANDS[] = {

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "mutants/campaign.h"
+#include "mutants/campaign/campaign.h"
 #include "reports/mutation.h"
 #include "runners/cli/cli.h"
 #include "support/json.h"

@@ -1,5 +1,5 @@
-#include "runners/llamacpp/record.h"
-#include "reports/recording.h"
+#include "runners/adapters/llamacpp/record.h"
+#include "runners/adapters/llamacpp/report.h"
 #include "runners/cli/cli.h"
 
 static int run(const dc_args *args) {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "fixtures/event_json.h"
+#include "fixtures/json/event_json.h"
 #include "oracle/reduce/reduce.h"
 #include "runners/cli/cli.h"
 #include "support/files.h"

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "fixtures/event_json.h"
-#include "reports/run.h"
+#include "fixtures/json/event_json.h"
 #include "reports/verdict.h"
 #include "runners/cli/cli.h"
-#include "runners/vulkan/gpu.h"
+#include "runners/subjects/engine/run_report.h"
+#include "runners/subjects/vulkan/gpu.h"
 #include "support/json.h"
 
 static const dc_option OPTIONS[] = {

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "reports/selftest.h"
 #include "runners/cli/cli.h"
+#include "runners/subjects/engine/selftest_report.h"
 
 static const dc_option OPTIONS[] = {{"seed", "N", "for weights, prompts and sampling (default 1)", 0},
                                     {"clean-runs", "N", "honest runs to make (default 200)", 0},

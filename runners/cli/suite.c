@@ -1,9 +1,9 @@
-#include "reports/suite.h"
+#include "runners/tools/suite/report.h"
 
 #include <string.h>
 
 #include "runners/cli/report.h"
-#include "runners/suite/output.h"
+#include "runners/tools/suite/output.h"
 
 static dc_suite_format format_of(const dc_args *args) {
     static const char *const names[] = {"text", "markdown", "json", "junit"};

@@ -3,8 +3,8 @@
 
 #include "reports/escape.h"
 #include "runners/cli/cli.h"
-#include "runners/vulkan/kernels.h"
-#include "runners/vulkan/kit_runner.h"
+#include "runners/subjects/vulkan/kernels.h"
+#include "runners/subjects/vulkan/kit_runner.h"
 
 static bool run_cases_on(dc_gpu *gpu, const dc_kit *kit, const char *folder, size_t *count, dc_error *error) {
     dc_kit_shape shapes[DC_KIT_MAX_CASES];

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runners/doctor/model.h"
+#include "runners/tools/doctor/model.h"
 #include "support/files.h"
 #include "support/rng.h"
 #include "tests/harness/harness.h"

@@ -1,4 +1,4 @@
-#include "runners/engine/selftest.h"
+#include "runners/subjects/engine/selftest.h"
 #include "tests/harness/harness.h"
 
 Test(engine_faults, selftest_catches_every_fault_and_200_clean_runs_raise_nothing) {

@@ -1,7 +1,7 @@
 /* The engine's parts, each against values that do not come from it. */
 #include <math.h>
 
-#include "runners/engine/stages.h"
+#include "runners/subjects/engine/stages.h"
 #include "tests/harness/harness.h"
 
 static void expect_p(const char *dialect, const dc_params *params, dc_ids banned, const float want[4]) {

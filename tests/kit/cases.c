@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "fixtures/kit/kit.h"
-#include "oracle/kit.h"
+#include "oracle/kit/kit.h"
 #include "support/rng.h"
 #include "tests/harness/harness.h"
 

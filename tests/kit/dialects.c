@@ -1,7 +1,7 @@
 /* No false alarm: the built-in engine has every dialect's arithmetic, and shares no code with the oracle. */
-#include "oracle/kit.h"
+#include "oracle/kit/kit.h"
 #include "reference/half.h"
-#include "runners/engine/backend.h"
+#include "runners/subjects/engine/backend.h"
 #include "tests/harness/harness.h"
 
 static void load_table(void *tables, const dc_dialect *dialect, const dc_kit_case *made, size_t lane) {

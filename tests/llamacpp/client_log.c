@@ -1,8 +1,8 @@
 /* Reading the client's log, pairing it with generations, and the settings that come of it. */
 #include <math.h>
 
-#include "runners/llamacpp/pairing.h"
-#include "runners/llamacpp/settings.h"
+#include "runners/adapters/llamacpp/pairing.h"
+#include "runners/adapters/llamacpp/settings.h"
 #include "tests/harness/harness.h"
 
 static dc_client_log log_read;

@@ -1,4 +1,4 @@
-#include "mutants/arms.h"
+#include "mutants/campaign/arms.h"
 
 #include "tests/harness/harness.h"
 

@@ -1,7 +1,7 @@
 /* The user's tree is never touched, and nothing is left behind. */
 #include <stdlib.h>
 
-#include "mutants/relocate.h"
+#include "mutants/campaign/relocate.h"
 #include "tests/mutants/project.h"
 
 static const char *snapshot(void) {

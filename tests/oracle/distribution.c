@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "decodecheck/check.h"
-#include "oracle/betting.h"
+#include "oracle/checks/betting.h"
 #include "support/rng.h"
 #include "tests/harness/harness.h"
 

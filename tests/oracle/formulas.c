@@ -1,5 +1,5 @@
 /* The mistaken formulas, against plain kernels that make each mistake, on values that round. */
-#include "oracle/formulas.h"
+#include "oracle/diagnose/formulas.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "oracle/history.h"
+#include "oracle/follow/history.h"
 #include "support/fail.h"
 #include "support/rng.h"
 

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "oracle/law.h"
+#include "oracle/evidence/law.h"
 #include "reference/pick.h"
 #include "support/rng.h"
 

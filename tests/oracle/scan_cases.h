@@ -3,7 +3,7 @@
 #ifndef DC_TESTS_ORACLE_SCAN_CASES_H
 #define DC_TESTS_ORACLE_SCAN_CASES_H
 
-#include "oracle/scan.h"
+#include "oracle/evidence/scan.h"
 
 size_t t_scan_disagreements(const dc_kernels *kernels, dc_dtype dtype);
 size_t t_widen_disagreements(const dc_kernels *kernels, dc_dtype dtype);

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "oracle/sums.h"
+#include "oracle/evidence/sums.h"
 #include "support/rng.h"
 
 Test(oracle_sums, they_agree_with_plain_loops_in_double) {

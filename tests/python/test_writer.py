@@ -160,7 +160,7 @@ writer.request("a", [])
 writer.step("a", 0, raw=[1, 0, 0, 0])
 {then}
 """
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "runners/python")}
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "runners/adapters/python")}
     return subprocess.run(
         [sys.executable, "-c", program, trace], env=environment, capture_output=True, text=True
     )

@@ -6,7 +6,7 @@
 
 #include <mpfr.h>
 
-#include "reference/penalty.h"
+#include "reference/stages/penalty.h"
 #include "support/rng.h"
 
 enum { SEED = 20240607 };

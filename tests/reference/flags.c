@@ -10,7 +10,7 @@ static const char *hash_under(const char *compiler, const char *level) {
     const char *program = t_path("bits");
     const dc_process_result *build = t_run(
         (dc_process_spec){.argv = T_ARGV(compiler, level, NATIVE, "-ffp-contract=fast", "-I.", "-Iinclude",
-                                         "tests/reference/probes/bits.c", "reference/penalty.c",
+                                         "tests/reference/probes/bits.c", "reference/stages/penalty.c",
                                          "reference/half.c", "reference/dialect.c", "-lm", "-o", program)});
     t_expect_exit(build, 0);
     return t_run((dc_process_spec){.argv = T_ARGV(program)})->out;

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "reference/penalty.h"
+#include "reference/stages/penalty.h"
 
 static dc_dialect dialect;
 

@@ -1,5 +1,6 @@
 /* The seam's arms, with values worked out from the rule. `make mutants` holds each to the mutants that it
- * claims in mutants/seam.json. This file needs only reference/seam.c, so that a mutant builds quickly. */
+ * claims in mutants/seam.json. This file needs only reference/accept/seam.c, so that a mutant builds quickly.
+ */
 #include "decodecheck/seam.h"
 
 #include <criterion/criterion.h>

@@ -1,4 +1,4 @@
-#include "mutants/arms.h"
+#include "mutants/campaign/arms.h"
 #include "tests/fuzz/targets/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,4 +1,4 @@
-#include "fixtures/npy.h"
+#include "fixtures/arrays/npy.h"
 #include "tests/fuzz/targets/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,4 +1,4 @@
-#include "fixtures/safetensors.h"
+#include "fixtures/arrays/safetensors.h"
 #include "tests/fuzz/targets/fuzz.h"
 
 static void load(int fd, size_t file_size, const dc_tensor *tensor) {

@@ -3,7 +3,7 @@
 #ifndef DC_TESTS_LLAMACPP_MOCK_H
 #define DC_TESTS_LLAMACPP_MOCK_H
 
-#include "runners/llamacpp/abi.h"
+#include "runners/adapters/llamacpp/abi.h"
 
 enum { MOCK_VOCAB = 24, MOCK_END = MOCK_VOCAB - 1, MOCK_BATCH = 64, MOCK_CONTEXT = 256 };
 

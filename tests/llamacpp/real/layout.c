@@ -2,7 +2,7 @@
  * In the second build the compiler also holds each prototype of abi.h against the real one. */
 #include <stdio.h>
 
-#include "runners/llamacpp/abi.h"
+#include "runners/adapters/llamacpp/abi.h"
 
 #define SIZE(type) printf("%s %zu\n", #type, sizeof(struct type))
 // NOLINTBEGIN(bugprone-sizeof-expression): some members are pointers

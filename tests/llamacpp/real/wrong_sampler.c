@@ -2,7 +2,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 
-#include "runners/llamacpp/abi.h"
+#include "runners/adapters/llamacpp/abi.h"
 
 struct llama_sampler *llama_sampler_init_penalties(int32_t window, float repetition, float frequency,
                                                    float presence) {

@@ -1,4 +1,5 @@
-/* An accept function that shares no code with reference/seam.c. -DFAULT=NAME plants one fault in it. */
+/* An accept function that shares no code with reference/accept/seam.c. -DFAULT=NAME plants one fault in it.
+ */
 #include "decodecheck/shim.h"
 
 #include <stdlib.h>

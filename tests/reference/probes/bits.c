@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "reference/penalty.h"
+#include "reference/stages/penalty.h"
 #include "support/rng.h"
 
 int main(void) {

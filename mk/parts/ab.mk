@@ -1,0 +1,1 @@
+APP_SOURCES += $(wildcard runners/tools/ab/*.c)

@@ -1,1 +1,0 @@
-LIB_SOURCES += $(wildcard oracle/reduce/*.c)

@@ -1,2 +1,0 @@
-LIB_SOURCES += $(wildcard oracle/stats/*.c oracle/compare/*.c)
-APP_SOURCES += $(wildcard runners/ab/*.c)

@@ -1,0 +1,212 @@
+#include "mutants/campaign/lane.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "support/files.h"
+
+#ifdef __APPLE__
+#include <crt_externs.h>
+#define environ (*_NSGetEnviron())
+#else
+extern char **environ;
+#endif
+
+static const char *const *make_environment(dc_lane *lane) {
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    const char **changes = dc_arena_alloc(&lane->arena, count + 8, sizeof *changes);
+    if (!changes)
+        return NULL;
+    const char **next = changes;
+    for (size_t i = 0; i < count; i++)
+        *next++ = dc_relocate(&lane->move, &lane->arena, environ[i]);
+    *next++ = dc_arena_printf(&lane->arena, "PWD=%s", lane->tree);
+    *next++ = dc_arena_printf(&lane->arena, "TMPDIR=%s/tmp", lane->folder);
+    /* Under a make, these carry its job server and its variables, which are not meant for the copy's. */
+    if (getenv("MAKELEVEL")) {
+        *next++ = "MAKEFLAGS";
+        *next++ = "MFLAGS";
+        *next++ = "MAKELEVEL";
+    }
+    while (next > changes)
+        if (!*--next)
+            return NULL;
+    return changes;
+}
+
+bool dc_lane_open(dc_lane *lane, const dc_plan *plan, const char *root, const char *scratch, size_t number,
+                  dc_error *error) {
+    *lane = (dc_lane){.plan = plan};
+    dc_arena *arena = &lane->arena;
+    lane->folder = dc_arena_printf(arena, "%s/%zu", scratch, number);
+    lane->tree = dc_arena_printf(arena, "%s/%zu/tree", scratch, number);
+    const char *temporary = dc_arena_printf(arena, "%s/%zu/tmp", scratch, number);
+    if (!lane->folder || !lane->tree || !temporary ||
+        !dc_relocation_init(&lane->move, arena, root, lane->tree))
+        return dc_fail_memory(error);
+    lane->build = dc_relocate(&lane->move, arena, plan->build);
+    lane->test = dc_relocate(&lane->move, arena, plan->test);
+    lane->process = (dc_process_spec){.env = make_environment(lane),
+                                      .cwd = lane->tree,
+                                      .max_memory = plan->max_memory,
+                                      .max_output = plan->max_output,
+                                      .cancel = plan->copy.cancel};
+    if (!lane->build || !lane->test || !lane->process.env)
+        return dc_fail_memory(error);
+    return dc_folder_make(lane->tree, error) && dc_folder_make(temporary, error) &&
+           dc_tree_copy(&lane->move, &plan->copy, error);
+}
+
+/* The last check before we replace or remove a file: no link on the way to it may lead out of the lane. */
+static bool is_in_lane(const dc_lane *lane, const char *path) {
+    char *folder = dc_path_folder(path), *real = folder ? realpath(folder, NULL) : NULL;
+    const bool inside = real && dc_path_below(lane->folder, real);
+    free(folder);
+    free(real);
+    return inside;
+}
+
+static size_t count_newlines(const char *text, size_t size) {
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += text[i] == '\n';
+    return count;
+}
+
+/* An edit within lines keeps their number, so that a later __LINE__ alone does not change the binary. */
+static void put_source(FILE *out, const dc_source *source, const char *prefix, const dc_edit *edit) {
+    const char *text = source->text;
+    size_t done = 0;
+    if (prefix) {
+        done = strncmp(text, "\xef\xbb\xbf", 3) == 0 && (!edit || edit->start >= 3) ? 3 : 0;
+        fputs(prefix, out);
+    }
+    if (edit) {
+        fwrite(text + done, 1, edit->start - done, out);
+        fputs(edit->replacement, out);
+        const size_t removed = count_newlines(text + edit->start, edit->end - edit->start);
+        for (size_t i = count_newlines(edit->replacement, strlen(edit->replacement));
+             edit->keeps_lines && i < removed; i++)
+            fputc('\n', out);
+        done = edit->end;
+    }
+    fwrite(text + done, 1, source->size - done, out);
+}
+
+bool dc_lane_write(const dc_lane *lane, const dc_source *source, const char *prefix, const dc_edit *edit,
+                   struct timespec *written, dc_error *error) {
+    char path[PATH_MAX];
+    struct stat status;
+    if (snprintf(path, sizeof path, "%s/%s", lane->tree, source->path) >= (int)sizeof path ||
+        !is_in_lane(lane, path) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return dc_fail(error, "%s is not in the scratch copy: --exclude, --link or a command took it away",
+                       source->path);
+    /* A new file rather than new bytes in the old one, which a command may have linked elsewhere. */
+    const int file =
+        unlink(path) == 0 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777) : -1;
+    FILE *out = file < 0 ? NULL : fdopen(file, "wb");
+    if (!out)
+        return dc_fail(error, "%s: %s", path, strerror(errno));
+    put_source(out, source, prefix, edit);
+    const bool complete = !ferror(out);
+    if (fclose(out) != 0 || !complete || stat(path, &status) != 0)
+        return dc_fail(error, "%s: %s", path, strerror(errno));
+    *written = status.st_mtim;
+    return true;
+}
+
+bool dc_lane_tick(const dc_lane *lane, struct timespec *now, dc_error *error) {
+    struct stat first, later;
+    bool ok = utimensat(AT_FDCWD, lane->folder, NULL, 0) == 0 && stat(lane->folder, &first) == 0;
+    while (ok) {
+        nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
+        ok = utimensat(AT_FDCWD, lane->folder, NULL, 0) == 0 && stat(lane->folder, &later) == 0;
+        if (ok && (dc_time_before(first.st_mtim, later.st_mtim) || *lane->process.cancel)) {
+            *now = later.st_mtim;
+            return true;
+        }
+    }
+    return dc_fail(error, "%s: %s", lane->folder, strerror(errno));
+}
+
+static bool run_command(dc_process_spec spec, const char *command, dc_process_result *run, dc_error *error) {
+    spec.argv = (const char *const[]){"/bin/sh", "-c", command, NULL};
+    if (!dc_process_run(&spec, run, error))
+        return false;
+    if (run->end != DC_CANCELLED)
+        return true;
+    dc_process_result_free(run);
+    return dc_fail(error, "interrupted");
+}
+
+bool dc_lane_build(const dc_lane *lane, double timeout, dc_process_result *run, dc_error *error) {
+    dc_process_spec spec = lane->process;
+    spec.timeout = timeout;
+    spec.merge_output = true;
+    return run_command(spec, lane->build, run, error);
+}
+
+/* Reads each file of results into `arms`, or with NULL removes it, so that no run is judged by an earlier
+ * one. */
+static bool visit_result_files(const dc_lane *lane, const char *pattern, dc_arms *arms, dc_error *error) {
+    dc_arena arena = {NULL};
+    const char *moved = dc_relocate(&lane->move, &arena, pattern);
+    char *full = moved ? dc_path_join(lane->tree, moved) : NULL;
+    glob_t found = {0};
+    bool ok = full || dc_fail_memory(error);
+    if (ok && (!dc_path_below(lane->tree, full) || strstr(pattern, "../")))
+        ok = dc_fail(error, "--results %s is outside the current folder, where jobs would share it", pattern);
+    if (ok && glob(full, 0, NULL, &found) == 0) {
+        for (size_t i = 0; ok && i < found.gl_pathc; i++) {
+            const char *path = found.gl_pathv[i];
+            if (!is_in_lane(lane, path)) {
+                ok = dc_fail(error, "--results %s leads out of the scratch copy through a link", pattern);
+            } else if (!arms) {
+                ok = unlink(path) == 0 || dc_fail(error, "--results %s: %s", pattern, strerror(errno));
+            } else {
+                size_t size;
+                char *bytes = dc_file_read(path, lane->plan->max_output, &size, NULL);
+                ok = !bytes || dc_arms_parse(arms, bytes, size) || dc_fail_memory(error);
+                free(bytes);
+            }
+        }
+        globfree(&found);
+    }
+    free(full);
+    dc_arena_free(&arena);
+    return ok;
+}
+
+static bool visit_results(const dc_lane *lane, dc_arms *arms, dc_error *error) {
+    for (const char *const *pattern = lane->plan->results; pattern && *pattern; pattern++)
+        if (!visit_result_files(lane, *pattern, arms, error))
+            return false;
+    return true;
+}
+
+bool dc_lane_test(const dc_lane *lane, double timeout, dc_process_result *run, dc_arms *arms,
+                  dc_error *error) {
+    dc_process_spec spec = lane->process;
+    spec.timeout = timeout;
+    *arms = (dc_arms){.status = NULL};
+    if (!visit_results(lane, NULL, error) || !run_command(spec, lane->test, run, error))
+        return false;
+    bool ok = visit_results(lane, arms, error);
+    /* A program that crashed has left no file, but its output may tell in which arm. */
+    if (ok && arms->names.count == 0)
+        ok = (dc_arms_parse(arms, run->out, run->out_size) && dc_arms_parse(arms, run->err, run->err_size)) ||
+             dc_fail_memory(error);
+    if (!ok) {
+        dc_process_result_free(run);
+        dc_arms_free(arms);
+    }
+    return ok;
+}

@@ -1,0 +1,160 @@
+#include "mutants/campaign/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "support/files.h"
+
+/* A file up to this size is read whole, and searched for paths if it is text. */
+enum { BUFFER = 32 << 20 };
+
+static bool walk_below(const char *folder, size_t prefix, dc_walk_visitor *visit, void *context,
+                       dc_error *error) {
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return errno == EACCES || errno == ENOENT || dc_fail(error, "%s: %s", folder, strerror(errno));
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(entries));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        char *path = dc_path_join(folder, entry->d_name);
+        struct stat status;
+        ok = path || dc_fail_memory(error);
+        if (ok && lstat(path, &status) == 0) {
+            const dc_walk_step step = visit(context, path, path + prefix, &status, error);
+            ok = step != DC_WALK_FAIL;
+            if (step == DC_WALK_ON && S_ISDIR(status.st_mode))
+                ok = walk_below(path, prefix, visit, context, error);
+        }
+        free(path);
+    }
+    closedir(entries);
+    return ok;
+}
+
+bool dc_tree_walk(const char *folder, dc_walk_visitor *visit, void *context, dc_error *error) {
+    return walk_below(folder, strlen(folder) + 1, visit, context, error);
+}
+
+typedef struct copier {
+    const dc_relocation *move;
+    const dc_copy_rules *rules;
+    char *buffer;            /* [BUFFER + 1] */
+    struct timespec started; /* the time of every relocated file, so that what depends on it is built again */
+    dc_arena arena;          /* for one entry */
+} copier;
+
+static bool matches(const char *const *patterns, const char *relative) {
+    const char *slash = strrchr(relative, '/');
+    for (; patterns && *patterns; patterns++) {
+        char pattern[PATH_MAX];
+        size_t length = (size_t)snprintf(pattern, sizeof pattern, "%s", *patterns);
+        while (length > 1 && length < sizeof pattern && pattern[length - 1] == '/')
+            pattern[--length] = 0;
+        const char *subject = strchr(pattern, '/') || !slash ? relative : slash + 1;
+        if (fnmatch(pattern + (strncmp(pattern, "./", 2) == 0 ? 2 : 0), subject, FNM_PATHNAME) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A link that ends in the tree must end in the copy, however it gets there; any other keeps its target. */
+static bool copy_link(copier *in, const char *from, const char *to) {
+    char text[PATH_MAX], real[PATH_MAX];
+    const ssize_t length = readlink(from, text, sizeof text - 1);
+    if (length < 0)
+        return false;
+    text[length] = 0;
+    const char *target = text;
+    if (text[0] == '/' || strstr(text, "..")) {
+        const bool resolves = realpath(from, real) != NULL;
+        const char *below = resolves ? dc_path_below(in->move->root, real) : NULL;
+        target = below      ? dc_arena_printf(&in->arena, "%s/%s", in->move->copy, below)
+                 : resolves ? real
+                            : dc_relocate(in->move, &in->arena, text);
+    }
+    return target && symlink(target, to) == 0;
+}
+
+static bool copy_bytes(copier *in, FILE *source, FILE *target, bool *relocated) {
+    size_t size = fread(in->buffer, 1, BUFFER, source);
+    in->buffer[size] = 0;
+    if (size < BUFFER && strlen(in->buffer) == size) {
+        const char *text = dc_relocate(in->move, &in->arena, in->buffer);
+        *relocated = text != in->buffer;
+        return text && !ferror(source) && fwrite(text, 1, strlen(text), target) == strlen(text);
+    }
+    for (; size && !*in->rules->cancel; size = fread(in->buffer, 1, BUFFER, source))
+        if (fwrite(in->buffer, 1, size, target) != size)
+            return false;
+    return !ferror(source);
+}
+
+/* Close-on-exec matters here: a program cannot be run while another lane's child holds it open for writing.
+ */
+static FILE *open_file(const char *path, int flags, mode_t mode) {
+    const int file = open(path, flags | O_CLOEXEC, mode);
+    return file < 0 ? NULL : fdopen(file, flags == O_RDONLY ? "rb" : "wb");
+}
+
+static bool copy_file(copier *in, const char *from, const char *to, const struct stat *status) {
+    FILE *source = open_file(from, O_RDONLY, 0);
+    if (!source)
+        return errno == EACCES || errno == ENOENT;
+    FILE *target = open_file(to, O_WRONLY | O_CREAT | O_EXCL, (status->st_mode & 0777) | S_IRUSR | S_IWUSR);
+    bool relocated = false;
+    bool ok = target && copy_bytes(in, source, target, &relocated);
+    ok = (!target || fclose(target) == 0) && ok;
+    const int cause = errno;
+    fclose(source);
+    errno = cause;
+    const struct timespec times[2] = {status->st_atim, relocated ? in->started : status->st_mtim};
+    return ok && utimensat(AT_FDCWD, to, times, 0) == 0;
+}
+
+static dc_walk_step copy_entry(void *context, const char *path, const char *relative,
+                               const struct stat *status, dc_error *error) {
+    static const char *const HISTORY[] = {".git", ".hg", ".svn", NULL};
+    copier *in = context;
+    dc_arena_free(&in->arena);
+    if (*in->rules->cancel) {
+        dc_error_set(error, "interrupted");
+        return DC_WALK_FAIL;
+    }
+    const bool linked = matches(in->rules->link, relative);
+    if (!linked && (matches(HISTORY, relative) || matches(in->rules->exclude, relative)))
+        return DC_WALK_SKIP;
+    const char *to = dc_arena_printf(&in->arena, "%s/%s", in->move->copy, relative);
+    bool ok = to != NULL;
+    if (ok && linked)
+        ok = symlink(path, to) == 0;
+    else if (ok && S_ISDIR(status->st_mode))
+        ok = mkdir(to, (status->st_mode & 0777) | S_IRWXU) == 0;
+    else if (ok && S_ISLNK(status->st_mode))
+        ok = copy_link(in, path, to);
+    else if (ok && S_ISREG(status->st_mode))
+        ok = copy_file(in, path, to, status);
+    if (!ok)
+        dc_error_set(error, "cannot copy %s to %s: %s (--exclude leaves it out)", relative, in->move->copy,
+                     strerror(errno));
+    return !ok ? DC_WALK_FAIL : linked ? DC_WALK_SKIP : DC_WALK_ON;
+}
+
+bool dc_tree_copy(const dc_relocation *move, const dc_copy_rules *rules, dc_error *error) {
+    struct stat folder;
+    if (stat(move->copy, &folder) != 0)
+        return dc_fail(error, "%s: %s", move->copy, strerror(errno));
+    copier in = {.move = move, .rules = rules, .buffer = malloc(BUFFER + 1), .started = folder.st_mtim};
+    const bool ok = in.buffer ? dc_tree_walk(move->root, copy_entry, &in, error) : dc_fail_memory(error);
+    free(in.buffer);
+    dc_arena_free(&in.arena);
+    return ok;
+}

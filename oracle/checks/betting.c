@@ -1,0 +1,40 @@
+#include "oracle/checks/betting.h"
+
+/* The first place is the outcome's own threshold. */
+static const double THRESHOLDS[DC_THRESHOLDS] = {0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999};
+
+/* No bet pays more than 16 times its stake, so no handful of unlikely outcomes can fail a trace. */
+static const double ODDS[DC_ODDS] = {1 / 16.0, 1 / 4.0, 1 / 2.0, 1 / 1.4, 1 / 1.15, 1 / 1.05,
+                                     1.05,     1.15,    1.4,     2,       4,        16};
+
+/* The share of the outcome's interval that lies below the threshold. Paying by share, where a point could be
+ * drawn from the interval, keeps the bet fair and the test deterministic. */
+static double share_below(dc_outcome outcome, double threshold) {
+    if (outcome.low >= threshold)
+        return 0;
+    return outcome.high <= threshold ? 1 : (threshold - outcome.low) / (outcome.high - outcome.low);
+}
+
+void dc_bet(dc_bettor *bettor, dc_outcome outcome) {
+    /* Observation n stakes a fresh 1 / (n (n + 1)) of the capital, so that a fault that begins late does not
+     * meet bets that have lost everything. These stakes add up to 1; 1 / (n + 1) is still in reserve. */
+    const double n = (double)++bettor->observations, fresh = 1 / (n * (n + 1));
+    double total = 0;
+    for (int i = 0; i < DC_THRESHOLDS; i++) {
+        const double threshold = i ? THRESHOLDS[i] : outcome.threshold,
+                     below = share_below(outcome, threshold);
+        for (int j = 0; j < DC_ODDS; j++) {
+            const double edge = ODDS[j] - 1;
+            /* The most that the payout can average under any law within `error` of ours. */
+            const double fair = 1 + edge * threshold + (edge < 0 ? -edge : edge) * outcome.error;
+            const double wealth = (bettor->wealth[i][j] + fresh) * (1 + edge * below) / fair;
+            bettor->wealth[i][j] = wealth < 1e300 ? wealth : 1e300;
+            total += bettor->wealth[i][j];
+        }
+    }
+    total = total / (DC_THRESHOLDS * DC_ODDS) + 1 / (n + 1);
+    if (total > bettor->peak)
+        bettor->peak = total;
+    bettor->below += share_below(outcome, outcome.threshold);
+    bettor->expected += outcome.threshold;
+}

@@ -1,0 +1,18 @@
+/* Naming causes: a second reading of the events, for the requests in which the first found a wrong logit. */
+#ifndef DC_ORACLE_DIAGNOSE_DIAGNOSIS_H
+#define DC_ORACLE_DIAGNOSE_DIAGNOSIS_H
+
+#include "oracle/findings.h"
+
+typedef struct dc_diagnosis dc_diagnosis;
+
+/* NULL without memory. */
+dc_diagnosis *dc_diagnosis_new(size_t vocab, const dc_dialect *dialect, const dc_result *result);
+/* Takes the events that the checker took, in the same order. False only without memory. */
+bool dc_diagnosis_event(dc_diagnosis *diagnosis, const dc_event *event);
+/* Whether more events could change the answer. */
+bool dc_diagnosis_is_open(const dc_diagnosis *diagnosis);
+/* Enters the causes in the docket's findings, unless `docket` is NULL, and frees the diagnosis. */
+void dc_diagnosis_end(dc_diagnosis *diagnosis, dc_docket *docket);
+
+#endif

@@ -1,0 +1,28 @@
+/* Trying many dialects on one trace. */
+#ifndef DC_ORACLE_DIAGNOSE_TRIALS_H
+#define DC_ORACLE_DIAGNOSE_TRIALS_H
+
+#include "decodecheck/check.h"
+
+/* Sets of checks: bit (1u << dc_check). */
+#define DC_PENALTY_CHECKS (1u << DC_CHECK_PENALTY)
+/* The checks whose outcome a dialect can change. */
+#define DC_DIALECT_CHECKS                                                                     \
+    (DC_PENALTY_CHECKS | 1u << DC_CHECK_PICK | 1u << DC_CHECK_BONUS | 1u << DC_CHECK_ACCEPT | \
+     1u << DC_CHECK_DRAW | 1u << DC_CHECK_DISTRIBUTION)
+
+typedef struct dc_trial {
+    dc_dialect dialect;
+    bool fits;         /* it settled something, and none of the chosen checks found anything */
+    unsigned failed;   /* the checks that had found something when it ended */
+    double worst_ulps; /* if it fits */
+} dc_trial;
+
+/* Reads the trace again, once for every few trials, and only as far as one of them still fits.
+ * False if the trace is malformed before that. */
+bool dc_run_trials(dc_trace *trace, unsigned checks, dc_trial *trials, size_t count, dc_error *error);
+
+/* The set of checks that found something. */
+unsigned dc_failed_checks(const dc_result *result);
+
+#endif

@@ -1,0 +1,166 @@
+/* Judging a kit's folder: every case must be there and right. After a failure, which dialect would pass. */
+#include "oracle/kit/kit.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fixtures/json/event_json.h"
+#include "oracle/diagnose/trials.h"
+
+typedef struct hearing {
+    const char *folder;
+    dc_kit kit;
+    dc_kit_shape shapes[DC_KIT_MAX_CASES];
+    bool failed[DC_KIT_MAX_CASES];
+    size_t count;
+} hearing;
+
+/* Findings about inputs that the kernel never saw would blame it for nothing. */
+static bool inputs_are_intact(const dc_kit *kit, const char *folder, const dc_kit_case *made,
+                              dc_error *error) {
+    for (dc_kit_role role = 0; role < DC_KIT_ROLE_COUNT; role++) {
+        if (!made->inputs[role])
+            continue;
+        const dc_kit_array array = dc_kit_array_of(kit, &made->shape, role);
+        void *stored = dc_kit_file_read((dc_kit_file){kit, folder, &made->shape, role}, error);
+        if (!stored)
+            return false;
+        const bool same = memcmp(stored, made->inputs[role], array.bytes) == 0;
+        free(stored);
+        if (!same)
+            return dc_fail(error,
+                           "%s/%s/%s.bin: is not what the options in kit.json give; a runner must leave "
+                           "the inputs as they are",
+                           folder, made->shape.name, array.name);
+    }
+    return true;
+}
+
+static dc_kit_file output_file(const dc_kit *kit, const char *folder, const dc_kit_shape *shape) {
+    return (dc_kit_file){kit, folder, shape, dc_kit_output_of(shape->kernel)};
+}
+
+static bool judge_stored_case(const dc_kit *kit, const char *folder, const dc_kit_shape *shape,
+                              dc_docket *docket, dc_error *error) {
+    void *output = dc_kit_file_read(output_file(kit, folder, shape), error);
+    if (!output)
+        return false;
+    dc_kit_case made;
+    const bool ok = dc_kit_case_make(kit, shape, &made, error) &&
+                    inputs_are_intact(kit, folder, &made, error) &&
+                    dc_kit_judge_case(kit, &made, output, docket, error);
+    dc_kit_case_free(&made);
+    free(output);
+    return ok;
+}
+
+static void judge_all(hearing *self, dc_docket *docket) {
+    const dc_kit_shape *first_missing = NULL;
+    size_t missing = 0;
+    dc_error error;
+    for (size_t i = 0; i < self->count; i++) {
+        const dc_kit_shape *shape = &self->shapes[i];
+        const uint64_t before = docket->result.total_findings;
+        if (dc_kit_file_is_missing(output_file(&self->kit, self->folder, shape)))
+            first_missing = missing++ ? first_missing : shape;
+        else if (judge_stored_case(&self->kit, self->folder, shape, docket, &error))
+            docket->result.kit_cases++;
+        else
+            dc_docket_stop(docket, error.message);
+        self->failed[i] = docket->result.total_findings > before;
+    }
+    if (!first_missing)
+        return;
+    dc_error_set(&error, "%s: %zu of %zu cases have no output; the first lacks %s/%s.bin", self->folder,
+                 missing, self->count, first_missing->name,
+                 dc_kit_array_of(&self->kit, first_missing, dc_kit_output_of(first_missing->kernel)).name);
+    dc_docket_stop(docket, error.message);
+}
+
+/* Tries the cases that failed first, since most dialects fall at one of those. */
+static bool passes_under(const hearing *self, const dc_dialect *dialect) {
+    dc_kit kit = self->kit;
+    kit.dialect = *dialect;
+    dc_docket *trial = dc_docket_new(&(dc_check_options){.max_findings = 1, .no_diagnosis = true});
+    bool passes = trial != NULL;
+    for (int failed = 1; failed >= 0; failed--)
+        for (size_t i = 0; passes && i < self->count; i++)
+            if (self->failed[i] == failed)
+                passes = judge_stored_case(&kit, self->folder, &self->shapes[i], trial, NULL) &&
+                         !trial->result.total_findings && !trial->result.error;
+    dc_result_free(trial ? &trial->result : NULL);
+    return passes;
+}
+
+static void name_passing_presets(const hearing *self, dc_docket *docket) {
+    size_t count = 0;
+    while (dc_dialect_preset_name(count))
+        count++;
+    const char **names = dc_arena_alloc(&docket->arena, count, sizeof *names);
+    docket->result.passing_presets = names;
+    for (size_t i = 0; names && i < count; i++)
+        if (passes_under(self, dc_dialect_preset(dc_dialect_preset_name(i))))
+            names[docket->result.passing_preset_count++] = dc_dialect_preset_name(i);
+}
+
+/* 2.5 ulps is what Vulkan allows a division; CUDA's fast math stays within 2. */
+static void name_hardware_liberties(const hearing *self, dc_docket *docket) {
+    static const struct {
+        bool flush_to_zero;
+        double division_ulps;
+        const char *fields;
+    } LIBERTIES[] = {{true, 0, "\"flush_to_zero\": true"},
+                     {false, 2.5, "\"division_ulps\": 2.5"},
+                     {true, 2.5, "\"flush_to_zero\": true, \"division_ulps\": 2.5"}};
+    for (size_t i = 0; i < DC_COUNT(LIBERTIES); i++) {
+        dc_dialect dialect = self->kit.dialect;
+        dialect.flush_to_zero |= LIBERTIES[i].flush_to_zero;
+        if (dialect.division_ulps < LIBERTIES[i].division_ulps)
+            dialect.division_ulps = LIBERTIES[i].division_ulps;
+        if (passes_under(self, &dialect)) {
+            dc_docket_warn(docket,
+                           "the kit would pass with %s in its dialect; add that only if the device's "
+                           "specification allows it",
+                           LIBERTIES[i].fields);
+            return;
+        }
+    }
+}
+
+static void hear(hearing *self, dc_docket *docket) {
+    dc_result *result = &docket->result;
+    result->dialect_name = dc_dialect_label(&self->kit.dialect);
+    result->kit_seed = self->kit.seed;
+    self->count = dc_kit_shapes(&self->kit, self->shapes);
+    dc_kit whole = self->kit;
+    whole.max_vocab = 0;
+    dc_kit_shape all[DC_KIT_MAX_CASES];
+    const size_t left_out = dc_kit_shapes(&whole, all) - self->count;
+    if (left_out)
+        dc_docket_warn(docket, "this kit leaves out %zu cases, for vocabularies above %" PRId64, left_out,
+                       self->kit.max_vocab);
+    judge_all(self, docket);
+    result->verdict = result->total_findings ? DC_FAIL : result->error ? DC_ERROR : DC_PASS;
+    const bool another_may_pass = !result->error && !(dc_failed_checks(result) & ~DC_DIALECT_CHECKS);
+    if (result->verdict == DC_FAIL && another_may_pass && !docket->options.no_diagnosis) {
+        name_passing_presets(self, docket);
+        name_hardware_liberties(self, docket);
+    }
+}
+
+dc_result *dc_check_kit(const char *folder, const dc_dialect *dialect, const dc_check_options *options) {
+    dc_docket *docket = dc_docket_new(options);
+    if (!docket)
+        return NULL;
+    docket->result.name = dc_arena_text(&docket->arena, folder);
+    hearing self = {.folder = folder};
+    dc_error error;
+    if (dc_kit_open(folder, &self.kit, &error)) {
+        self.kit.dialect = dialect ? *dialect : self.kit.dialect;
+        hear(&self, docket);
+    } else {
+        dc_docket_stop(docket, error.message);
+    }
+    return &docket->result;
+}

@@ -1,0 +1,34 @@
+/* What the trace will say of each generation: its settings, their source, and whether it can be checked. */
+#ifndef DC_RUNNERS_ADAPTERS_LLAMACPP_PLAN_H
+#define DC_RUNNERS_ADAPTERS_LLAMACPP_PLAN_H
+
+#include "runners/adapters/llamacpp/client_log.h"
+#include "runners/adapters/llamacpp/recording.h"
+#include "runners/adapters/llamacpp/summary.h"
+
+typedef struct dc_planned {
+    const dc_generation *generation;
+    const dc_answer *answer; /* or NULL */
+    const char *id;
+    dc_ids prompt;
+    dc_params params;
+    const char *unchecked; /* why its steps get no rows, or NULL */
+    bool refused;          /* a trace cannot hold its prompt or settings, so it has neither */
+} dc_planned;
+
+typedef struct dc_plan {
+    size_t vocab;
+    dc_stage sampler_order[DC_STAGE_COUNT];
+    dc_planned *requests;
+    size_t count;
+    dc_arena arena; /* free it when done */
+} dc_plan;
+
+/* `log` may be empty. `plan` starts zeroed. False without memory. */
+bool dc_plan_make(dc_plan *plan, const dc_recording *recording, const dc_client_log *log);
+bool dc_plan_summarize(const dc_plan *plan, dc_record_summary *summary);
+
+/* Writes the trace and seals it. */
+bool dc_plan_write(const dc_plan *plan, const dc_capture_options *options, dc_error *error);
+
+#endif

@@ -1,0 +1,155 @@
+#include "runners/adapters/llamacpp/record.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runners/adapters/llamacpp/launch.h"
+#include "runners/adapters/llamacpp/plan.h"
+#include "support/files.h"
+
+/* An earlier trace is replaced. Any other file at that path is the user's. */
+static bool may_replace(const char *path, dc_error *error) {
+    static const char start[] = "{\"type\":\"trace\"";
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT || dc_fail(error, "%s: %s", path, strerror(errno));
+    FILE *file = S_ISREG(status.st_mode) ? fopen(path, "r+b") : NULL;
+    if (!file)
+        return dc_fail(error, "%s: %s", path, S_ISREG(status.st_mode) ? strerror(errno) : "not a plain file");
+    char found[sizeof start] = "";
+    const size_t size = fread(found, 1, sizeof found - 1, file);
+    fclose(file);
+    return size == 0 || strcmp(found, start) == 0 ||
+           dc_fail(error, "%s exists and is not a recorded trace; remove it or choose another name", path);
+}
+
+static bool same_file(const char *first, const char *second) {
+    struct stat a, b;
+    return strcmp(first, second) == 0 ||
+           (stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
+/* Beside the trace, since that is where the user has room. The path is absolute and malloc'd. */
+static char *make_journal_folder(const char *output, dc_error *error) {
+    char *parent = dc_path_folder(output);
+    char *pattern = parent ? dc_path_join(parent, "decodecheck-recording-XXXXXX") : NULL;
+    char *folder = pattern && mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+    if (!folder)
+        dc_error_set(error, "cannot write beside %s: %s", output, strerror(errno));
+    free(pattern);
+    free(parent);
+    return folder;
+}
+
+/* False, with how it ended, unless the program succeeded or was told to stop. */
+static bool ended_well(const char *program, dc_launch_end end, dc_error *error) {
+    const int signal =
+        end.signalled ? end.status : end.status - 128; /* as a shell or llama-cli reports one */
+    const bool interrupted = signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+    if (interrupted || (!end.signalled && (end.status == 0 || end.stopped)))
+        return true;
+    if (end.signalled)
+        return dc_fail(error, "%s was ended by signal %d (%s)", program, end.status, strsignal(end.status));
+    return dc_fail(error, "%s exited with %d", program, end.status);
+}
+
+static bool fail_without_rows(const dc_record_options *options, dc_launch_end end,
+                              const dc_recording *recording, const dc_record_summary *summary,
+                              dc_error *error) {
+    const char *program = options->argv[0];
+    const char *reason = summary->unchecked_count ? summary->unchecked[0].reason : NULL;
+    if (reason && strcmp(reason, DC_BACKEND_SAMPLING) == 0)
+        dc_error_set(error, "backend sampling picks tokens inside the model's graph, where no row can be "
+                            "seen; run without --backend-sampling");
+    else if (reason)
+        dc_error_set(error, "every request used something that the oracle cannot model, such as: %s", reason);
+    else if (!ended_well(program, end, error))
+        dc_error_prefix(error, "no token was generated");
+    else if (recording->journals == 0)
+        dc_error_set(error,
+                     "%s made no call that the shim could see; it may be linked statically (`ldd` should "
+                     "list libllama), run in a container, or have loaded no model",
+                     program);
+    else if (recording->drafter_decisions > 0)
+        dc_error_set(error, "only a second context picked tokens, and that is taken for a drafter's");
+    else
+        dc_error_set(error,
+                     "%s picked no token with a llama_sampler chain; was a request sent before it "
+                     "was stopped?",
+                     program);
+    const bool stale = access(options->output, F_OK) == 0;
+    return dc_fail_within(error, "no rows were captured, so %s %s", options->output,
+                          stale ? "is still that of an earlier run" : "was not written");
+}
+
+static bool all_answers_paired(const char *path, const dc_client_log *log, const dc_plan *plan,
+                               dc_error *error) {
+    size_t strays = 0, line = 0;
+    for (size_t a = 0; a < log->count; a++) {
+        size_t i = 0;
+        while (i < plan->count && plan->requests[i].answer != &log->answers[a])
+            i++;
+        if (i == plan->count && strays++ == 0)
+            line = log->answers[a].line;
+    }
+    return strays == 0 ||
+           dc_fail(error,
+                   "%s:%zu: no generation of this run has this response's prompt length and output "
+                   "(%zu of %zu are like that)",
+                   path, line, strays, log->count);
+}
+
+static bool write_trace(const dc_record_options *options, const dc_plan *plan, dc_record_summary *summary,
+                        dc_error *error) {
+    const dc_label meta[] = {{"engine", "llama.cpp"}, {"settings_source", summary->settings_source}};
+    const dc_capture_options capture = {.path = options->output,
+                                        .meta = meta,
+                                        .meta_count = DC_COUNT(meta),
+                                        .differences = options->differences};
+    summary->written = may_replace(options->output, error) && dc_plan_write(plan, &capture, error);
+    return summary->written;
+}
+
+static bool convert(const dc_record_options *options, dc_launch_end end, const dc_recording *recording,
+                    dc_record_summary *summary, dc_error *error) {
+    /* A bad log must not cost the user the run: the trace is written without it. */
+    dc_client_log log = {0};
+    dc_error log_error;
+    const bool log_read = !options->client_log || dc_client_log_read(&log, options->client_log, &log_error);
+    if (!log_read)
+        dc_client_log_free(&log);
+    dc_plan plan = {0};
+    summary->drafter_decisions = recording->drafter_decisions;
+    bool ok =
+        (dc_plan_make(&plan, recording, &log) && dc_plan_summarize(&plan, summary)) || dc_fail_memory(error);
+    ok = ok && (summary->rows > 0 || fail_without_rows(options, end, recording, summary, error));
+    ok = ok && write_trace(options, &plan, summary, error) && ended_well(options->argv[0], end, error);
+    ok = ok && (log_read || dc_fail(error, "%s", log_error.message));
+    ok = ok && all_answers_paired(options->client_log, &log, &plan, error);
+    dc_arena_free(&plan.arena);
+    dc_client_log_free(&log);
+    return ok;
+}
+
+bool dc_record_run(const dc_record_options *options, dc_record_summary *summary, dc_error *error) {
+    if (options->client_log && same_file(options->client_log, options->output))
+        return dc_fail(error, "%s cannot be both the trace and the client's log", options->output);
+    char *shim = may_replace(options->output, error) ? dc_launch_find_shim(error) : NULL;
+    char *journals = shim ? make_journal_folder(options->output, error) : NULL;
+    dc_launch_end end;
+    dc_recording recording = {0};
+    const bool ok = journals && dc_launch(options->argv, shim, journals, &end, error) &&
+                    dc_recording_read(&recording, journals, error) &&
+                    convert(options, end, &recording, summary, error);
+    dc_recording_free(&recording);
+    if (journals)
+        dc_folder_remove(journals, NULL);
+    free(journals);
+    free(shim);
+    return ok;
+}

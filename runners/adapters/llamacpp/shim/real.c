@@ -1,0 +1,54 @@
+/* Finding libllama's own functions, and telling the program's calls from libllama's calls to itself. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runners/adapters/llamacpp/shim/shim.h"
+
+static _Thread_local unsigned depth;
+
+/* RTLD_NEXT does not see a libllama that was opened with RTLD_LOCAL, as Python opens its extensions. */
+static void *find_in_private_library(const char *name) {
+    struct link_map *map = NULL;
+    void *program = dlopen(NULL, RTLD_LAZY);
+    if (!program || dlinfo(program, RTLD_DI_LINKMAP, &map) != 0)
+        return NULL;
+    void *function = NULL;
+    for (map = map->l_next; map && !function; map = map->l_next) {
+        void *library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+        if (library && dlsym(library, "llama_sampler_chain_n")) /* which the shim does not define */
+            function = dlsym(library, name);
+        if (library && !function)
+            dlclose(library);
+    }
+    return function;
+}
+
+void *real_function(void *_Atomic *cache, const char *name, bool needed) {
+    static char absent;
+    void *function = *cache;
+    if (!function) {
+        function = dlsym(RTLD_NEXT, name);
+        if (!function)
+            function = find_in_private_library(name);
+        *cache = function = function ? function : &absent;
+    }
+    if (function != &absent)
+        return function;
+    if (needed) {
+        fprintf(stderr, "decodecheck: this libllama has no %s, so it cannot be recorded\n", name);
+        abort();
+    }
+    return NULL;
+}
+
+bool watch_begin(void) {
+    return depth++ == 0 && journal_is_on();
+}
+
+void watch_end(const bool *watched) {
+    (void)watched;
+    depth--;
+}

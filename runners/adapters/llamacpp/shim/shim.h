@@ -1,0 +1,108 @@
+/* The preloaded library. It stands in front of libllama's C interface, calls the real function each time,
+ * and writes what it saw to a journal. It changes no value. Being a preload, it has to keep global state. */
+#ifndef DC_RUNNERS_ADAPTERS_LLAMACPP_SHIM_SHIM_H
+#define DC_RUNNERS_ADAPTERS_LLAMACPP_SHIM_SHIM_H
+
+#include "runners/adapters/llamacpp/abi.h"
+#include "runners/adapters/llamacpp/journal.h"
+
+#define HOOK __attribute__((visibility("default")))
+
+/* ---- real.c: libllama's own functions ---- */
+
+/* The address of libllama's `name`, kept in *cache. If there is none: NULL, or with `needed` an abort. */
+void *real_function(void *_Atomic *cache, const char *name, bool needed);
+#define FIND_REAL(name, needed)                                    \
+    __extension__({                                                \
+        static void *_Atomic cache;                                \
+        (__typeof__(&(name)))real_function(&cache, #name, needed); \
+    })
+#define REAL(name) FIND_REAL(name, true)
+#define REAL_IF_ANY(name) FIND_REAL(name, false)
+
+/* libllama calls its own interface, as a chain does for its stages. Only the outermost call is recorded:
+ * WATCH declares `watched`, which says so. Its end also runs when a C++ exception passes. */
+bool watch_begin(void);
+void watch_end(const bool *watched);
+#define WATCH __attribute__((cleanup(watch_end), unused)) const bool watched = watch_begin()
+
+/* ---- journal.c ---- */
+
+typedef struct part {
+    const void *bytes;
+    size_t size;
+} part;
+
+bool journal_is_on(void);
+/* Writes one record, whose body is the parts end to end. Any thread may call it. */
+void journal_write(dc_record_kind kind, const void *sampler, const part *parts, size_t count);
+/* Stops recording for good, and marks the journal as incomplete. */
+void journal_fail(int number);
+
+/* ---- stages.c: what each sampler was constructed as ---- */
+
+typedef enum stage_kind {
+    /* The first ones are those of dc_stage. */
+    STAGE_BIAS = DC_STAGE_COUNT,
+    STAGE_PENALTIES,
+    STAGE_GREEDY,
+    STAGE_DRAW,
+    STAGE_OTHER
+} stage_kind;
+
+typedef struct stage {
+    int kind; /* a dc_stage or a stage_kind */
+    const char *name;
+    bool idle;             /* its settings make it do nothing */
+    const char *if_drawn;  /* a setting that the oracle cannot model, unless the chain is greedy */
+    const char *if_active; /* a setting that it can never model */
+    int32_t number;        /* the window, or k */
+    float value, frequency, presence;
+    dc_token_value *bias; /* malloc'd */
+    size_t bias_count;
+} stage;
+
+/* Remembers a new sampler, and takes over the stage's bias. Returns the sampler. */
+struct llama_sampler *stage_note(struct llama_sampler *sampler, stage description);
+/* False for a sampler that no hook made. The bias holds until that sampler is freed. */
+bool stage_find(const struct llama_sampler *sampler, stage *description);
+/* These two also take a chain. */
+void stages_copy(const struct llama_sampler *from, struct llama_sampler *to);
+void stages_forget(struct llama_sampler *sampler);
+
+bool is_chain(const struct llama_sampler *sampler);
+/* Whether this sampler makes decisions: it is a chain, or a lone stage that picks. */
+bool is_decider(const struct llama_sampler *sampler);
+/* Stage `index` of a chain, or the sampler itself as stage 0. NULL past the last. */
+struct llama_sampler *stage_at(const struct llama_sampler *sampler, int32_t index);
+
+/* ---- chain.c ---- */
+
+typedef struct chain_view {
+    dc_chain_settings settings;
+    const dc_token_value *bias;
+    size_t bias_count;
+    struct llama_sampler *boundary; /* the stage whose input is the penalized row */
+} chain_view;
+
+chain_view chain_describe(struct llama_sampler *chain);
+
+/* ---- forwards.c ---- */
+
+/* The row that this thread asked a context for last. */
+typedef struct row_source {
+    enum { NO_MODEL, UNKNOWN_ROW, TARGET_ROW, DRAFTER_ROW } kind;
+    int32_t row;
+    size_t vocab;
+    const float *logits; /* NULL if not fetched */
+    bool backend;        /* samplers have already run on it, inside the model's graph */
+    bool picked;         /* they have also picked the token */
+} row_source;
+
+row_source current_row(void);
+/* Makes this the current row, for llama_sampler_sample, which fetches it by itself. */
+void fetch_row(struct llama_context *context, int32_t row);
+/* The pick that the backend made for the current row is now recorded. */
+void consume_backend_pick(void);
+
+#endif

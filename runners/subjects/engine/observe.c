@@ -1,0 +1,123 @@
+/* How an engine is instrumented. Nothing here changes a decision: it only copies and reports.
+ *
+ * Three things matter. The request carries what the client asked for. The raw rows are copied before the
+ * penalties rewrite them. The step lists the tokens as they were selected, before any is cut or delivered. */
+#include "reference/half.h"
+#include "runners/subjects/engine/state.h"
+
+static bool record(dc_capture *capture, const dc_event *event) {
+    switch (event->type) {
+    case DC_EVENT_REQUEST:
+        return dc_capture_request(capture, &event->request);
+    case DC_EVENT_STEP:
+        return dc_capture_step(capture, &event->step);
+    case DC_EVENT_PREEMPT:
+        return dc_capture_preempt(capture, event->pause.request, event->pause.mode);
+    case DC_EVENT_RESUME:
+        return dc_capture_resume(capture, event->pause.request, event->pause.mode);
+    default:
+        return dc_capture_finish(capture, &event->finish);
+    }
+}
+
+bool dc_engine_record(dc_capture *capture, const dc_event *event, dc_error *error) {
+    return record(capture, event) || dc_fail(error, "%s", dc_capture_error(capture));
+}
+
+static bool report(dc_engine *engine, const dc_event *event) {
+    const dc_engine_setup *setup = engine->setup;
+    if (!dc_engine_record(setup->capture, event, engine->error))
+        return false;
+    const dc_flow flow = setup->listen ? setup->listen(setup->user, event, engine->error) : DC_GO_ON;
+    engine->stopping |= flow == DC_STOP_EARLY;
+    return flow != DC_FLOW_ERROR;
+}
+
+bool dc_observe_request(dc_engine *engine, const dc_sequence *sequence) {
+    dc_event event = {.type = DC_EVENT_REQUEST, .request = sequence->job->request};
+    event.request.params = &sequence->job->params;
+    event.request.has_slot = true;
+    event.request.slot = (int32_t)sequence->slot;
+    return report(engine, &event);
+}
+
+void dc_observe_rows(dc_engine *engine, const dc_round *round, dc_row_kind kind) {
+    const dc_dtype dtype = engine->workload->dtype;
+    const size_t count = round->rows * engine->vocab;
+    if (!engine->workload->capture)
+        return;
+    if (dtype != DC_F32) {
+        uint16_t *copy = kind == DC_RAW ? engine->raw : engine->penalized;
+        for (size_t i = 0; i < count; i++)
+            copy[i] = dc_half_from_float(dtype, round->logits[i]);
+    } else if (kind == DC_RAW) {
+        /* Penalized f32 rows need no copy: nothing rewrites them before the step is reported. */
+        memcpy(engine->raw, round->logits, count * sizeof *round->logits);
+    }
+}
+
+static void add_rows(const dc_engine *engine, const dc_round *round, dc_step *step) {
+    const dc_dtype dtype = engine->workload->dtype;
+    step->raw = step->penalized = (dc_rows){engine->raw, dtype, round->rows, engine->vocab};
+    step->penalized.data = dtype == DC_F32 ? round->logits : engine->penalized;
+}
+
+/* `uniforms` has room for one a draft. */
+static void add_evidence(const dc_engine *engine, const dc_round *round, dc_uniform *uniforms,
+                         dc_step *step) {
+    const dc_evidence evidence = engine->workload->evidence;
+    const dc_draft *draft = &round->draft;
+    if (evidence >= DC_EVIDENCE_Q && draft->count > 0) {
+        step->q_one_hot = draft->q.one_hot != NULL;
+        if (draft->q.values)
+            step->q = (dc_rows){draft->q.values, DC_F32, draft->count, engine->vocab};
+    }
+    if (evidence < DC_EVIDENCE_UNIFORMS)
+        return;
+    step->u_accept_count = round->token_count < draft->count ? round->token_count : draft->count;
+    step->u_accept = step->u_accept_count ? uniforms : NULL;
+    for (size_t i = 0; i < step->u_accept_count; i++)
+        uniforms[i] = (dc_uniform){true, round->u_accept[i]};
+    step->u_sample = (dc_uniform){true, round->u_sample};
+}
+
+bool dc_observe_step(dc_engine *engine, const dc_round *round) {
+    static const char *const paths[] = {
+        [DC_PREFILL] = "prefill", [DC_DECODE] = "decode", [DC_VERIFY] = "verify"};
+    const dc_timing ms[] = {
+        {paths[round->path], round->forward_ms}, {"accept", round->accept_ms}, {"draft", round->draft_ms}};
+    dc_uniform uniforms[DC_ENGINE_MAX_K];
+    dc_event event = {.type = DC_EVENT_STEP,
+                      .step = {.request = round->sequence->job->request.id,
+                               .has_anchor = true,
+                               .anchor = round->fed[0],
+                               .drafts = {round->fed + 1, round->draft.count},
+                               .tokens = {round->tokens, round->token_count},
+                               .uncaptured = !engine->workload->capture,
+                               .ms = ms,
+                               .ms_count = round->path == DC_VERIFY ? 3 : 2}};
+    if (engine->workload->capture) {
+        add_rows(engine, round, &event.step);
+        if (dc_sequence_samples(round->sequence))
+            add_evidence(engine, round, uniforms, &event.step);
+    }
+    return report(engine, &event);
+}
+
+bool dc_observe_pause(dc_engine *engine, const dc_sequence *sequence, dc_event_type type) {
+    const dc_event event = {
+        .type = type, .pause = {sequence->job->request.id, dc_preemption_names[engine->workload->preempt]}};
+    return report(engine, &event);
+}
+
+bool dc_observe_finish(dc_engine *engine, const dc_sequence *sequence, dc_ids output, bool cut) {
+    const dc_event event = {.type = DC_EVENT_FINISH,
+                            .finish = {.request = sequence->job->request.id,
+                                       .has_output = true,
+                                       .output = output,
+                                       .cut = cut,
+                                       .rounds = {true, sequence->rounds},
+                                       .proposed = {true, sequence->proposed},
+                                       .accepted = {true, sequence->accepted}}};
+    return report(engine, &event);
+}

@@ -1,0 +1,179 @@
+#include "runners/subjects/engine/stages.h"
+
+/* ---- History ---- */
+
+bool dc_remember(dc_engine *engine, dc_sequence *sequence, dc_ids tokens, dc_readers readers) {
+    return dc_ledger_add(&sequence->ledger, tokens.ids, tokens.count, readers) ||
+           dc_fail_memory(engine->error);
+}
+
+dc_ids dc_history_prompt(const dc_engine *engine, const dc_sequence *sequence) {
+    const dc_ids prompt = sequence->job->request.prompt;
+    if (engine->workload->dialect.history_start == DC_FROM_LAST_PROMPT_TOKEN)
+        return (dc_ids){prompt.ids + prompt.count - 1, 1};
+    return prompt;
+}
+
+dc_readers dc_prompt_readers(const dc_engine *engine) {
+    const dc_dialect *dialect = &engine->workload->dialect;
+    return (dc_readers){dialect->repetition_reads == DC_READS_ALL, dialect->counts_read == DC_READS_ALL};
+}
+
+static bool start_history(dc_engine *engine, dc_sequence *sequence) {
+    return dc_remember(engine, sequence, dc_history_prompt(engine, sequence), dc_prompt_readers(engine));
+}
+
+static bool resume_history(dc_engine *engine, dc_sequence *sequence) {
+    return engine->stages->start_history(engine, sequence) &&
+           dc_remember(engine, sequence, dc_sequence_output(sequence), DC_ALL_READERS);
+}
+
+static bool extend_history(dc_engine *engine, dc_round *round) {
+    return dc_remember(engine, round->sequence, (dc_ids){round->tokens, round->token_count}, DC_ALL_READERS);
+}
+
+static int32_t anchor(const dc_sequence *sequence) {
+    return sequence->tokens[sequence->length - 1];
+}
+
+/* ---- Penalties ---- */
+
+/* The leading rows in which min_tokens still bans the stop tokens. */
+static size_t banned_rows(const dc_round *round, const dc_params *params) {
+    const int64_t missing = params->min_tokens - (int64_t)dc_sequence_output(round->sequence).count;
+    return missing <= 0 ? 0 : (uint64_t)missing < round->rows ? (size_t)missing : round->rows;
+}
+
+size_t dc_counted_drafts(const dc_engine *engine, const dc_round *round) {
+    return engine->workload->dialect.drafts_counted ? round->draft.count : 0;
+}
+
+bool dc_rewrite_rows(dc_engine *engine, dc_round *round, const dc_params *params, size_t counted_drafts) {
+    const dc_backend *backend = engine->workload->backend;
+    dc_ledger *ledger = &round->sequence->ledger;
+    if (!dc_ledger_flush(ledger, backend, engine->tables, round->lane->index, engine->error))
+        return false;
+
+    /* The drafts stand in the ledger only for as long as it takes to read off their changes. */
+    const size_t settled = ledger->count;
+    if (!dc_remember(engine, round->sequence, (dc_ids){round->draft.ids, counted_drafts}, DC_ALL_READERS))
+        return false;
+    dc_count_change prefix[2 * DC_ENGINE_MAX_K];
+    size_t prefix_ends[DC_ENGINE_MAX_ROWS] = {0}, end = 0;
+    for (size_t row = 1; row < round->rows; row++) {
+        if (row <= counted_drafts)
+            end += dc_ledger_changes(ledger, settled + row - 1, prefix + end);
+        prefix_ends[row] = end;
+    }
+    ledger->count = settled;
+
+    const dc_rewrite job = {.lane = round->lane->index,
+                            .logits = round->logits,
+                            .rows = round->rows,
+                            .params = params,
+                            .prefix = prefix,
+                            .prefix_ends = prefix_ends,
+                            .banned = params->stop_tokens,
+                            .banned_rows = banned_rows(round, params),
+                            .picks = round->picks};
+    return backend->rewrite(engine->tables, &job, engine->error);
+}
+
+static bool penalize(dc_engine *engine, dc_round *round) {
+    return dc_rewrite_rows(engine, round, &round->sequence->job->params, dc_counted_drafts(engine, round));
+}
+
+/* ---- Decisions ---- */
+
+bool dc_seam_agrees(dc_engine *engine, dc_seam_status status) {
+    return status == DC_SEAM_OK ||
+           dc_fail(engine->error, "the seam refused a round: %s", dc_seam_status_name(status));
+}
+
+static bool draw_draft(dc_engine *engine, dc_sequence *sequence, const float *q, int32_t *token) {
+    return dc_seam_agrees(engine, dc_seam_draw(q, engine->vocab, dc_rng_float(&sequence->rng), token));
+}
+
+bool dc_weigh_rows(dc_engine *engine, dc_round *round, const dc_params *params) {
+    const size_t vocab = engine->vocab, banning = banned_rows(round, params);
+    const bool samples = params->temperature > 0;
+    for (size_t row = 0; row < round->rows; row++) {
+        const dc_ids banned = row < banning ? params->stop_tokens : (dc_ids){0};
+        if (round->picks[row] < 0 ||
+            (samples && !dc_sampler_weigh(&engine->sampler, params, round->logits + row * vocab, banned,
+                                          engine->p + row * vocab)))
+            return dc_fail(engine->error, "request \"%s\": every token is banned, NaN or -inf",
+                           round->sequence->job->request.id);
+    }
+    if (samples)
+        round->p = (dc_seam_rows){.count = round->rows, .values = engine->p, .width = vocab};
+    else
+        round->p = (dc_seam_rows){.count = round->rows, .one_hot = round->picks};
+    return true;
+}
+
+static bool weigh(dc_engine *engine, dc_round *round) {
+    return dc_weigh_rows(engine, round, &round->sequence->job->params);
+}
+
+static void draw_uniforms(dc_round *round) {
+    for (size_t i = 0; i < round->draft.count; i++)
+        round->u_accept[i] = dc_rng_float(&round->sequence->rng);
+    round->u_sample = dc_rng_float(&round->sequence->rng);
+}
+
+static bool decide(dc_engine *engine, dc_round *round) {
+    if (round->draft.count == 0) {
+        round->tokens[0] = round->picks[0];
+        round->token_count = 1;
+        return round->p.one_hot || dc_seam_agrees(engine, dc_seam_draw(round->p.values, engine->vocab,
+                                                                       round->u_sample, round->tokens));
+    }
+    const dc_seam_round question = {.vocab = engine->vocab,
+                                    .draft = round->draft,
+                                    .p = round->p,
+                                    .u_accept = round->u_accept,
+                                    .u_sample = round->u_sample};
+    dc_seam_outcome outcome;
+    const dc_seam_status status = dc_seam_decide(&question, round->tokens, &outcome);
+    round->token_count = outcome.emitted;
+    round->accepted = outcome.accepted;
+    return dc_seam_agrees(engine, status);
+}
+
+/* ---- Delivery ---- */
+
+static void update_stats(const dc_round *round) {
+    round->sequence->rounds += round->draft.count > 0;
+    round->sequence->proposed += (int64_t)round->draft.count;
+    round->sequence->accepted += (int64_t)round->accepted;
+}
+
+static size_t deliver(const dc_sequence *sequence) {
+    bool complete;
+    return dc_sequence_end(sequence, &complete);
+}
+
+const dc_stages dc_honest_stages = {start_history,  resume_history, draw_draft,    anchor,
+                                    penalize,       weigh,          draw_uniforms, decide,
+                                    extend_history, update_stats,   deliver};
+
+dc_stages dc_stages_with(const dc_stages *replaced) {
+    dc_stages stages = dc_honest_stages;
+    if (!replaced)
+        return stages;
+#define TAKE(stage) stages.stage = replaced->stage ? replaced->stage : stages.stage
+    TAKE(start_history);
+    TAKE(resume_history);
+    TAKE(draw_draft);
+    TAKE(anchor);
+    TAKE(penalize);
+    TAKE(weigh);
+    TAKE(draw_uniforms);
+    TAKE(decide);
+    TAKE(extend_history);
+    TAKE(update_stats);
+    TAKE(deliver);
+#undef TAKE
+    return stages;
+}

@@ -1,0 +1,108 @@
+/* One turn of the decode loop: draft, run the target, and settle each lane's round. */
+#include <string.h>
+
+#include "runners/subjects/engine/stages.h"
+#include "support/clock.h"
+
+/* A batch's time is shared equally among its lanes. */
+static double ms_each(double start, size_t lanes) {
+    return (dc_now() - start) * 1e3 / (double)lanes;
+}
+
+static void append_tokens(const dc_round *round) {
+    dc_sequence *sequence = round->sequence;
+    dc_lane *lane = round->lane;
+    memcpy(sequence->tokens + sequence->length, round->tokens, round->token_count * sizeof *round->tokens);
+    sequence->length += round->token_count;
+    /* Both caches forget the rejected drafts, and neither holds the new anchor. */
+    lane->target.length = sequence->length - 1;
+    if (lane->drafter.length > lane->target.length)
+        lane->drafter.length = lane->target.length;
+    lane->steps++;
+}
+
+static bool settle(dc_engine *engine, dc_round *round) {
+    const dc_stages *stages = engine->stages;
+    dc_round_all(engine->workload->dtype, round->logits, round->rows * engine->vocab);
+    dc_observe_rows(engine, round, DC_RAW);
+
+    const double start = dc_now();
+    if (!stages->penalize(engine, round) || !stages->weigh(engine, round))
+        return false;
+    if (dc_sequence_samples(round->sequence))
+        stages->draw_uniforms(round);
+    if (!stages->decide(engine, round) || !stages->extend_history(engine, round))
+        return false;
+    stages->update_stats(round);
+    append_tokens(round);
+    round->accept_ms = ms_each(start, 1);
+
+    dc_observe_rows(engine, round, DC_PENALIZED);
+    return dc_observe_step(engine, round) && dc_review_lane(engine, round->lane);
+}
+
+static dc_segment target_input(const dc_engine *engine, dc_round *round) {
+    const dc_sequence *sequence = round->sequence;
+    round->rows = round->draft.count + 1;
+    if (round->path == DC_PREFILL) {
+        round->fed[0] = sequence->tokens[sequence->length - 1];
+        return (dc_segment){&round->lane->target, sequence->tokens, sequence->length, 1, NULL};
+    }
+    round->fed[0] = engine->stages->anchor(sequence);
+    for (size_t i = 0; i < round->draft.count; i++)
+        round->fed[i + 1] = round->draft.ids[i];
+    return (dc_segment){&round->lane->target, round->fed, round->rows, round->rows, NULL};
+}
+
+/* One forward for those of the rounds that take this path. */
+static bool run_path(dc_engine *engine, dc_path path, size_t count) {
+    dc_segment segments[DC_ENGINE_MAX_LANES];
+    dc_round *owners[DC_ENGINE_MAX_LANES];
+    size_t batch = 0;
+    for (size_t i = 0; i < count; i++)
+        if (engine->rounds[i].path == path) {
+            owners[batch] = &engine->rounds[i];
+            segments[batch++] = target_input(engine, &engine->rounds[i]);
+        }
+    if (batch == 0)
+        return true;
+    const double start = dc_now();
+    if (!dc_forward_run(&engine->target, path, segments, batch, engine->error))
+        return false;
+    const double ms = ms_each(start, batch);
+    for (size_t i = 0; i < batch && !engine->stopping; i++) {
+        owners[i]->logits = segments[i].logits;
+        owners[i]->forward_ms = ms;
+        if (!settle(engine, owners[i]))
+            return false;
+    }
+    return true;
+}
+
+/* Opens a round for each busy lane whose cache is empty, or for each whose cache is not. */
+static size_t open_rounds(dc_engine *engine, bool prefill) {
+    size_t count = 0;
+    for (size_t i = 0; i < engine->workload->lanes; i++) {
+        dc_lane *lane = &engine->lanes[i];
+        if (lane->sequence && (lane->target.length == 0) == prefill)
+            engine->rounds[count++] =
+                (dc_round){.lane = lane, .sequence = lane->sequence, .path = DC_PREFILL};
+    }
+    return count;
+}
+
+bool dc_step_lanes(dc_engine *engine) {
+    size_t count = open_rounds(engine, true);
+    if (count > 0)
+        return run_path(engine, DC_PREFILL, count);
+
+    count = open_rounds(engine, false);
+    const double start = dc_now();
+    if (!dc_draft_rounds(engine, engine->rounds, count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        engine->rounds[i].draft_ms = ms_each(start, count);
+        engine->rounds[i].path = engine->rounds[i].draft.count > 0 ? DC_VERIFY : DC_DECODE;
+    }
+    return run_path(engine, DC_DECODE, count) && run_path(engine, DC_VERIFY, count);
+}
