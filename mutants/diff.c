@@ -33,7 +33,7 @@ static void put_lines(FILE *out, char sign, const char *text, size_t size) {
     }
 }
 
-static bool put_hunk(FILE *out, const dc_source *source, const dc_edit *edit) {
+static bool put_hunk(FILE *out, const dc_source_file *source, const dc_edit *edit) {
     const char *text = source->text;
     const size_t first = line_start(text, edit->start), last = line_end(text, edit->end);
     size_t before = first, after = last;

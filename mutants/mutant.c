@@ -52,7 +52,7 @@ static const char *path_from_root(dc_mutants *set, const char *path, dc_error *e
 }
 
 bool dc_mutants_load_source(dc_mutants *set, const char *path, size_t *index, dc_error *error) {
-    dc_source source = {.path = path_from_root(set, path, error)};
+    dc_source_file source = {.path = path_from_root(set, path, error)};
     if (!source.path)
         return false;
     for (*index = 0; *index < set->source_count; ++*index)
@@ -189,7 +189,7 @@ bool dc_mutants_find(const dc_mutants *set, const char *selector, size_t *index,
     return ok;
 }
 
-dc_position dc_source_position(const dc_source *source, size_t offset) {
+dc_position dc_source_position(const dc_source_file *source, size_t offset) {
     dc_position position = {1, 1};
     for (size_t at = 0; at < offset; at++)
         if (source->text[at] == '\n')

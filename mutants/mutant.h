@@ -10,12 +10,12 @@
 /* Only patches apply to DC_LANGUAGE_OTHER. */
 typedef enum dc_language { DC_LANGUAGE_OTHER, DC_LANGUAGE_C, DC_LANGUAGE_CXX } dc_language;
 
-typedef struct dc_source {
+typedef struct dc_source_file {
     const char *path; /* from the project's root, with no link in it */
     const char *text;
     size_t size;
     dc_language language;
-} dc_source;
+} dc_source_file;
 
 /* Bytes [start, end) of a source give way to `replacement`. */
 typedef struct dc_edit {
@@ -57,7 +57,7 @@ typedef struct dc_mutant {
 /* Start from {.root = the project's real path}. */
 typedef struct dc_mutants {
     const char *root;
-    dc_source *sources;
+    dc_source_file *sources;
     size_t source_count, source_capacity;
     dc_mutant *items;
     size_t count, capacity;
@@ -83,7 +83,7 @@ typedef struct dc_position {
     size_t line, column; /* from 1; a column counts characters */
 } dc_position;
 
-dc_position dc_source_position(const dc_source *source, size_t offset);
+dc_position dc_source_position(const dc_source_file *source, size_t offset);
 /* The mutant as a unified diff that `patch -p1` and --patch take. Malloc'd; NULL without memory. */
 char *dc_mutant_diff(const dc_mutants *set, const dc_mutant *mutant);
 

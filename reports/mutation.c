@@ -70,9 +70,9 @@ static char *render_witness(const dc_matrix *matrix, size_t mutant, bool as_arm)
         return NULL;
     snprintf(name, sizeof name, "kills_%s", matrix->set->items[mutant].id);
     if (as_arm)
-        dc_report_witness_arm(out, matrix->trials[mutant].witness, matrix->arms.framework, name);
+        dc_report_witness_arm(out, matrix->results[mutant].witness, matrix->arms.framework, name);
     else
-        dc_report_witness(out, matrix->trials[mutant].witness, "original", "mutant");
+        dc_report_witness(out, matrix->results[mutant].witness, "original", "mutant");
     if (fclose(out) == 0)
         return text;
     free(text);
@@ -90,7 +90,7 @@ static void put_survivor(report *page, size_t index) {
     put_mutant(page, index);
     fputc('\n', page->out);
     put_block(page, "diff", dc_mutant_diff(matrix->set, &matrix->set->items[index]));
-    if (matrix->trials[index].witness) {
+    if (matrix->results[index].witness) {
         fputs("The smallest round that tells it from the original:\n", page->out);
         put_block(page, "text", render_witness(matrix, index, false));
         fprintf(page->out, "An arm that kills it, to paste %s:\n",
@@ -107,8 +107,8 @@ static void put_survivors(report *page) {
     const dc_matrix *matrix = page->matrix;
     page->heading = "Survivors";
     for (size_t i = 0; i < matrix->set->count; i++)
-        if (matrix->set->items[i].selected && matrix->trials[i].outcome == DC_MUTANT_SURVIVED &&
-            (!dc_config_reason(matrix->config, i) || matrix->trials[i].witness))
+        if (matrix->set->items[i].selected && matrix->results[i].outcome == DC_MUTANT_SURVIVED &&
+            (!dc_config_reason(matrix->config, i) || matrix->results[i].witness))
             put_survivor(page, i);
 }
 
@@ -124,7 +124,8 @@ static void put_broken_promises(report *page) {
         put_text(page, claim->arm);
         fputs("\" does not kill ", page->out);
         put_mutant(page, claim->mutant);
-        fprintf(page->out, " (its outcome: %s)\n", dc_outcome_name(matrix->trials[claim->mutant].outcome));
+        fprintf(page->out, " (its outcome: %s)\n",
+                dc_mutant_outcome_name(matrix->results[claim->mutant].outcome));
     }
     page->heading = "Declared equivalent, but not";
     for (size_t i = 0; i < matrix->set->count; i++)
@@ -132,8 +133,8 @@ static void put_broken_promises(report *page) {
             begin_item(page);
             put_mutant(page, i);
             fprintf(page->out, " (%s)\n",
-                    matrix->trials[i].witness ? "a round tells it from the original"
-                                              : dc_outcome_name(matrix->trials[i].outcome));
+                    matrix->results[i].witness ? "a round tells it from the original"
+                                               : dc_mutant_outcome_name(matrix->results[i].outcome));
         }
 }
 
@@ -164,11 +165,11 @@ static void put_remarks(report *page) {
             !dc_is_false_equivalent(matrix, i))
             put_remark(page, i, dc_config_reason(matrix->config, i));
     static const char *const HEADINGS[] = {"Killed by an unknown arm", "Crashed", "Timed out", "Unbuildable"};
-    for (dc_outcome outcome = 0; outcome < DC_COUNT(HEADINGS); outcome++) {
+    for (dc_mutant_outcome outcome = 0; outcome < DC_COUNT(HEADINGS); outcome++) {
         page->heading = HEADINGS[outcome];
         for (size_t i = 0; i < matrix->set->count; i++)
-            if (matrix->trials[i].outcome == outcome && *matrix->trials[i].detail)
-                put_remark(page, i, matrix->trials[i].detail);
+            if (matrix->results[i].outcome == outcome && *matrix->results[i].detail)
+                put_remark(page, i, matrix->results[i].detail);
     }
 }
 
@@ -226,8 +227,9 @@ static void put_verdict(const report *page) {
     put_count(out, &separator, matrix->skipped_arms, "skipped arm", "skipped arms");
     put_count(out, &separator, matrix->jobs, "job", "jobs");
     fprintf(out, ", %.1f s:", matrix->setup_seconds + matrix->mutant_seconds);
-    for (dc_outcome outcome = 0; outcome < DC_OUTCOME_COUNT; outcome++)
-        fprintf(out, "%s %zu %s", outcome ? "," : "", matrix->counts[outcome], dc_outcome_name(outcome));
+    for (dc_mutant_outcome outcome = 0; outcome < DC_MUTANT_OUTCOME_COUNT; outcome++)
+        fprintf(out, "%s %zu %s", outcome ? "," : "", matrix->counts[outcome],
+                dc_mutant_outcome_name(outcome));
     if (matrix->equivalent)
         fprintf(out, " (%zu declared equivalent)", matrix->equivalent);
     fputs(page->markup == DC_MARKDOWN ? "\n\n" : "\n", out);

@@ -4,11 +4,11 @@
 #include "reports/mutation.h"
 #include "reports/table.h"
 
-static char cell_letter(const dc_trial *trial, size_t arm) {
+static char cell_letter(const dc_mutant_result *result, size_t arm) {
     static const char LETTERS[] = {
         [DC_ARM_ABSENT] = '-',    [DC_ARM_SKIPPED] = '-', [DC_ARM_PASSED] = '.', [DC_ARM_UNFINISHED] = 'C',
         [DC_ARM_TIMED_OUT] = 'T', [DC_ARM_CRASHED] = 'C', [DC_ARM_FAILED] = 'K'};
-    return LETTERS[trial->cells[arm]];
+    return LETTERS[result->cells[arm]];
 }
 
 static size_t line_of(const dc_mutants *set, const dc_mutant *mutant) {
@@ -16,10 +16,10 @@ static size_t line_of(const dc_mutants *set, const dc_mutant *mutant) {
 }
 
 static const char *outcome_word(const dc_matrix *matrix, size_t mutant) {
-    const dc_outcome outcome = matrix->trials[mutant].outcome;
+    const dc_mutant_outcome outcome = matrix->results[mutant].outcome;
     const bool explained =
         dc_config_reason(matrix->config, mutant) && !dc_is_false_equivalent(matrix, mutant);
-    return outcome == DC_MUTANT_SURVIVED && explained ? "equivalent" : dc_outcome_name(outcome);
+    return outcome == DC_MUTANT_SURVIVED && explained ? "equivalent" : dc_mutant_outcome_name(outcome);
 }
 
 /* One character for each arm, under its number written downwards. */
@@ -38,7 +38,7 @@ static void put_text_matrix(FILE *out, const dc_matrix *matrix) {
         if (!set->items[i].selected)
             continue;
         for (size_t arm = 0; arm < arms; arm++)
-            fputc(cell_letter(&matrix->trials[i], arm), out);
+            fputc(cell_letter(&matrix->results[i], arm), out);
         fprintf(out, "  %s  %-11s %5zu  ", set->items[i].id, outcome_word(matrix, i),
                 line_of(set, &set->items[i]));
         dc_put_text(out, DC_TERMINAL, set->items[i].name);
@@ -70,7 +70,7 @@ bool dc_report_kill_matrix(FILE *out, dc_markup markup, const dc_matrix *matrix)
         dc_table_cell(&table, "%zu", line_of(set, &set->items[i]));
         dc_table_cell(&table, "%s", set->items[i].name);
         for (size_t arm = 0; arm < arms; arm++)
-            dc_table_cell(&table, "%c", cell_letter(&matrix->trials[i], arm));
+            dc_table_cell(&table, "%c", cell_letter(&matrix->results[i], arm));
     }
     return dc_table_print(out, markup, &table);
 }
@@ -79,8 +79,8 @@ static const char *unique_kills(const dc_matrix *matrix, size_t arm, dc_arena *a
     const size_t width = sizeof matrix->set->items->id;
     char *ids = dc_arena_alloc(arena, matrix->scores[arm].unique + 1, width), *end = ids;
     for (size_t i = 0; ids && matrix->scores[arm].unique && i < matrix->set->count; i++) {
-        const dc_trial *trial = &matrix->trials[i];
-        if (trial->cells && dc_arm_kills(trial->cells[arm]) && dc_sole_killer(matrix, i) == arm)
+        const dc_mutant_result *result = &matrix->results[i];
+        if (result->cells && dc_arm_kills(result->cells[arm]) && dc_sole_killer(matrix, i) == arm)
             end += snprintf(end, width + 1, "%s%s", end > ids ? " " : "", matrix->set->items[i].id);
     }
     return ids;

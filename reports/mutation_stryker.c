@@ -5,7 +5,7 @@
 #include "reports/mutation.h"
 #include "support/json.h"
 
-static void add_position(cJSON *location, const char *key, const dc_source *source, size_t offset) {
+static void add_position(cJSON *location, const char *key, const dc_source_file *source, size_t offset) {
     const dc_position position = dc_source_position(source, offset);
     cJSON *object = dc_json_object(location, key);
     dc_json_int(object, "line", (int64_t)position.line);
@@ -14,44 +14,44 @@ static void add_position(cJSON *location, const char *key, const dc_source *sour
 
 /* The format has no word for same-binary or equivalent. Both are Ignored, and the reason tells them apart. */
 static void add_status(cJSON *object, const dc_matrix *matrix, size_t index) {
-    static const char *const STATUS[DC_OUTCOME_COUNT] = {"Killed",       "RuntimeError", "Timeout",
-                                                         "CompileError", "Ignored",      "Survived"};
-    const dc_trial *trial = &matrix->trials[index];
+    static const char *const STATUS[DC_MUTANT_OUTCOME_COUNT] = {"Killed",       "RuntimeError", "Timeout",
+                                                                "CompileError", "Ignored",      "Survived"};
+    const dc_mutant_result *result = &matrix->results[index];
     const char *reason = dc_config_reason(matrix->config, index);
     const bool false_equivalent = dc_is_false_equivalent(matrix, index);
-    const bool equivalent = reason && !false_equivalent && trial->outcome == DC_MUTANT_SURVIVED;
-    dc_json_text(object, "status", equivalent ? "Ignored" : STATUS[trial->outcome]);
-    char *arm = trial->witness ? dc_report_missing_arm(matrix, index) : NULL;
+    const bool equivalent = reason && !false_equivalent && result->outcome == DC_MUTANT_SURVIVED;
+    dc_json_text(object, "status", equivalent ? "Ignored" : STATUS[result->outcome]);
+    char *arm = result->witness ? dc_report_missing_arm(matrix, index) : NULL;
     dc_arena arena = {NULL};
-    const char *detail = equivalent ? reason : arm ? arm : trial->detail;
-    const char *text =
-        dc_arena_printf(&arena, "%s%s%s%s", equivalent ? "equivalent" : dc_outcome_name(trial->outcome),
-                        false_equivalent ? ", though declared equivalent" : "",
-                        arm       ? "; this arm kills it:\n"
-                        : *detail ? ": "
-                                  : "",
-                        detail);
+    const char *detail = equivalent ? reason : arm ? arm : result->detail;
+    const char *text = dc_arena_printf(&arena, "%s%s%s%s",
+                                       equivalent ? "equivalent" : dc_mutant_outcome_name(result->outcome),
+                                       false_equivalent ? ", though declared equivalent" : "",
+                                       arm       ? "; this arm kills it:\n"
+                                       : *detail ? ": "
+                                                 : "",
+                                       detail);
     dc_json_text(object, "statusReason", text ? text : detail);
     dc_arena_free(&arena);
     free(arm);
 }
 
 static void add_result(cJSON *object, const dc_matrix *matrix, size_t index) {
-    const dc_trial *trial = &matrix->trials[index];
+    const dc_mutant_result *result = &matrix->results[index];
     add_status(object, matrix, index);
     cJSON *killers = dc_json_array(object, "killedBy");
     int64_t completed = 0;
     for (size_t arm = 0; arm < matrix->arms.names.count; arm++) {
-        completed += trial->cells[arm] >= DC_ARM_PASSED;
-        if (dc_arm_kills(trial->cells[arm]))
+        completed += result->cells[arm] >= DC_ARM_PASSED;
+        if (dc_arm_kills(result->cells[arm]))
             dc_json_text(killers, NULL, dc_arm_name(&matrix->arms, arm));
     }
     dc_json_int(object, "testsCompleted", completed);
-    dc_json_int(object, "duration", (int64_t)(trial->seconds * 1000));
+    dc_json_int(object, "duration", (int64_t)(result->seconds * 1000));
 }
 
 static void add_file(cJSON *files, const dc_mutants *set, size_t index, const dc_matrix *matrix) {
-    const dc_source *source = &set->sources[index];
+    const dc_source_file *source = &set->sources[index];
     const char *extension = strrchr(source->path, '.');
     cJSON *file = dc_json_object(files, source->path);
     dc_json_text(file, "language",

@@ -100,11 +100,11 @@ static double measure(const rig *real, const char *name, const char *settings, d
 int main(int argc, char **argv) {
     static const struct {
         const char *name, *settings;
-    } cases[] = {{"plain, 1 lane", "{\"drafter\":\"none\",\"lanes\":1,\"request_count\":2}"},
-                 {"speculative, 1 lane", "{\"lanes\":1,\"request_count\":2}"},
-                 {"plain, 16 lanes", "{\"drafter\":\"none\"}"},
-                 {"speculative, 16 lanes", "{}"},
-                 {"sampled with q, 16 lanes", "{\"params\":{\"temperature\":0.7}}"}};
+    } cases[] = {{"plain, 1 slot", "{\"drafter\":\"none\",\"slots\":1,\"request_count\":2}"},
+                 {"speculative, 1 slot", "{\"slots\":1,\"request_count\":2}"},
+                 {"plain, 16 slots", "{\"drafter\":\"none\"}"},
+                 {"speculative, 16 slots", "{}"},
+                 {"sampled with q, 16 slots", "{\"params\":{\"temperature\":0.7}}"}};
     rig_require(argc == 4, &(dc_error){"usage: capture FIXTURE MODEL DRAFTER"});
     rig real;
     rig_open(&real, argv + 1);

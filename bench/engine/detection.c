@@ -14,29 +14,31 @@ static const char SETTINGS[] =
     "\"presence_penalty\":0,\"max_tokens\":64}}";
 
 /* `real` is NULL for the small model. Infinite if the fault was not caught. */
-static double rounds_to_catch(const rig *real, const dc_fault *fault, uint64_t seed, dc_evidence *evidence) {
+static double rounds_to_catch(const rig *real, const dc_fault *fault, uint64_t seed,
+                              dc_step_detail *evidence) {
     dc_error error;
     dc_workload workload;
-    dc_trial_result result;
-    dc_trial trial = {.workload = &workload, .fault = fault, .stop_early = true, .max_rounds = MOST_ROUNDS};
+    dc_checked_run_result result;
+    dc_checked_run checked = {
+        .workload = &workload, .fault = fault, .stop_early = true, .max_rounds = MOST_ROUNDS};
     if (real) {
         rig_workload(real, RIG_LIST(fault->settings, SETTINGS), &workload);
         workload.seed = seed;
-        trial.models = &real->models;
-        rig_require(dc_trial_run(&trial, &result, &error), &error);
+        checked.models = &real->models;
+        rig_require(dc_run_checked(&checked, &result, &error), &error);
     } else {
         dc_workload_init(&workload);
         workload.seed = seed;
         workload.vocab = 12;
         rig_require(dc_workload_apply_text(&workload, fault->settings, &error) &&
                         dc_workload_apply_text(&workload, SETTINGS, &error) &&
-                        dc_trial_run_seeded(trial, &workload, &result, &error),
+                        dc_run_checked_seeded(checked, &workload, &result, &error),
                     &error);
     }
     const bool caught = result.check->findings_by_check[DC_CHECK_DISTRIBUTION] > 0;
     const double rounds = caught ? (double)result.transcript.rounds : INFINITY;
     *evidence = workload.evidence;
-    dc_trial_result_free(&result);
+    dc_checked_run_result_free(&result);
     dc_workload_free(&workload);
     return rounds;
 }
@@ -48,7 +50,7 @@ static size_t measure(const rig *real, size_t seeds) {
     for (const dc_fault *fault = dc_sampling_faults; fault->name; fault++) {
         double rounds[SMALL_SEEDS];
         size_t missed = 0;
-        dc_evidence evidence = DC_EVIDENCE_TOKENS;
+        dc_step_detail evidence = DC_DETAIL_TOKENS;
         for (size_t i = 0; i < seeds; i++) {
             rounds[i] = rounds_to_catch(real, fault, i + 1, &evidence);
             missed += isinf(rounds[i]) != 0;
@@ -57,7 +59,7 @@ static size_t measure(const rig *real, size_t seeds) {
         }
         const double median = rig_median(rounds, seeds);
         dc_table_cell(&table, "%s", fault->name);
-        dc_table_cell(&table, "%s", dc_evidence_names[evidence]);
+        dc_table_cell(&table, "%s", dc_step_detail_names[evidence]);
         dc_table_cell(&table, "%.0f", rounds[0]);
         dc_table_cell(&table, "%.0f", median);
         dc_table_cell(&table, "%.0f", rounds[seeds - 1]);

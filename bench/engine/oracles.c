@@ -24,7 +24,7 @@ typedef struct baseline {
     double seconds;
 } baseline;
 
-typedef struct contest {
+typedef struct comparison {
     const rig *real;
     const char *activations; /* a layer */
     baseline baselines[MOST_BASELINES];
@@ -33,9 +33,9 @@ typedef struct contest {
     size_t caught[ORACLES], false_runs[ORACLES], false_requests[ORACLES];
     double seconds[ORACLES], decoding_seconds;
     dc_table runs;
-} contest;
+} comparison;
 
-static const baseline *baseline_for(contest *self, const char *settings, dc_workload *workload) {
+static const baseline *baseline_for(comparison *self, const char *settings, dc_workload *workload) {
     cJSON *layer = cJSON_Parse(settings), *none = cJSON_CreateObject();
     const cJSON *member = cJSON_GetObjectItemCaseSensitive(layer, "params");
     char *params = cJSON_PrintUnformatted(member ? member : none);
@@ -51,7 +51,7 @@ static const baseline *baseline_for(contest *self, const char *settings, dc_work
     dc_workload plain = *workload;
     plain.drafter = DC_DRAFTER_NONE;
     plain.preempt = DC_PREEMPT_NONE;
-    plain.lanes = REQUESTS;
+    plain.slots = REQUESTS;
     plain.capture = false;
     dc_error error;
     const dc_engine_setup setup = {.workload = &plain, .models = &self->real->models};
@@ -87,7 +87,8 @@ static size_t requests_with_findings(const dc_result *result) {
 }
 
 /* Decodes with our oracle listening, and returns how many requests that refuses. */
-static size_t decode(contest *self, const dc_workload *workload, const dc_fault *fault, dc_transcript *run) {
+static size_t decode(comparison *self, const dc_workload *workload, const dc_fault *fault,
+                     dc_transcript *run) {
     dc_error error;
     timed_checker timed = {.checker = dc_checker_new(workload->vocab, &workload->dialect, NULL, &error)};
     rig_require(timed.checker != NULL, &error);
@@ -107,13 +108,13 @@ static size_t decode(contest *self, const dc_workload *workload, const dc_fault 
     return refused;
 }
 
-static void judge(contest *self, const char *name, const char *settings, const dc_fault *fault) {
+static void judge(comparison *self, const char *name, const char *settings, const dc_fault *fault) {
     dc_workload workload;
     dc_transcript run;
     size_t refused[ORACLES];
     rig_workload(self->real, RIG_LIST(settings, SIZE, self->activations), &workload);
-    /* All requests share one batch, which is fastest, unless the fault needs a lane to be used again. */
-    workload.lanes = strcmp(name, "other-request") == 0 ? REQUESTS / 2 : REQUESTS;
+    /* All requests share one batch, which is fastest, unless the fault needs a slot to be used again. */
+    workload.slots = strcmp(name, "other-request") == 0 ? REQUESTS / 2 : REQUESTS;
     refused[OURS] = decode(self, &workload, fault, &run);
 
     const double start = rig_cpu_seconds();
@@ -136,7 +137,7 @@ static void judge(contest *self, const char *name, const char *settings, const d
     dc_workload_free(&workload);
 }
 
-static void print_totals(const contest *self) {
+static void print_totals(const comparison *self) {
     static const char *const names[ORACLES] = {"decodecheck", "rescoring", "text match"};
     const double runs = (double)(self->clean_runs + self->faulty_runs);
     dc_table table = rig_table(
@@ -160,9 +161,9 @@ static bool needs_sampling(const dc_fault *fault) {
 static void hold_contest(const rig *real, const char *dtype) {
     char layer[64];
     snprintf(layer, sizeof layer, "{\"activations\":\"%s\"}", dtype);
-    contest self = {.real = real,
-                    .activations = layer,
-                    .runs = rig_table(RIG_LIST("run", "decodecheck", "rescoring", "text match"))};
+    comparison self = {.real = real,
+                       .activations = layer,
+                       .runs = rig_table(RIG_LIST("run", "decodecheck", "rescoring", "text match"))};
     for (size_t i = 0; i < DC_COUNT(CLEAN); i++)
         judge(&self, CLEAN[i].name, CLEAN[i].settings, NULL);
     for (size_t i = 0; dc_fault_at(i); i++) {

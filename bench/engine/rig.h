@@ -3,7 +3,7 @@
 #define DC_BENCH_ENGINE_RIG_H
 
 #include "reports/table.h"
-#include "runners/subjects/engine/trial.h"
+#include "runners/subjects/engine/checked_run.h"
 
 /* Real weights and the fixture that holds their prompts. */
 typedef struct rig {

@@ -41,12 +41,12 @@ static bool is_near_best(const float *row, size_t vocab, int32_t token) {
 }
 
 /* Attention is causal, so one prefill gives every token's row: far cheaper than a prefill for each. */
-static bool rescoring_accepts(dc_forward *forward, const dc_job *job, dc_ids output) {
-    const size_t prompt = job->request.prompt.count, length = prompt + output.count;
+static bool rescoring_accepts(dc_forward *forward, const dc_workload_entry *entry, dc_ids output) {
+    const size_t prompt = entry->request.prompt.count, length = prompt + output.count;
     const size_t vocab = forward->model->vocab;
     int32_t *tokens = malloc(length * sizeof *tokens);
     rig_require(tokens != NULL, NULL);
-    memcpy(tokens, job->request.prompt.ids, prompt * sizeof *tokens);
+    memcpy(tokens, entry->request.prompt.ids, prompt * sizeof *tokens);
     memcpy(tokens + prompt, output.ids, output.count * sizeof *tokens);
 
     dc_error error;
@@ -58,7 +58,7 @@ static bool rescoring_accepts(dc_forward *forward, const dc_job *job, dc_ids out
     bool accepts = true;
     for (size_t i = 0; accepts && i < output.count; i++) {
         float *row = segment.logits + i * vocab;
-        penalize(&job->params, tokens, prompt, prompt + i, row);
+        penalize(&entry->params, tokens, prompt, prompt + i, row);
         accepts = is_near_best(row, vocab, output.ids[i]);
     }
     dc_kv_free(&kv);
@@ -71,7 +71,7 @@ size_t refused_by_rescoring(const dc_models *models, const dc_workload *workload
         .blas = &models->blas, .model = &models->target, .activations = workload->activations};
     size_t refused = 0;
     for (size_t i = 0; i < run->count; i++)
-        refused += !rescoring_accepts(&forward, &workload->jobs[i], run->outputs[i]);
+        refused += !rescoring_accepts(&forward, &workload->entries[i], run->outputs[i]);
     dc_forward_free(&forward);
     return refused;
 }

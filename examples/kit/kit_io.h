@@ -8,11 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One line of cases.txt. Where there are drafts, a lane has rows - 1 of them. */
+/* One line of cases.txt. Where there are drafts, a slot has rows - 1 of them. */
 typedef struct kit_case {
     const char *folder;
     char name[64], kernel[32], dtype[8];
-    size_t vocab, width, lanes, rows;
+    size_t vocab, width;
+    union {
+        size_t slots, lanes; /* `lanes` is the older name */
+    };
+    size_t rows;
 } kit_case;
 
 /* One row of settings.bin. */
@@ -59,7 +63,7 @@ static inline void kit_each_case(const char *folder, void (*run)(const kit_case 
     kit_case c;
     c.folder = folder;
     while (fscanf(list, "%63s %31s %7s %zu %zu %zu %zu", c.name, c.kernel, c.dtype, &c.vocab, &c.width,
-                  &c.lanes, &c.rows) == 7)
+                  &c.slots, &c.rows) == 7)
         run(&c);
     kit_require(feof(list), path, "has a line that is not a case");
     fclose(list);

@@ -76,46 +76,46 @@ static void accept_sampled(const kit_case *c, const float *p, const float *q, co
 /* ---- From files to kernels and back. Every value has 4 bytes. ---- */
 
 static void run_penalty(const kit_case *c) {
-    const size_t k = c->rows - 1, bytes = 4 * c->lanes * c->rows * c->width;
+    const size_t k = c->rows - 1, bytes = 4 * c->slots * c->rows * c->width;
     float *logits = kit_read(c, "logits", bytes);
-    kit_settings *settings = kit_read(c, "settings", c->lanes * sizeof *settings);
-    int32_t *prompt = kit_read(c, "prompt_counts", 4 * c->lanes * c->vocab);
-    int32_t *output = kit_read(c, "output_counts", 4 * c->lanes * c->vocab);
-    int32_t *drafts = kit_read(c, "drafts", 4 * c->lanes * k);
-    for (size_t lane = 0; lane < c->lanes; lane++)
+    kit_settings *settings = kit_read(c, "settings", c->slots * sizeof *settings);
+    int32_t *prompt = kit_read(c, "prompt_counts", 4 * c->slots * c->vocab);
+    int32_t *output = kit_read(c, "output_counts", 4 * c->slots * c->vocab);
+    int32_t *drafts = kit_read(c, "drafts", 4 * c->slots * k);
+    for (size_t slot = 0; slot < c->slots; slot++)
         for (size_t row = 0; row < c->rows; row++)
-            penalize(logits + (lane * c->rows + row) * c->width, c->vocab, settings[lane],
-                     prompt + lane * c->vocab, output + lane * c->vocab, drafts + lane * k, row);
+            penalize(logits + (slot * c->rows + row) * c->width, c->vocab, settings[slot],
+                     prompt + slot * c->vocab, output + slot * c->vocab, drafts + slot * k, row);
     kit_write(c, "penalized", logits, bytes);
     free(logits), free(settings), free(prompt), free(output), free(drafts);
 }
 
 static void run_argmax(const kit_case *c, int32_t *tokens) {
-    float *logits = kit_read(c, "logits", 4 * c->lanes * c->rows * c->width);
-    for (size_t row = 0; row < c->lanes * c->rows; row++)
+    float *logits = kit_read(c, "logits", 4 * c->slots * c->rows * c->width);
+    for (size_t row = 0; row < c->slots * c->rows; row++)
         tokens[row] = argmax(logits + row * c->width, c->vocab);
     free(logits);
 }
 
 static void run_accept_greedy(const kit_case *c, int32_t *tokens) {
     const size_t k = c->rows - 1;
-    int32_t *targets = kit_read(c, "targets", 4 * c->lanes * c->rows);
-    int32_t *drafts = kit_read(c, "drafts", 4 * c->lanes * k);
-    for (size_t lane = 0; lane < c->lanes; lane++)
-        accept_greedy(targets + lane * c->rows, drafts + lane * k, k, tokens + lane * c->rows);
+    int32_t *targets = kit_read(c, "targets", 4 * c->slots * c->rows);
+    int32_t *drafts = kit_read(c, "drafts", 4 * c->slots * k);
+    for (size_t slot = 0; slot < c->slots; slot++)
+        accept_greedy(targets + slot * c->rows, drafts + slot * k, k, tokens + slot * c->rows);
     free(targets), free(drafts);
 }
 
 static void run_accept_sampled(const kit_case *c, int32_t *tokens) {
     const size_t k = c->rows - 1;
-    float *p = kit_read(c, "p", 4 * c->lanes * c->rows * c->width);
-    float *q = kit_read(c, "q", 4 * c->lanes * k * c->width);
-    int32_t *drafts = kit_read(c, "drafts", 4 * c->lanes * k);
-    float *u_accept = kit_read(c, "u_accept", 4 * c->lanes * k);
-    float *u_sample = kit_read(c, "u_sample", 4 * c->lanes);
-    for (size_t lane = 0; lane < c->lanes; lane++)
-        accept_sampled(c, p + lane * c->rows * c->width, q + lane * k * c->width, drafts + lane * k,
-                       u_accept + lane * k, u_sample[lane], tokens + lane * c->rows);
+    float *p = kit_read(c, "p", 4 * c->slots * c->rows * c->width);
+    float *q = kit_read(c, "q", 4 * c->slots * k * c->width);
+    int32_t *drafts = kit_read(c, "drafts", 4 * c->slots * k);
+    float *u_accept = kit_read(c, "u_accept", 4 * c->slots * k);
+    float *u_sample = kit_read(c, "u_sample", 4 * c->slots);
+    for (size_t slot = 0; slot < c->slots; slot++)
+        accept_sampled(c, p + slot * c->rows * c->width, q + slot * k * c->width, drafts + slot * k,
+                       u_accept + slot * k, u_sample[slot], tokens + slot * c->rows);
     free(p), free(q), free(drafts), free(u_accept), free(u_sample);
 }
 
@@ -125,7 +125,7 @@ static void run_case(const kit_case *c) {
         run_penalty(c);
         return;
     }
-    const size_t bytes = 4 * c->lanes * c->rows;
+    const size_t bytes = 4 * c->slots * c->rows;
     int32_t *tokens = malloc(bytes);
     kit_require(tokens != NULL, c->name, "out of memory");
     memset(tokens, 0xff, bytes); /* -1: no token */

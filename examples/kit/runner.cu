@@ -15,19 +15,19 @@ struct Shape {
     int vocab, width, rows;
 };
 
-// One thread a logit, in place. The grid is (tiles, rows, lanes).
+// One thread a logit, in place. The grid is (tiles, rows, slots).
 __global__ void penalize(Shape shape, float *logits, const kit_settings *settings, const int *prompt_counts,
                          const int *output_counts, const int *drafts) {
-    const int id = blockIdx.x * TILE + threadIdx.x, row = blockIdx.y, lane = blockIdx.z;
+    const int id = blockIdx.x * TILE + threadIdx.x, row = blockIdx.y, slot = blockIdx.z;
     if (id >= shape.vocab)
         return;
-    int count = output_counts[lane * shape.vocab + id];
+    int count = output_counts[slot * shape.vocab + id];
     for (int i = 0; i < row; i++)
-        count += drafts[lane * (shape.rows - 1) + i] == id;
-    if (count == 0 && prompt_counts[lane * shape.vocab + id] == 0)
+        count += drafts[slot * (shape.rows - 1) + i] == id;
+    if (count == 0 && prompt_counts[slot * shape.vocab + id] == 0)
         return;
-    const kit_settings own = settings[lane];
-    float &x = logits[(lane * shape.rows + row) * shape.width + id];
+    const kit_settings own = settings[slot];
+    float &x = logits[(slot * shape.rows + row) * shape.width + id];
     x = x > 0 ? x / own.repetition : x * own.repetition;
     if (count > 0)
         x = x - own.frequency * count - own.presence;
@@ -55,13 +55,13 @@ __global__ void argmax(Shape shape, const float *logits, int *picks) {
         picks[blockIdx.x] = best.id;
 }
 
-// One thread a lane.
+// One thread a slot.
 __global__ void accept_greedy(Shape shape, const int *picks, const int *drafts, int *tokens) {
-    const int lane = threadIdx.x, k = shape.rows - 1;
+    const int slot = threadIdx.x, k = shape.rows - 1;
     for (int row = 0; row <= k; row++) {
-        const int pick = picks[lane * shape.rows + row];
-        tokens[lane * shape.rows + row] = pick;
-        if (row < k && drafts[lane * k + row] != pick)
+        const int pick = picks[slot * shape.rows + row];
+        tokens[slot * shape.rows + row] = pick;
+        if (row < k && drafts[slot * k + row] != pick)
             break;
     }
 }
@@ -87,23 +87,23 @@ __device__ bool draw(const float *p, const float *q, int vocab, float u, int *to
     return total > 0;
 }
 
-// One block a lane.
+// One block a slot.
 __global__ void accept_sampled(Shape shape, const float *p, const float *q, const int *drafts,
                                const float *u_accept, const float *u_sample, int *tokens) {
-    const int lane = blockIdx.x, k = shape.rows - 1;
-    p += lane * shape.rows * shape.width;
-    q += lane * k * shape.width;
-    tokens += lane * shape.rows;
+    const int slot = blockIdx.x, k = shape.rows - 1;
+    p += slot * shape.rows * shape.width;
+    q += slot * k * shape.width;
+    tokens += slot * shape.rows;
     int row = 0;
     for (; row < k; row++, p += shape.width, q += shape.width) {
-        const int x = drafts[lane * k + row];
-        if (!(q[x] > 0 && u_accept[lane * k + row] * q[x] < p[x]))
+        const int x = drafts[slot * k + row];
+        if (!(q[x] > 0 && u_accept[slot * k + row] * q[x] < p[x]))
             break;
         if (threadIdx.x == 0)
             tokens[row] = x;
     }
-    if (row == k || !draw(p, q, shape.vocab, u_sample[lane], tokens + row))
-        draw(p, nullptr, shape.vocab, u_sample[lane], tokens + row);
+    if (row == k || !draw(p, q, shape.vocab, u_sample[slot], tokens + row))
+        draw(p, nullptr, shape.vocab, u_sample[slot], tokens + row);
 }
 
 static void require(cudaError_t status) {
@@ -143,33 +143,33 @@ template <class T> class DeviceArray {
 };
 
 static void run_penalty(const kit_case *c, Shape shape) {
-    DeviceArray<float> logits(c, "logits", c->lanes * c->rows * c->width);
-    DeviceArray<kit_settings> settings(c, "settings", c->lanes);
-    DeviceArray<int> prompt(c, "prompt_counts", c->lanes * c->vocab),
-        output(c, "output_counts", c->lanes * c->vocab);
-    DeviceArray<int> drafts(c, "drafts", c->lanes * (c->rows - 1));
-    const dim3 grid((c->vocab + TILE - 1) / TILE, c->rows, c->lanes);
+    DeviceArray<float> logits(c, "logits", c->slots * c->rows * c->width);
+    DeviceArray<kit_settings> settings(c, "settings", c->slots);
+    DeviceArray<int> prompt(c, "prompt_counts", c->slots * c->vocab),
+        output(c, "output_counts", c->slots * c->vocab);
+    DeviceArray<int> drafts(c, "drafts", c->slots * (c->rows - 1));
+    const dim3 grid((c->vocab + TILE - 1) / TILE, c->rows, c->slots);
     penalize<<<grid, TILE>>>(shape, logits, settings, prompt, output, drafts);
     logits.save(c, "penalized");
 }
 
 static void run_greedy(const kit_case *c, Shape shape, bool accepts) {
-    DeviceArray<float> logits(c, "logits", c->lanes * c->rows * c->width);
-    DeviceArray<int> picks(c->lanes * c->rows);
-    argmax<<<c->lanes * c->rows, TILE>>>(shape, logits, picks);
+    DeviceArray<float> logits(c, "logits", c->slots * c->rows * c->width);
+    DeviceArray<int> picks(c->slots * c->rows);
+    argmax<<<c->slots * c->rows, TILE>>>(shape, logits, picks);
     if (!accepts)
         return picks.save(c, "tokens");
-    DeviceArray<int> drafts(c, "drafts", c->lanes * (c->rows - 1)), tokens(c->lanes * c->rows);
-    accept_greedy<<<1, c->lanes>>>(shape, picks, drafts, tokens);
+    DeviceArray<int> drafts(c, "drafts", c->slots * (c->rows - 1)), tokens(c->slots * c->rows);
+    accept_greedy<<<1, c->slots>>>(shape, picks, drafts, tokens);
     tokens.save(c, "tokens");
 }
 
 static void run_sampled(const kit_case *c, Shape shape) {
-    const size_t draft_count = c->lanes * (c->rows - 1);
-    DeviceArray<float> p(c, "p", c->lanes * c->rows * c->width), q(c, "q", draft_count * c->width);
-    DeviceArray<float> u_accept(c, "u_accept", draft_count), u_sample(c, "u_sample", c->lanes);
-    DeviceArray<int> drafts(c, "drafts", draft_count), tokens(c->lanes * c->rows);
-    accept_sampled<<<c->lanes, TILE>>>(shape, p, q, drafts, u_accept, u_sample, tokens);
+    const size_t draft_count = c->slots * (c->rows - 1);
+    DeviceArray<float> p(c, "p", c->slots * c->rows * c->width), q(c, "q", draft_count * c->width);
+    DeviceArray<float> u_accept(c, "u_accept", draft_count), u_sample(c, "u_sample", c->slots);
+    DeviceArray<int> drafts(c, "drafts", draft_count), tokens(c->slots * c->rows);
+    accept_sampled<<<c->slots, TILE>>>(shape, p, q, drafts, u_accept, u_sample, tokens);
     tokens.save(c, "tokens");
 }
 

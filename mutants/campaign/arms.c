@@ -10,12 +10,12 @@
 #define DIGITS "0123456789"
 #define BLANKS " \t"
 
-typedef struct reader {
+typedef struct arm_reader {
     dc_arms *arms;
     bool tap;       /* the text has a TAP version or plan */
     bool criterion; /* results are "suite::arm" and then remarks */
     char *running;  /* the GoogleTest arm that has started and not ended */
-} reader;
+} arm_reader;
 
 bool dc_arms_add(dc_arms *arms, const char *name, dc_arm_status status) {
     if (!*name)
@@ -106,7 +106,7 @@ static bool cut_directive(char *text, bool any_comment) {
 }
 
 /* "suite::arm remarks", in Criterion's TAP or on its console. */
-static bool add_criterion(reader *in, char *text, dc_arm_status status) {
+static bool add_criterion(arm_reader *in, char *text, dc_arm_status status) {
     char *remarks = text + strcspn(text, BLANKS);
     if (status == DC_ARM_FAILED) {
         if (after(remarks, " timed out") || after(remarks, " Timed out"))
@@ -122,7 +122,7 @@ static bool add_criterion(reader *in, char *text, dc_arm_status status) {
 }
 
 /* `text` follows "ok", "not ok" or the like: an optional number, an optional dash, and the name. */
-static bool add_result(reader *in, char *text, dc_arm_status status) {
+static bool add_result(arm_reader *in, char *text, dc_arm_status status) {
     if (cut_directive(text, in->tap))
         status = DC_ARM_SKIPPED;
     text = trim(text);
@@ -144,7 +144,7 @@ typedef struct marker {
 /* An arm's own output may end without a newline, so a marker counts anywhere in a line. Only the result of
  * the running arm is taken, or one with a duration: the summary repeats names, and counts in the same form.
  */
-static bool read_googletest(reader *in, char *line, bool *taken) {
+static bool read_googletest(arm_reader *in, char *line, bool *taken) {
     static const marker MARKERS[] = {{"[ RUN      ] ", DC_ARM_UNFINISHED},
                                      {"[       OK ] ", DC_ARM_PASSED},
                                      {"[  FAILED  ] ", DC_ARM_FAILED},
@@ -181,7 +181,7 @@ static void count_towards_plan(dc_arms *arms, char *line) {
     arms->reported += rest && strchr(BLANKS, *rest);
 }
 
-static bool read_line(reader *in, char *line) {
+static bool read_line(arm_reader *in, char *line) {
     static const marker CONSOLE[] = {
         {"[PASS] ", DC_ARM_PASSED}, {"[FAIL] ", DC_ARM_FAILED}, {"[SKIP] ", DC_ARM_SKIPPED}};
     static const marker WORDS[] = {{"ok", DC_ARM_PASSED},
@@ -255,9 +255,9 @@ static void cut_summary(char *text) {
 
 static bool parse_lines(dc_arms *arms, char *text) {
     cut_summary(text);
-    reader in = {.arms = arms,
-                 .tap = starts_a_line(text, "TAP version ") || starts_a_line(text, "1.."),
-                 .criterion = starts_a_line(text, "# Criterion v")};
+    arm_reader in = {.arms = arms,
+                     .tap = starts_a_line(text, "TAP version ") || starts_a_line(text, "1.."),
+                     .criterion = starts_a_line(text, "# Criterion v")};
     char *position;
     for (char *line = strtok_r(text, "\n", &position); line; line = strtok_r(NULL, "\n", &position))
         if (!read_line(&in, line))

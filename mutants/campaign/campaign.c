@@ -10,7 +10,7 @@
 #include "support/files.h"
 
 typedef struct dc_campaign {
-    dc_baseline baseline;
+    dc_campaign_baseline baseline;
     dc_matrix *matrix;
     size_t total;
     pthread_mutex_t lock; /* guards what follows */
@@ -30,11 +30,11 @@ static size_t take_mutant(campaign *run) {
     return index;
 }
 
-static void record_trial(campaign *run, size_t index) {
+static void record_result(campaign *run, size_t index) {
     const dc_matrix *matrix = run->matrix;
     pthread_mutex_lock(&run->lock);
     run->survived +=
-        matrix->trials[index].outcome == DC_MUTANT_SURVIVED && !dc_config_reason(matrix->config, index);
+        matrix->results[index].outcome == DC_MUTANT_SURVIVED && !dc_config_reason(matrix->config, index);
     run->baseline.plan->progress(NULL, ++run->done, run->total, run->survived);
     pthread_mutex_unlock(&run->lock);
 }
@@ -59,9 +59,9 @@ static void *work(void *argument) {
     dc_error error;
     bool ok = job->number == 0 || dc_job_prepare(job, &error);
     for (size_t index; ok && (index = take_mutant(run)) < set->count;) {
-        ok = dc_job_try(job, &set->items[index], &run->matrix->trials[index], &error);
+        ok = dc_job_try(job, &set->items[index], &run->matrix->results[index], &error);
         if (ok)
-            record_trial(run, index);
+            record_result(run, index);
     }
     /* What the build writes outside the copy outlives the run, and must not be a mutant's. */
     if (!ok || (run->matrix->shared_products && !dc_job_restore(job, &error)))
@@ -69,13 +69,13 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static bool allocate_trials(dc_matrix *matrix) {
-    matrix->trials = dc_arena_alloc(&matrix->arena, matrix->set->count, sizeof *matrix->trials);
-    for (size_t i = 0; matrix->trials && i < matrix->set->count; i++)
+static bool allocate_results(dc_matrix *matrix) {
+    matrix->results = dc_arena_alloc(&matrix->arena, matrix->set->count, sizeof *matrix->results);
+    for (size_t i = 0; matrix->results && i < matrix->set->count; i++)
         if (matrix->set->items[i].selected &&
-            !(matrix->trials[i].cells = dc_arena_alloc(&matrix->arena, matrix->arms.names.count, 1)))
+            !(matrix->results[i].cells = dc_arena_alloc(&matrix->arena, matrix->arms.names.count, 1)))
             return false;
-    return matrix->trials != NULL;
+    return matrix->results != NULL;
 }
 
 static void run_jobs(campaign *run, dc_job *jobs) {
@@ -83,7 +83,7 @@ static void run_jobs(campaign *run, dc_job *jobs) {
     const double started = dc_now();
     dc_error error;
     if (!dc_job_prove(&jobs[0], &run->baseline, matrix, &error) ||
-        !(allocate_trials(matrix) || dc_fail_memory(&error))) {
+        !(allocate_results(matrix) || dc_fail_memory(&error))) {
         record_failure(&jobs[0], &error);
         return;
     }
@@ -100,7 +100,7 @@ static void run_jobs(campaign *run, dc_job *jobs) {
 }
 
 static bool run_in_scratch(campaign *run, dc_error *error) {
-    dc_baseline *baseline = &run->baseline;
+    dc_campaign_baseline *baseline = &run->baseline;
     dc_matrix *matrix = run->matrix;
     const dc_mutants *set = baseline->set;
     const size_t job_count = matrix->jobs;
@@ -118,7 +118,7 @@ static bool run_in_scratch(campaign *run, dc_error *error) {
     run_jobs(run, jobs);
 
     for (size_t i = 0; i < job_count; i++) {
-        dc_arena_free(&jobs[i].lane.arena);
+        dc_arena_free(&jobs[i].copy.arena);
         free(jobs[i].log);
     }
     for (size_t i = 0; i < set->source_count; i++)

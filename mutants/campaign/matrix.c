@@ -3,43 +3,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *dc_outcome_name(dc_outcome outcome) {
-    static const char *const NAMES[DC_OUTCOME_COUNT] = {"killed",      "crashed",     "timed out",
-                                                        "unbuildable", "same-binary", "survived"};
+const char *dc_mutant_outcome_name(dc_mutant_outcome outcome) {
+    static const char *const NAMES[DC_MUTANT_OUTCOME_COUNT] = {"killed",      "crashed",     "timed out",
+                                                               "unbuildable", "same-binary", "survived"};
     return NAMES[outcome];
 }
 
 bool dc_claim_holds(const dc_matrix *matrix, const dc_claim *claim) {
     const size_t arm = dc_arms_find(&matrix->arms, claim->arm);
-    return arm < matrix->arms.names.count && dc_arm_kills(matrix->trials[claim->mutant].cells[arm]);
+    return arm < matrix->arms.names.count && dc_arm_kills(matrix->results[claim->mutant].cells[arm]);
 }
 
 bool dc_is_false_equivalent(const dc_matrix *matrix, size_t mutant) {
-    const dc_trial *trial = &matrix->trials[mutant];
+    const dc_mutant_result *result = &matrix->results[mutant];
     return matrix->set->items[mutant].selected && dc_config_reason(matrix->config, mutant) &&
-           (dc_outcome_is_caught(trial->outcome) || trial->witness);
+           (dc_mutant_outcome_is_caught(result->outcome) || result->witness);
 }
 
 size_t dc_sole_killer(const dc_matrix *matrix, size_t mutant) {
     const size_t count = matrix->arms.names.count;
     size_t killer = count, killers = 0;
     for (size_t arm = 0; matrix->set->items[mutant].selected && arm < count; arm++)
-        if (dc_arm_kills(matrix->trials[mutant].cells[arm]) && killers++ == 0)
+        if (dc_arm_kills(matrix->results[mutant].cells[arm]) && killers++ == 0)
             killer = arm;
     return killers == 1 ? killer : count;
 }
 
 bool dc_starts_unbuilt_function(const dc_matrix *matrix, size_t mutant) {
     const dc_mutant *items = matrix->set->items, *own = &items[mutant];
-    if (!own->selected || !*own->function || matrix->trials[mutant].outcome != DC_MUTANT_SAME_BINARY)
+    if (!own->selected || !*own->function || matrix->results[mutant].outcome != DC_MUTANT_SAME_BINARY)
         return false;
     size_t count = 0;
     for (size_t i = 0; i < matrix->set->count; i++) {
         if (!items[i].selected || items[i].edits->source != own->edits->source ||
             strcmp(items[i].function, own->function) != 0 ||
-            matrix->trials[i].outcome == DC_MUTANT_UNBUILDABLE)
+            matrix->results[i].outcome == DC_MUTANT_UNBUILDABLE)
             continue;
-        if (i < mutant || matrix->trials[i].outcome != DC_MUTANT_SAME_BINARY)
+        if (i < mutant || matrix->results[i].outcome != DC_MUTANT_SAME_BINARY)
             return false;
         count++;
     }
@@ -47,16 +47,16 @@ bool dc_starts_unbuilt_function(const dc_matrix *matrix, size_t mutant) {
 }
 
 static void count_mutant(dc_matrix *matrix, size_t mutant) {
-    const dc_trial *trial = &matrix->trials[mutant];
+    const dc_mutant_result *result = &matrix->results[mutant];
     const size_t arm_count = matrix->arms.names.count;
     matrix->tried++;
-    matrix->counts[trial->outcome]++;
+    matrix->counts[result->outcome]++;
     if (dc_is_false_equivalent(matrix, mutant))
         matrix->false_equivalents++;
-    else if (trial->outcome == DC_MUTANT_SURVIVED)
+    else if (result->outcome == DC_MUTANT_SURVIVED)
         ++*(dc_config_reason(matrix->config, mutant) ? &matrix->equivalent : &matrix->unexplained);
     for (size_t arm = 0; arm < arm_count; arm++)
-        matrix->scores[arm].kills += dc_arm_kills(trial->cells[arm]);
+        matrix->scores[arm].kills += dc_arm_kills(result->cells[arm]);
     const size_t killer = dc_sole_killer(matrix, mutant);
     if (killer < arm_count)
         matrix->scores[killer].unique++;
@@ -85,8 +85,8 @@ bool dc_matrix_judge(dc_matrix *matrix) {
 }
 
 void dc_matrix_free(dc_matrix *matrix) {
-    for (size_t i = 0; matrix->trials && i < matrix->set->count; i++)
-        free(matrix->trials[i].witness);
+    for (size_t i = 0; matrix->results && i < matrix->set->count; i++)
+        free(matrix->results[i].witness);
     dc_arms_free(&matrix->arms);
     free(matrix->log);
     dc_arena_free(&matrix->arena);

@@ -5,30 +5,30 @@
 #include "mutants/campaign/config.h"
 #include "mutants/seam/seam_check.h"
 
-typedef enum dc_outcome {
+typedef enum dc_mutant_outcome {
     DC_MUTANT_KILLED,    /* an arm failed */
     DC_MUTANT_CRASHED,   /* none failed, but one crashed, or the run ended badly or early */
     DC_MUTANT_TIMED_OUT, /* none failed, but one or the run took too long */
     DC_MUTANT_UNBUILDABLE,
     DC_MUTANT_SAME_BINARY,
     DC_MUTANT_SURVIVED,
-    DC_OUTCOME_COUNT
-} dc_outcome;
+    DC_MUTANT_OUTCOME_COUNT
+} dc_mutant_outcome;
 
 /* "killed", "same-binary" and so on. */
-const char *dc_outcome_name(dc_outcome outcome);
+const char *dc_mutant_outcome_name(dc_mutant_outcome outcome);
 
-static inline bool dc_outcome_is_caught(dc_outcome outcome) {
+static inline bool dc_mutant_outcome_is_caught(dc_mutant_outcome outcome) {
     return outcome <= DC_MUTANT_TIMED_OUT;
 }
 
-typedef struct dc_trial {
-    dc_outcome outcome;
+typedef struct dc_mutant_result {
+    dc_mutant_outcome outcome;
     uint8_t *cells;   /* a dc_arm_status for each arm */
     char detail[200]; /* what the cells do not tell, such as the compiler's error */
     double seconds;
     dc_witness *witness; /* malloc'd, or NULL: a round on which this survivor differs from the original */
-} dc_trial;
+} dc_mutant_result;
 
 typedef struct dc_arm_score {
     size_t kills, unique, claims;
@@ -37,9 +37,9 @@ typedef struct dc_arm_score {
 typedef struct dc_matrix {
     const dc_mutants *set;
     const dc_config *config;
-    dc_arms arms;        /* those that pass on the original */
-    size_t skipped_arms; /* those that it skips */
-    dc_trial *trials;    /* for each mutant of the set; only those of the selected ones are filled */
+    dc_arms arms;              /* those that pass on the original */
+    size_t skipped_arms;       /* those that it skips */
+    dc_mutant_result *results; /* for each mutant of the set; only those of the selected ones are filled */
     size_t jobs;
     bool shared_products;  /* the build writes outside the copy, so there was one job */
     size_t shim_rounds;    /* 0 without a shim */
@@ -49,7 +49,7 @@ typedef struct dc_matrix {
 
     /* Set by dc_matrix_judge. */
     dc_arm_score *scores; /* for each arm */
-    size_t counts[DC_OUTCOME_COUNT];
+    size_t counts[DC_MUTANT_OUTCOME_COUNT];
     size_t tried, equivalent, unexplained, false_equivalents, broken_claims, idle_arms;
     bool partial; /* a subset ran, so an arm that kills nothing is no finding */
     bool passed;

@@ -37,15 +37,15 @@ static dc_product_kind kind_of(const char *path) {
     return begins(start, ARCHIVE) ? DC_PRODUCT_ARCHIVE : DC_PRODUCT_DATA;
 }
 
-typedef struct search {
+typedef struct product_search {
     dc_products *products;
     struct timespec since;
     dc_product_kind least;
-} search;
+} product_search;
 
 static dc_walk_step consider(void *context, const char *path, const char *relative, const struct stat *status,
                              dc_error *error) {
-    const search *in = context;
+    const product_search *in = context;
     if (!S_ISREG(status->st_mode) || dc_time_before(status->st_ctim, in->since) ||
         strstr(relative, "/.ninja_"))
         return DC_WALK_ON;
@@ -64,7 +64,7 @@ static dc_walk_step consider(void *context, const char *path, const char *relati
 
 bool dc_products_find(dc_products *products, const char *folder, struct timespec since, dc_product_kind least,
                       dc_error *error) {
-    return dc_tree_walk(folder, consider, &(search){products, since, least}, error);
+    return dc_tree_walk(folder, consider, &(product_search){products, since, least}, error);
 }
 
 bool dc_products_have(const dc_products *products, dc_product_kind kind) {

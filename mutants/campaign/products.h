@@ -14,7 +14,7 @@ typedef enum dc_product_kind {
     DC_PRODUCT_LINKED
 } dc_product_kind;
 
-/* Paths start at a lane's folder, and so hold for every lane. Zeroed is empty. */
+/* Paths start at a copy's folder, and so hold for every copy. Zeroed is empty. */
 typedef struct dc_products {
     struct dc_product {
         char *path;

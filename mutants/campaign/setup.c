@@ -49,7 +49,7 @@ static double build_timeout(const dc_job *job) {
 
 static bool build_original(dc_job *job, double *seconds, dc_error *error) {
     dc_process_result run;
-    if (!dc_lane_build(&job->lane, build_timeout(job), &run, error))
+    if (!dc_copy_build(&job->copy, build_timeout(job), &run, error))
         return false;
     const bool ok = dc_run_succeeded(&run) || fail_run("build", &run, "--build-timeout", error);
     if (!ok)
@@ -59,20 +59,20 @@ static bool build_original(dc_job *job, double *seconds, dc_error *error) {
     return ok;
 }
 
-/* The sources are written anew, so that whatever came with the copy is built again in this lane. */
+/* The sources are written anew, so that whatever came with the copy is built again. */
 static bool open_and_build(dc_job *job, double *seconds, dc_error *error) {
-    const dc_baseline *baseline = job->baseline;
+    const dc_campaign_baseline *baseline = job->baseline;
     const dc_mutants *set = baseline->set;
     say(job, "copying the project");
     struct timespec now;
-    if (!dc_lane_open(&job->lane, baseline->plan, set->root, baseline->scratch, job->number, error) ||
-        !dc_lane_tick(&job->lane, &now, error))
+    if (!dc_copy_open(&job->copy, baseline->plan, set->root, baseline->scratch, job->number, error) ||
+        !dc_copy_tick(&job->copy, &now, error))
         return false;
     for (size_t i = 0; i < set->source_count; i++)
         if (baseline->used[i]) {
-            if (!dc_lane_write(&job->lane, &set->sources[i], NULL, NULL, &now, error))
+            if (!dc_copy_write(&job->copy, &set->sources[i], NULL, NULL, &now, error))
                 return false;
-            dc_products_age(&baseline->products[i], job->lane.folder, now, DC_PRODUCT_DATA);
+            dc_products_age(&baseline->products[i], job->copy.folder, now, DC_PRODUCT_DATA);
         }
     say(job, "building the baseline");
     return build_original(job, seconds, error);
@@ -106,7 +106,7 @@ static bool test_original(dc_job *job, dc_arms *passing, size_t *skipped, double
     dc_process_result run;
     dc_arms arms;
     say(job, "testing the baseline");
-    if (!dc_lane_test(&job->lane, given > 0 ? given : FIRST_TEST_TIMEOUT, &run, &arms, error))
+    if (!dc_copy_test(&job->copy, given > 0 ? given : FIRST_TEST_TIMEOUT, &run, &arms, error))
         return false;
     bool ok = check_original(&run, &arms, error);
     if (!ok)
@@ -141,15 +141,15 @@ static bool test_again(dc_job *job, dc_error *error) {
 }
 
 /* Spoils the source, and says whether the build fails then. */
-static bool build_spoiled(dc_job *job, const dc_source *source, bool *failed, dc_error *error) {
+static bool build_spoiled(dc_job *job, const dc_source_file *source, bool *failed, dc_error *error) {
     /* An error in C and in the shader languages; and a syntax error in those for which # starts a comment. */
     static const char SPOILER[] =
         "#error decodecheck checks that this file is compiled\n) ] } not a program\n";
     struct timespec written;
     dc_process_result run;
-    if (!dc_lane_tick(&job->lane, &written, error) ||
-        !dc_lane_write(&job->lane, source, SPOILER, NULL, &written, error) ||
-        !dc_lane_build(&job->lane, build_timeout(job), &run, error))
+    if (!dc_copy_tick(&job->copy, &written, error) ||
+        !dc_copy_write(&job->copy, source, SPOILER, NULL, &written, error) ||
+        !dc_copy_build(&job->copy, build_timeout(job), &run, error))
         return false;
     *failed = !dc_run_succeeded(&run);
     dc_process_result_free(&run);
@@ -157,10 +157,10 @@ static bool build_spoiled(dc_job *job, const dc_source *source, bool *failed, dc
 }
 
 /* A script, or a shader that is compiled at run time, has no build to fail; the tests must. */
-static bool test_spoiled(dc_job *job, const dc_source *source, dc_error *error) {
+static bool test_spoiled(dc_job *job, const dc_source_file *source, dc_error *error) {
     dc_process_result run;
     dc_arms arms;
-    if (!dc_lane_test(&job->lane, job->baseline->test_timeout, &run, &arms, error))
+    if (!dc_copy_test(&job->copy, job->baseline->test_timeout, &run, &arms, error))
         return false;
     bool failed = !dc_run_succeeded(&run);
     for (size_t i = 0; i < arms.names.count; i++)
@@ -172,9 +172,9 @@ static bool test_spoiled(dc_job *job, const dc_source *source, dc_error *error) 
                    source->path);
 }
 
-static bool prove_compiled(dc_job *job, dc_baseline *baseline, size_t index, double *seconds, bool *shared,
-                           dc_error *error) {
-    const dc_source *source = &baseline->set->sources[index];
+static bool prove_compiled(dc_job *job, dc_campaign_baseline *baseline, size_t index, double *seconds,
+                           bool *shared, dc_error *error) {
+    const dc_source_file *source = &baseline->set->sources[index];
     const bool native = source->language != DC_LANGUAGE_OTHER;
     struct timespec since, written;
     bool compiled;
@@ -192,14 +192,14 @@ static bool prove_compiled(dc_job *job, dc_baseline *baseline, size_t index, dou
             "in --build, not in --test, and make the objects depend on their headers",
             source->path);
     if ((!compiled && !test_spoiled(job, source, error)) ||
-        !dc_lane_write(&job->lane, source, NULL, NULL, &written, error))
+        !dc_copy_write(&job->copy, source, NULL, NULL, &written, error))
         return false;
     /* What was linked a moment ago for another source must be linked again, to be seen as this one's too. */
     for (size_t i = 0; i < index; i++)
-        dc_products_age(&baseline->products[i], job->lane.folder, written, DC_PRODUCT_ARCHIVE);
+        dc_products_age(&baseline->products[i], job->copy.folder, written, DC_PRODUCT_ARCHIVE);
     dc_products *products = &baseline->products[index];
-    if (!dc_lane_tick(&job->lane, &since, error) || !build_original(job, seconds, error) ||
-        (compiled && !dc_products_find(products, job->lane.folder, since,
+    if (!dc_copy_tick(&job->copy, &since, error) || !build_original(job, seconds, error) ||
+        (compiled && !dc_products_find(products, job->copy.folder, since,
                                        native ? DC_PRODUCT_OBJECT : DC_PRODUCT_DATA, error)))
         return false;
     *shared |= compiled && (native ? !dc_products_have(products, DC_PRODUCT_LINKED) : products->count == 0);
@@ -208,19 +208,19 @@ static bool prove_compiled(dc_job *job, dc_baseline *baseline, size_t index, dou
 
 static bool take_fingerprints(dc_job *job, dc_error *error) {
     const size_t count = job->baseline->set->source_count;
-    job->fingerprints = dc_arena_alloc(&job->lane.arena, count, sizeof *job->fingerprints);
+    job->fingerprints = dc_arena_alloc(&job->copy.arena, count, sizeof *job->fingerprints);
     for (size_t i = 0; job->fingerprints && i < count; i++)
-        job->fingerprints[i] = dc_products_fingerprint(&job->baseline->products[i], job->lane.folder);
+        job->fingerprints[i] = dc_products_fingerprint(&job->baseline->products[i], job->copy.folder);
     return job->fingerprints || dc_fail_memory(error);
 }
 
 /* A stale library would find no round for any survivor, and make each look equivalent. */
 static bool is_shim_rebuilt(dc_job *job) {
-    const dc_baseline *baseline = job->baseline;
-    const char *moved = dc_relocate(&job->lane.move, &job->lane.arena, baseline->plan->shim);
-    char *path = moved ? dc_path_join(job->lane.tree, moved) : NULL,
+    const dc_campaign_baseline *baseline = job->baseline;
+    const char *moved = dc_relocate(&job->copy.move, &job->copy.arena, baseline->plan->shim);
+    char *path = moved ? dc_path_join(job->copy.tree, moved) : NULL,
          *real = path ? realpath(path, NULL) : NULL;
-    const char *below = real ? dc_path_below(job->lane.folder, real) : NULL;
+    const char *below = real ? dc_path_below(job->copy.folder, real) : NULL;
     bool found = false;
     for (size_t source = 0; below && source < baseline->set->source_count; source++)
         for (size_t i = 0; i < baseline->products[source].count; i++)
@@ -230,7 +230,7 @@ static bool is_shim_rebuilt(dc_job *job) {
     return found;
 }
 
-static bool prove_shim(dc_job *job, dc_baseline *baseline, dc_matrix *matrix, dc_error *error) {
+static bool prove_shim(dc_job *job, dc_campaign_baseline *baseline, dc_matrix *matrix, dc_error *error) {
     say(job, "asking the shim");
     if (!is_shim_rebuilt(job))
         return dc_fail(error,
@@ -252,7 +252,7 @@ static bool prove_shim(dc_job *job, dc_baseline *baseline, dc_matrix *matrix, dc
     return true;
 }
 
-bool dc_job_prove(dc_job *job, dc_baseline *baseline, dc_matrix *matrix, dc_error *error) {
+bool dc_job_prove(dc_job *job, dc_campaign_baseline *baseline, dc_matrix *matrix, dc_error *error) {
     const dc_plan *plan = baseline->plan;
     double build_seconds = 0, test_seconds;
     if (!open_and_build(job, &build_seconds, error) ||
@@ -283,7 +283,7 @@ bool dc_job_restore(dc_job *job, dc_error *error) {
     struct timespec written;
     double seconds = 0;
     for (size_t i = 0; job->applied && i < job->applied->edit_count; i++)
-        if (!dc_lane_write(&job->lane, &job->baseline->set->sources[job->applied->edits[i].source], NULL,
+        if (!dc_copy_write(&job->copy, &job->baseline->set->sources[job->applied->edits[i].source], NULL,
                            NULL, &written, error))
             return false;
     job->applied = NULL;

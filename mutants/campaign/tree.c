@@ -98,7 +98,7 @@ static bool copy_bytes(copier *in, FILE *source, FILE *target, bool *relocated) 
     return !ferror(source);
 }
 
-/* Close-on-exec matters here: a program cannot be run while another lane's child holds it open for writing.
+/* Close-on-exec matters here: a program cannot be run while another copy's child holds it open for writing.
  */
 static FILE *open_file(const char *path, int flags, mode_t mode) {
     const int file = open(path, flags | O_CLOEXEC, mode);

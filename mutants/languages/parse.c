@@ -4,7 +4,8 @@
 
 #ifndef DC_HAVE_LIBCLANG
 
-bool dc_syntax_parse(dc_syntax *syntax, const dc_source *source, const char *const *flags, dc_error *error) {
+bool dc_syntax_parse(dc_syntax *syntax, const dc_source_file *source, const char *const *flags,
+                     dc_error *error) {
     (void)flags;
     *syntax = (dc_syntax){.text = source->text};
     return dc_fail(error,
@@ -21,7 +22,7 @@ typedef struct parser {
     CXIndex index;
     CXTranslationUnit unit;
     CXFile file;
-    const dc_source *source;
+    const dc_source_file *source;
     dc_syntax *syntax;
     dc_node *parent;
     bool no_memory;
@@ -129,7 +130,7 @@ static bool try_parse(parser *in, attempt how, const char *const *flags, dc_erro
 
 /* A .h file may be in either language, and C++ in any standard. */
 static bool parse_in_some_language(parser *in, const char *const *flags, dc_error *error) {
-    const dc_source *source = in->source;
+    const dc_source_file *source = in->source;
     const bool header = strcmp(strrchr(source->path, '.'), ".h") == 0;
     const bool cxx_flags = has_flag(flags, "-std=c++") || has_flag(flags, "-std=gnu++") ||
                            has_flag(flags, "c++") || has_flag(flags, "-xc++");
@@ -159,7 +160,7 @@ static bool locate(const parser *in, CXSourceRange range, size_t *start, size_t 
            in->clang.File_isEqual(last_file, in->file);
 }
 
-static bool read_tokens(parser *in) {
+static bool read_lexemes(parser *in) {
     const dc_libclang *clang = &in->clang;
     dc_syntax *syntax = in->syntax;
     CXToken *tokens;
@@ -169,28 +170,28 @@ static bool read_tokens(parser *in) {
         clang->getRange(clang->getLocationForOffset(in->unit, in->file, 0),
                         clang->getLocationForOffset(in->unit, in->file, (unsigned)in->source->size)),
         &tokens, &count);
-    syntax->tokens = dc_arena_alloc(&syntax->arena, count, sizeof *syntax->tokens);
-    for (unsigned i = 0; syntax->tokens && i < count; i++) {
+    syntax->lexemes = dc_arena_alloc(&syntax->arena, count, sizeof *syntax->lexemes);
+    for (unsigned i = 0; syntax->lexemes && i < count; i++) {
         const CXTokenKind kind = clang->getTokenKind(tokens[i]);
-        dc_token token = {.kind = kind == CXToken_Keyword      ? DC_TOKEN_KEYWORD
-                                  : kind == CXToken_Identifier ? DC_TOKEN_NAME
-                                  : kind == CXToken_Literal    ? DC_TOKEN_LITERAL
-                                                               : DC_TOKEN_PUNCTUATION};
+        dc_lexeme lexeme = {.kind = kind == CXToken_Keyword      ? DC_LEXEME_KEYWORD
+                                    : kind == CXToken_Identifier ? DC_LEXEME_NAME
+                                    : kind == CXToken_Literal    ? DC_LEXEME_LITERAL
+                                                                 : DC_LEXEME_PUNCTUATION};
         if (kind != CXToken_Comment &&
-            locate(in, clang->getTokenExtent(in->unit, tokens[i]), &token.start, &token.end))
-            syntax->tokens[syntax->token_count++] = token;
+            locate(in, clang->getTokenExtent(in->unit, tokens[i]), &lexeme.start, &lexeme.end))
+            syntax->lexemes[syntax->lexeme_count++] = lexeme;
     }
     clang->disposeTokens(in->unit, tokens, count);
 
     CXSourceRangeList *skipped = clang->getSkippedRanges(in->unit, in->file);
-    for (unsigned i = 0; syntax->tokens && i < skipped->count; i++) {
+    for (unsigned i = 0; syntax->lexemes && i < skipped->count; i++) {
         size_t start, end;
         if (locate(in, skipped->ranges[i], &start, &end))
-            for (size_t at = dc_token_at(syntax, start); at < dc_token_at(syntax, end); at++)
-                syntax->tokens[at].inactive = true;
+            for (size_t at = dc_lexeme_at(syntax, start); at < dc_lexeme_at(syntax, end); at++)
+                syntax->lexemes[at].inactive = true;
     }
     clang->disposeSourceRangeList(skipped);
-    return syntax->tokens != NULL;
+    return syntax->lexemes != NULL;
 }
 
 static dc_node_kind kind_of(const parser *in, enum CXCursorKind kind) {
@@ -269,12 +270,12 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent_cursor, CX
     if (clang->isPreprocessing(cursor.kind) || clang->isReference(cursor.kind) ||
         clang->isAttribute(cursor.kind) || cursor.kind == CXCursor_StaticAssert ||
         !locate(in, clang->getCursorExtent(cursor), &start, &end) ||
-        dc_token_at(in->syntax, start) == in->syntax->token_count)
+        dc_lexeme_at(in->syntax, start) == in->syntax->lexeme_count)
         return CXChildVisit_Continue;
     dc_node *parent = in->parent, *node = dc_arena_alloc(&in->syntax->arena, 1, sizeof *node);
     if (node) {
         *node = (dc_node){.kind = kind_of(in, cursor.kind),
-                          .span = {dc_token_at(in->syntax, start), dc_token_at(in->syntax, end)},
+                          .span = {dc_lexeme_at(in->syntax, start), dc_lexeme_at(in->syntax, end)},
                           .function = parent->function,
                           .parent = parent};
         if (node->kind == DC_NODE_FUNCTION && cursor.kind != CXCursor_LambdaExpr)
@@ -294,7 +295,7 @@ static bool read_unit(parser *in, dc_error *error) {
     in->file = in->clang.getFile(in->unit, in->source->path);
     if (!in->file)
         return dc_fail(error, "cannot parse %s: libclang read another file", in->source->path);
-    if (!read_tokens(in))
+    if (!read_lexemes(in))
         return dc_fail_memory(error);
     in->clang.visitChildren(in->clang.getTranslationUnitCursor(in->unit), visit, in);
     if (in->no_memory)
@@ -303,7 +304,8 @@ static bool read_unit(parser *in, dc_error *error) {
     return true;
 }
 
-bool dc_syntax_parse(dc_syntax *syntax, const dc_source *source, const char *const *flags, dc_error *error) {
+bool dc_syntax_parse(dc_syntax *syntax, const dc_source_file *source, const char *const *flags,
+                     dc_error *error) {
     *syntax = (dc_syntax){.text = source->text, .root.function = ""};
     parser in = {.source = source, .syntax = syntax, .parent = &syntax->root};
     if (!dc_libclang_load(&in.clang, error))

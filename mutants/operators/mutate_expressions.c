@@ -20,57 +20,57 @@ static const swap BINARY[] = {
     {"^", "|", DC_ARITHMETIC},   {"&=", "|=", DC_ARITHMETIC}, {"|=", "&=", DC_ARITHMETIC},
     {"<<", ">>", DC_ARITHMETIC}, {">>", "<<", DC_ARITHMETIC}};
 
-static dc_span only(size_t token) {
-    return (dc_span){token, token + 1};
+static dc_lexeme_span only(size_t lexeme) {
+    return (dc_lexeme_span){lexeme, lexeme + 1};
 }
 
-static void swap_binary(dc_sites *sites, size_t token) {
+static void swap_binary(dc_sites *sites, size_t lexeme) {
     for (size_t i = 0; i < DC_COUNT(BINARY); i++)
-        if (dc_token_is(sites->syntax, token, BINARY[i].from))
-            dc_site_replace(sites, BINARY[i].kind, only(token), BINARY[i].to);
+        if (dc_lexeme_is(sites->syntax, lexeme, BINARY[i].from))
+            dc_site_replace(sites, BINARY[i].kind, only(lexeme), BINARY[i].to);
 }
 
-/* The one token between two operands, apart from the parentheses and names of macros that hold them.
+/* The one lexeme between two operands, apart from the parentheses and names of macros that hold them.
  * SIZE_MAX if the operator is not written there, but in a macro's body. */
-static size_t operator_between(const dc_syntax *syntax, dc_span left, dc_span right) {
+static size_t operator_between(const dc_syntax *syntax, dc_lexeme_span left, dc_lexeme_span right) {
     size_t at = left.end;
-    while (at < right.first && dc_token_is(syntax, at, ")"))
+    while (at < right.first && dc_lexeme_is(syntax, at, ")"))
         at++;
     for (size_t rest = at + 1; rest < right.first; rest++)
-        if (syntax->tokens[rest].kind != DC_TOKEN_NAME && !dc_token_is(syntax, rest, "("))
+        if (syntax->lexemes[rest].kind != DC_LEXEME_NAME && !dc_lexeme_is(syntax, rest, "("))
             return SIZE_MAX;
     return at < right.first ? at : SIZE_MAX;
 }
 
-static bool is_either(const dc_syntax *syntax, size_t token, const char *one, const char *other) {
-    return dc_token_is(syntax, token, one) || dc_token_is(syntax, token, other);
+static bool is_either(const dc_syntax *syntax, size_t lexeme, const char *one, const char *other) {
+    return dc_lexeme_is(syntax, lexeme, one) || dc_lexeme_is(syntax, lexeme, other);
 }
 
 static void mutate_binary(dc_sites *sites, const dc_node *node) {
     const dc_syntax *syntax = sites->syntax;
     const dc_node *left = node->child, *right = node->last_child;
-    const size_t token = left == right ? SIZE_MAX : operator_between(syntax, left->span, right->span);
-    if (token == SIZE_MAX)
+    const size_t lexeme = left == right ? SIZE_MAX : operator_between(syntax, left->span, right->span);
+    if (lexeme == SIZE_MAX)
         return;
-    if (is_either(syntax, token, "&&", "||") || is_either(syntax, token, "and", "or")) {
-        const dc_span whole = dc_span_balanced(syntax, node->span);
-        dc_site_keep(sites, DC_DROP_OPERAND, whole, (dc_span){whole.first, token});
-        dc_site_keep(sites, DC_DROP_OPERAND, whole, (dc_span){token + 1, whole.end});
+    if (is_either(syntax, lexeme, "&&", "||") || is_either(syntax, lexeme, "and", "or")) {
+        const dc_lexeme_span whole = dc_lexeme_span_balanced(syntax, node->span);
+        dc_site_keep(sites, DC_DROP_OPERAND, whole, (dc_lexeme_span){whole.first, lexeme});
+        dc_site_keep(sites, DC_DROP_OPERAND, whole, (dc_lexeme_span){lexeme + 1, whole.end});
         return;
     }
     /* Neither pointer + pointer nor number - pointer would build, and in C++ << is mostly a stream's. */
-    if (right->is_pointer && is_either(syntax, token, "+", "-"))
+    if (right->is_pointer && is_either(syntax, lexeme, "+", "-"))
         return;
     const bool numbers = node->kind == DC_NODE_BINARY && !right->is_pointer;
-    if (numbers || !is_either(syntax, token, "<<", ">>"))
-        swap_binary(sites, token);
+    if (numbers || !is_either(syntax, lexeme, "<<", ">>"))
+        swap_binary(sites, lexeme);
 }
 
 /* In C++, and in a template also for numbers, `a < b` can be a call whose callee stands between the two. */
 static bool is_operator_call(const dc_syntax *syntax, const dc_node *node) {
     const dc_node *callee = node->child ? node->child->next : NULL;
     return callee && callee->next == node->last_child && callee->span.end == callee->span.first + 1 &&
-           syntax->tokens[callee->span.first].kind == DC_TOKEN_PUNCTUATION;
+           syntax->lexemes[callee->span.first].kind == DC_LEXEME_PUNCTUATION;
 }
 
 /* Stepping a `for` the other way only ever crashes or hangs. */
@@ -81,16 +81,16 @@ static void mutate_unary(dc_sites *sites, const dc_node *node) {
     const bool prefix = node->span.first < node->child->span.first;
     if (!prefix && node->span.end <= node->child->span.end)
         return;
-    const size_t token = prefix ? node->span.first : node->span.end - 1;
-    if (is_either(syntax, token, "++", "--"))
-        dc_site_replace(sites, DC_ARITHMETIC, only(token), dc_token_is(syntax, token, "++") ? "--" : "++");
-    else if (prefix && dc_token_is(syntax, token, "-"))
-        dc_site_replace(sites, DC_ARITHMETIC, only(token), "+");
+    const size_t lexeme = prefix ? node->span.first : node->span.end - 1;
+    if (is_either(syntax, lexeme, "++", "--"))
+        dc_site_replace(sites, DC_ARITHMETIC, only(lexeme), dc_lexeme_is(syntax, lexeme, "++") ? "--" : "++");
+    else if (prefix && dc_lexeme_is(syntax, lexeme, "-"))
+        dc_site_replace(sites, DC_ARITHMETIC, only(lexeme), "+");
 }
 
 /* 1 becomes 0, any other integer the next one, 0.0 becomes 1.0, and any other real number its half. */
-static void mutate_number(dc_sites *sites, size_t token) {
-    const dc_token *own = &sites->syntax->tokens[token];
+static void mutate_number(dc_sites *sites, size_t lexeme) {
+    const dc_lexeme *own = &sites->syntax->lexemes[lexeme];
     char text[80], changed[160], *suffix;
     size_t length = 0;
     for (size_t at = own->start; at < own->end && length + 1 < sizeof text; at++)
@@ -111,15 +111,15 @@ static void mutate_number(dc_sites *sites, size_t token) {
         snprintf(changed, sizeof changed, base_letter == 'x' ? "0x%llx%s" : "%llu%s",
                  whole == 1 ? 0 : whole + 1, suffix);
     }
-    dc_site_replace(sites, DC_CONSTANT, only(token), changed);
+    dc_site_replace(sites, DC_CONSTANT, only(lexeme), changed);
 }
 
-static void mutate_constant(dc_sites *sites, size_t token) {
-    if (is_either(sites->syntax, token, "true", "false"))
-        dc_site_replace(sites, DC_CONSTANT, only(token),
-                        dc_token_is(sites->syntax, token, "true") ? "false" : "true");
-    else if (sites->syntax->tokens[token].kind == DC_TOKEN_LITERAL)
-        mutate_number(sites, token);
+static void mutate_constant(dc_sites *sites, size_t lexeme) {
+    if (is_either(sites->syntax, lexeme, "true", "false"))
+        dc_site_replace(sites, DC_CONSTANT, only(lexeme),
+                        dc_lexeme_is(sites->syntax, lexeme, "true") ? "false" : "true");
+    else if (sites->syntax->lexemes[lexeme].kind == DC_LEXEME_LITERAL)
+        mutate_number(sites, lexeme);
 }
 
 /* A larger array behaves the same, a changed case label tends to collide, and a condition that is a bare
@@ -133,7 +133,7 @@ static bool is_worth_changing(const dc_syntax *syntax, const dc_node *node) {
     if (parent->kind >= DC_NODE_IF && parent->kind <= DC_NODE_DO)
         return node->span.end > node->span.first + 1;
     return !(parent->is_array && parent->kind != DC_NODE_LIST &&
-             dc_token_is(syntax, node->span.first - 1, "["));
+             dc_lexeme_is(syntax, node->span.first - 1, "["));
 }
 
 void dc_mutate_expression(dc_sites *sites, const dc_node *node) {
@@ -168,40 +168,40 @@ static bool is_known_function(const dc_syntax *syntax, const char *name) {
     for (size_t i = 0; i < DC_COUNT(STANDARD); i++)
         if (strcmp(name, STANDARD[i]) == 0)
             return true;
-    for (size_t at = 0; at < syntax->token_count; at++)
-        if (dc_token_is(syntax, at, name) && dc_token_is(syntax, at + 1, "("))
+    for (size_t at = 0; at < syntax->lexeme_count; at++)
+        if (dc_lexeme_is(syntax, at, name) && dc_lexeme_is(syntax, at + 1, "("))
             return true;
     return strncmp(name, "_mm", 3) == 0 || strncmp(name, "__builtin_", 10) == 0;
 }
 
-void dc_mutate_min_max(dc_sites *sites, size_t token) {
+void dc_mutate_min_max(dc_sites *sites, size_t lexeme) {
     const dc_syntax *syntax = sites->syntax;
-    const dc_token *own = &syntax->tokens[token];
-    const bool is_template = dc_token_is(syntax, token - 1, "::") && dc_token_is(syntax, token + 1, "<");
-    if (!dc_token_is(syntax, token + 1, "(") && !is_template)
+    const dc_lexeme *own = &syntax->lexemes[lexeme];
+    const bool is_template = dc_lexeme_is(syntax, lexeme - 1, "::") && dc_lexeme_is(syntax, lexeme + 1, "<");
+    if (!dc_lexeme_is(syntax, lexeme + 1, "(") && !is_template)
         return;
     char name[128];
     snprintf(name, sizeof name, "%.*s", (int)(own->end - own->start), syntax->text + own->start);
     if (swap_min_max(name) && is_known_function(syntax, name))
-        dc_site_replace(sites, DC_MIN_MAX, only(token), name);
+        dc_site_replace(sites, DC_MIN_MAX, only(lexeme), name);
 }
 
-/* With no types to go by, a token is taken for a binary operator when a value ends before it and another
+/* With no types to go by, a lexeme is taken for a binary operator when a value ends before it and another
  * starts after it. */
-static bool is_between_values(const dc_syntax *syntax, size_t token) {
-    return (syntax->tokens[token - 1].kind >= DC_TOKEN_NAME || is_either(syntax, token - 1, ")", "]")) &&
-           (syntax->tokens[token + 1].kind >= DC_TOKEN_NAME || is_either(syntax, token + 1, "(", "-"));
+static bool is_between_values(const dc_syntax *syntax, size_t lexeme) {
+    return (syntax->lexemes[lexeme - 1].kind >= DC_LEXEME_NAME || is_either(syntax, lexeme - 1, ")", "]")) &&
+           (syntax->lexemes[lexeme + 1].kind >= DC_LEXEME_NAME || is_either(syntax, lexeme + 1, "(", "-"));
 }
 
-void dc_mutate_macro_body(dc_sites *sites, dc_span body) {
+void dc_mutate_macro_body(dc_sites *sites, dc_lexeme_span body) {
     const dc_syntax *syntax = sites->syntax;
     for (size_t at = body.first; at < body.end; at++) {
         if (is_either(syntax, at, "break", "continue"))
             dc_site_replace(sites, DC_BREAK_CONTINUE, only(at),
-                            dc_token_is(syntax, at, "break") ? "continue" : "break");
+                            dc_lexeme_is(syntax, at, "break") ? "continue" : "break");
         else if (at > body.first && at + 1 < body.end && is_between_values(syntax, at))
             swap_binary(sites, at);
-        if (!dc_token_is(syntax, at - 2, "while")) /* of do { } while (0) */
+        if (!dc_lexeme_is(syntax, at - 2, "while")) /* of do { } while (0) */
             mutate_constant(sites, at);
         dc_mutate_min_max(sites, at);
     }

@@ -1,46 +1,46 @@
 /* The operators on control flow: break and continue, forced conditions, deleted statements and guards. */
 #include "mutants/operators/sites.h"
 
-dc_span dc_node_header(const dc_syntax *syntax, const dc_node *node) {
+dc_lexeme_span dc_node_header(const dc_syntax *syntax, const dc_node *node) {
     static const char *const KEYWORDS[DC_NODE_SWITCH + 1] = {[DC_NODE_IF] = "if",
                                                              [DC_NODE_WHILE] = "while",
                                                              [DC_NODE_DO] = "do",
                                                              [DC_NODE_FOR] = "for",
                                                              [DC_NODE_SWITCH] = "switch"};
-    const dc_span span = node->span, none = {0, 0};
+    const dc_lexeme_span span = node->span, none = {0, 0};
     if (node->kind > DC_NODE_SWITCH || !KEYWORDS[node->kind] ||
-        !dc_token_is(syntax, span.first, KEYWORDS[node->kind]))
+        !dc_lexeme_is(syntax, span.first, KEYWORDS[node->kind]))
         return none;
     size_t keyword = span.first;
     if (node->kind == DC_NODE_DO && node->child)
-        keyword = dc_token_find(syntax, (dc_span){node->child->span.end, span.end}, "while");
-    const size_t open = keyword + 1 + dc_token_is(syntax, keyword + 1, "constexpr");
-    const size_t close = dc_token_is(syntax, open, "(") ? dc_token_closer(syntax, open) : span.end;
-    return close < span.end ? (dc_span){keyword, close + 1} : none;
+        keyword = dc_lexeme_find(syntax, (dc_lexeme_span){node->child->span.end, span.end}, "while");
+    const size_t open = keyword + 1 + dc_lexeme_is(syntax, keyword + 1, "constexpr");
+    const size_t close = dc_lexeme_is(syntax, open, "(") ? dc_lexeme_closer(syntax, open) : span.end;
+    return close < span.end ? (dc_lexeme_span){keyword, close + 1} : none;
 }
 
 bool dc_node_is_statement(const dc_syntax *syntax, const dc_node *node) {
     const dc_node *parent = node->parent;
     if (parent->kind == DC_NODE_BLOCK)
-        return dc_token_is(syntax, parent->span.first, "{");
+        return dc_lexeme_is(syntax, parent->span.first, "{");
     if (parent->kind == DC_NODE_LABEL)
-        return node == parent->last_child && dc_token_is(syntax, node->span.first - 1, ":");
-    const dc_span header = dc_node_header(syntax, parent);
+        return node == parent->last_child && dc_lexeme_is(syntax, node->span.first - 1, ":");
+    const dc_lexeme_span header = dc_node_header(syntax, parent);
     if (header.end == header.first)
         return false;
     return parent->kind == DC_NODE_DO ? node == parent->child : node->span.first >= header.end;
 }
 
 /* The tested expression. Empty if there is none, or if it declares a variable, which the body needs. */
-static dc_span condition_of(const dc_syntax *syntax, const dc_node *node) {
-    const dc_span header = dc_node_header(syntax, node), none = {0, 0};
+static dc_lexeme_span condition_of(const dc_syntax *syntax, const dc_node *node) {
+    const dc_lexeme_span header = dc_node_header(syntax, node), none = {0, 0};
     if (header.end == header.first || node->kind == DC_NODE_SWITCH)
         return none;
-    dc_span condition = {dc_token_find(syntax, header, "(") + 1, header.end - 1};
-    const size_t semicolon = dc_token_find(syntax, condition, ";");
+    dc_lexeme_span condition = {dc_lexeme_find(syntax, header, "(") + 1, header.end - 1};
+    const size_t semicolon = dc_lexeme_find(syntax, condition, ";");
     if (semicolon < condition.end) {
         condition.first = semicolon + 1;
-        condition.end = dc_token_find(syntax, condition, ";");
+        condition.end = dc_lexeme_find(syntax, condition, ";");
     } else if (node->kind == DC_NODE_FOR) {
         return none;
     }
@@ -50,11 +50,11 @@ static dc_span condition_of(const dc_syntax *syntax, const dc_node *node) {
     return condition;
 }
 
-static void force(dc_sites *sites, dc_span condition, bool value) {
+static void force(dc_sites *sites, dc_lexeme_span condition, bool value) {
     const dc_syntax *syntax = sites->syntax;
     const char *word = value ? "true" : "false", *digit = value ? "1" : "0";
     if (condition.end == condition.first + 1 &&
-        (dc_token_is(syntax, condition.first, word) || dc_token_is(syntax, condition.first, digit)))
+        (dc_lexeme_is(syntax, condition.first, word) || dc_lexeme_is(syntax, condition.first, digit)))
         return;
     dc_site_replace(sites, DC_FORCE_CONDITION, condition, syntax->language == DC_LANGUAGE_CXX ? word : digit);
 }
@@ -63,8 +63,8 @@ static void force(dc_sites *sites, dc_span condition, bool value) {
 static const dc_node *lone_body(const dc_syntax *syntax, const dc_node *node) {
     if (node->kind != DC_NODE_IF || !node->last_child)
         return NULL;
-    const dc_span header = dc_node_header(syntax, node);
-    const dc_span body = dc_span_balanced(syntax, node->last_child->span);
+    const dc_lexeme_span header = dc_node_header(syntax, node);
+    const dc_lexeme_span body = dc_lexeme_span_balanced(syntax, node->last_child->span);
     return header.end > header.first && body.first == header.end ? node->last_child : NULL;
 }
 
@@ -79,17 +79,17 @@ static bool is_guard(const dc_syntax *syntax, const dc_node *node) {
 }
 
 /* The statement with its semicolon. Empty if it does not end as a statement does, as within a macro's use. */
-static dc_span whole_statement(const dc_syntax *syntax, const dc_node *node) {
-    dc_span span = dc_span_balanced(syntax, node->span);
-    if (dc_token_is(syntax, span.end, ";"))
+static dc_lexeme_span whole_statement(const dc_syntax *syntax, const dc_node *node) {
+    dc_lexeme_span span = dc_lexeme_span_balanced(syntax, node->span);
+    if (dc_lexeme_is(syntax, span.end, ";"))
         span.end++;
-    else if (node->kind != DC_NODE_IF || !dc_token_is(syntax, span.end - 1, "}"))
+    else if (node->kind != DC_NODE_IF || !dc_lexeme_is(syntax, span.end - 1, "}"))
         span.end = span.first;
     static const char *const BEFORE[] = {";", "{", "}", ")", ":", "else", "do", "]"};
     for (size_t i = 0; i < DC_COUNT(BEFORE); i++)
-        if (dc_token_is(syntax, span.first - 1, BEFORE[i]))
+        if (dc_lexeme_is(syntax, span.first - 1, BEFORE[i]))
             return span;
-    return span.first && syntax->tokens[span.first - 1].directive ? span : (dc_span){0, 0};
+    return span.first && syntax->lexemes[span.first - 1].directive ? span : (dc_lexeme_span){0, 0};
 }
 
 static void delete_whole(dc_sites *sites, dc_operator kind, const dc_node *node) {
@@ -109,11 +109,11 @@ static bool is_deletable(const dc_syntax *syntax, const dc_node *node) {
     if (node->kind == DC_NODE_RETURN)
         return conditional || !node->child;
     if (node->kind >= DC_NODE_BREAK)
-        return !(dc_token_is(syntax, node->span.first, "(") &&
-                 dc_token_is(syntax, node->span.first + 1, "void"));
+        return !(dc_lexeme_is(syntax, node->span.first, "(") &&
+                 dc_lexeme_is(syntax, node->span.first + 1, "void"));
     /* A statement such as CHECK(x), which a macro expands. */
     return node->kind >= DC_NODE_BLOCK && node->kind <= DC_NODE_SWITCH &&
-           syntax->tokens[node->span.first].kind == DC_TOKEN_NAME;
+           syntax->lexemes[node->span.first].kind == DC_LEXEME_NAME;
 }
 
 static bool is_in_loop(const dc_node *node) {
@@ -124,8 +124,8 @@ static bool is_in_loop(const dc_node *node) {
 }
 
 static void force_ternary(dc_sites *sites, const dc_node *node) {
-    const dc_span span = dc_span_balanced(sites->syntax, node->span);
-    const dc_span condition = {span.first, dc_token_find(sites->syntax, span, "?")};
+    const dc_lexeme_span span = dc_lexeme_span_balanced(sites->syntax, node->span);
+    const dc_lexeme_span condition = {span.first, dc_lexeme_find(sites->syntax, span, "?")};
     if (condition.end < span.end) {
         force(sites, condition, true);
         force(sites, condition, false);
@@ -134,21 +134,21 @@ static void force_ternary(dc_sites *sites, const dc_node *node) {
 
 void dc_mutate_statement(dc_sites *sites, const dc_node *node) {
     const dc_syntax *syntax = sites->syntax;
-    const dc_span first = {node->span.first, node->span.first + 1};
-    if (node->kind == DC_NODE_BREAK && dc_token_is(syntax, first.first, "break") && is_in_loop(node))
+    const dc_lexeme_span first = {node->span.first, node->span.first + 1};
+    if (node->kind == DC_NODE_BREAK && dc_lexeme_is(syntax, first.first, "break") && is_in_loop(node))
         dc_site_replace(sites, DC_BREAK_CONTINUE, first, "continue");
-    if (node->kind == DC_NODE_CONTINUE && dc_token_is(syntax, first.first, "continue"))
+    if (node->kind == DC_NODE_CONTINUE && dc_lexeme_is(syntax, first.first, "continue"))
         dc_site_replace(sites, DC_BREAK_CONTINUE, first, "break");
     if (node->kind == DC_NODE_TERNARY)
         force_ternary(sites, node);
 
     /* A loop is only forced to end: that it can be made endless says nothing about the arms. */
-    const dc_span condition = condition_of(syntax, node);
+    const dc_lexeme_span condition = condition_of(syntax, node);
     if (node->kind == DC_NODE_IF)
         force(sites, condition, true);
     const bool statement = dc_node_is_statement(syntax, node);
-    const dc_span whole = statement ? whole_statement(syntax, node) : (dc_span){0, 0};
-    if (is_guard(syntax, node) && dc_span_is_editable(syntax, whole))
+    const dc_lexeme_span whole = statement ? whole_statement(syntax, node) : (dc_lexeme_span){0, 0};
+    if (is_guard(syntax, node) && dc_lexeme_span_is_editable(syntax, whole))
         delete_whole(sites, DC_DELETE_GUARD, node);
     else
         force(sites, condition, false);

@@ -9,18 +9,18 @@
 
 enum { MAX_PATCH = 16 << 20, MAX_FILES = 64 };
 
-typedef struct reader {
+typedef struct patch_reader {
     dc_mutants *set;
     const char *at; /* the start of a line of the patch */
     size_t line;
-} reader;
+} patch_reader;
 
 static const char *next_line(const char *at) {
     at += strcspn(at, "\n");
     return at + (*at == '\n');
 }
 
-static void advance(reader *in) {
+static void advance(patch_reader *in) {
     in->at = next_line(in->at);
     in->line++;
 }
@@ -59,7 +59,7 @@ static const char *existing_file(dc_arena *arena, const char *line) {
 }
 
 /* `diff -u x.c.orig x.c` and `diff -u x.c x.c.new` both mean x.c: of two that exist, one already loaded. */
-static bool load_patched_file(reader *in, size_t *source, dc_error *error) {
+static bool load_patched_file(patch_reader *in, size_t *source, dc_error *error) {
     dc_mutants *set = in->set;
     const char *old = existing_file(&set->arena, in->at),
                *new = existing_file(&set->arena, next_line(in->at));
@@ -85,7 +85,7 @@ static bool is_old_line(const char *at) {
 }
 
 /* People edit hunks without mending their counts, so those only say whether a blank line is still part. */
-static hunk read_hunk(reader *in) {
+static hunk read_hunk(patch_reader *in) {
     char *rest = NULL;
     hunk found = {.line = starts_with(in->at, "@@ -") ? strtol(in->at + 4, &rest, 10) : 0};
     long left = rest && *rest == ',' ? strtol(rest + 1, NULL, 10) : 1;
@@ -144,7 +144,7 @@ static const char *put_hunk(FILE *out, const hunk *change, const char *place, co
     return place;
 }
 
-static bool put_patched(reader *in, const dc_source *source, FILE *out, dc_error *error) {
+static bool put_patched(patch_reader *in, const dc_source_file *source, FILE *out, dc_error *error) {
     const char *done = source->text;
     while (starts_with(in->at, "@@")) {
         const size_t line = in->line;
@@ -165,7 +165,7 @@ static bool put_patched(reader *in, const dc_source *source, FILE *out, dc_error
 
 /* The whole lines in which `patched` differs from the source. */
 static bool make_edit(dc_mutants *set, const char *patched, dc_edit *edit, dc_error *error) {
-    const dc_source *source = &set->sources[edit->source];
+    const dc_source_file *source = &set->sources[edit->source];
     if (strcmp(patched, source->text) == 0)
         return dc_fail(error, "the patch changes nothing in %s", source->path);
     size_t start = 0, end = source->size, new_end = strlen(patched);
@@ -180,7 +180,7 @@ static bool make_edit(dc_mutants *set, const char *patched, dc_edit *edit, dc_er
     return edit->replacement || dc_fail_memory(error);
 }
 
-static bool read_file_patch(reader *in, dc_edit *edit, dc_error *error) {
+static bool read_file_patch(patch_reader *in, dc_edit *edit, dc_error *error) {
     if (!load_patched_file(in, &edit->source, error))
         return false;
     advance(in);
@@ -196,7 +196,7 @@ static bool read_file_patch(reader *in, dc_edit *edit, dc_error *error) {
     return ok;
 }
 
-static bool read_edits(reader *in, dc_edit *edits, size_t *count, dc_error *error) {
+static bool read_edits(patch_reader *in, dc_edit *edits, size_t *count, dc_error *error) {
     while (*in->at) {
         if (starts_with(in->at, "@@"))
             return dc_fail(error, "a hunk with no --- and +++ lines ahead of it, or after a broken one");
@@ -226,7 +226,7 @@ static bool add_patch(dc_mutants *set, const char *path, dc_error *error) {
     if (!text)
         return dc_fail_memory(error);
     dc_edit edits[MAX_FILES] = {{0}};
-    reader in = {set, text, 1};
+    patch_reader in = {set, text, 1};
     dc_mutant mutant = {.kind = DC_PATCH, .function = "", .edits = edits, .patch = text};
     if (!read_edits(&in, edits, &mutant.edit_count, error))
         return dc_fail_within(error, "%s:%zu", path, in.line);

@@ -1,4 +1,4 @@
-/* What the operators share: turning a change of some tokens into a named mutant. */
+/* What the operators share: turning a change of some lexemes into a named mutant. */
 #ifndef DC_MUTANTS_OPERATORS_SITES_H
 #define DC_MUTANTS_OPERATORS_SITES_H
 
@@ -10,28 +10,28 @@ typedef struct dc_sites {
     const dc_syntax *syntax;
     /* For names: where the operator now stands, and the statement or header around that. */
     const char *function;
-    dc_span context;
+    dc_lexeme_span context;
     bool no_memory;
 } dc_sites;
 
-/* Adds the mutant in which `replacement` stands for these tokens. A NULL one counts as lack of memory. */
-void dc_site_replace(dc_sites *sites, dc_operator kind, dc_span span, const char *replacement);
-/* Adds the mutant in which, of the tokens `span`, only `kept` remain. */
-void dc_site_keep(dc_sites *sites, dc_operator kind, dc_span span, dc_span kept);
+/* Adds the mutant in which `replacement` stands for these lexemes. A NULL one counts as lack of memory. */
+void dc_site_replace(dc_sites *sites, dc_operator kind, dc_lexeme_span span, const char *replacement);
+/* Adds the mutant in which, of the lexemes `span`, only `kept` remain. */
+void dc_site_keep(dc_sites *sites, dc_operator kind, dc_lexeme_span span, dc_lexeme_span kept);
 
 /* False for an empty span, and for one with part of an #if in it, which an edit would break. */
-bool dc_span_is_editable(const dc_syntax *syntax, dc_span span);
+bool dc_lexeme_span_is_editable(const dc_syntax *syntax, dc_lexeme_span span);
 /* Whether the node stands where a statement does: in a block, or as a body. */
 bool dc_node_is_statement(const dc_syntax *syntax, const dc_node *node);
 /* "if (...)", "for (...)" and so on. Empty if the node is no such statement, or a macro made it. */
-dc_span dc_node_header(const dc_syntax *syntax, const dc_node *node);
+dc_lexeme_span dc_node_header(const dc_syntax *syntax, const dc_node *node);
 
 /* The operators. */
 void dc_mutate_statement(dc_sites *sites, const dc_node *node);
 void dc_mutate_expression(dc_sites *sites, const dc_node *node);
-/* min and max are often macros or unresolved templates, which have no node: they are found as tokens. */
-void dc_mutate_min_max(dc_sites *sites, size_t token);
-/* A macro's body has only tokens. */
-void dc_mutate_macro_body(dc_sites *sites, dc_span body);
+/* min and max are often macros or unresolved templates, which have no node: they are found as lexemes. */
+void dc_mutate_min_max(dc_sites *sites, size_t lexeme);
+/* A macro's body has only lexemes. */
+void dc_mutate_macro_body(dc_sites *sites, dc_lexeme_span body);
 
 #endif

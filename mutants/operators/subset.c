@@ -50,7 +50,7 @@ static bool match_lines(const dc_mutants *set, const char *entry, bool *hit, dc_
     bool any = false;
     for (size_t i = 0; i < set->count; i++) {
         const dc_edit *edit = set->items[i].edits;
-        const dc_source *source = &set->sources[edit->source];
+        const dc_source_file *source = &set->sources[edit->source];
         if (colon && !path_ends_with(source->path, entry, (size_t)(colon - entry)))
             continue;
         const long line = (long)dc_source_position(source, edit->start).line;

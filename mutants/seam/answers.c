@@ -19,12 +19,12 @@
 enum { ROUNDS_PER_ALARM = 64, SPARE_TOKENS = 64, UNWRITTEN = -99 };
 static const double LONGEST_RUN = 3600; /* for a library that blocks the alarm */
 
-typedef enum stage { STARTING, LOADING, ANSWERING, FINISHED } stage;
+typedef enum progress { STARTING, LOADING, ANSWERING, FINISHED } progress;
 
 typedef struct dc_answers_file {
     unsigned seconds;
     char baseline[PATH_MAX];
-    volatile stage stage;
+    volatile progress progress;
     volatile size_t count;
     dc_error error; /* why the library did not load */
     dc_answer items[];
@@ -102,12 +102,12 @@ bool dc_answers_work(const char *library, const char *file, dc_error *error) {
     /* A line of debugging for each round would soon pass any output limit. */
     if (!freopen("/dev/null", "w", stdout))
         return dc_fail(error, "/dev/null: %s", strerror(errno));
-    in.file->stage = LOADING;
+    in.file->progress = LOADING;
     alarm(in.file->seconds + 30);
     if (load(&in, library, &in.file->error)) {
-        in.file->stage = ANSWERING;
+        in.file->progress = ANSWERING;
         dc_rounds_visit(answer_round, &in);
-        in.file->stage = FINISHED;
+        in.file->progress = FINISHED;
     }
     return true;
 }
@@ -151,13 +151,13 @@ static bool read_ending(const dc_answers_job *job, const dc_process_result *run,
         dc_error_set(&ending, "did not return within %u s", job->seconds);
     if (run->end == DC_CANCELLED)
         return dc_fail(error, "interrupted");
-    if (file->stage < ANSWERING && *file->error.message)
+    if (file->progress < ANSWERING && *file->error.message)
         return dc_fail(error, "%.900s", file->error.message);
-    if (file->stage < ANSWERING)
+    if (file->progress < ANSWERING)
         return dc_fail(error, "loading %s %s: %s", job->library, ending.message, answers->output);
     answers->items = file->items;
     answers->count = file->count < answers->total ? file->count : answers->total;
-    if (file->stage != FINISHED)
+    if (file->progress != FINISHED)
         snprintf(answers->failure, sizeof answers->failure, "%.200s", ending.message);
     return true;
 }

@@ -137,20 +137,20 @@ size_t dc_rounds_visit(dc_round_visitor *visit, void *context) {
     return in.number;
 }
 
-typedef struct search {
+typedef struct round_search {
     size_t number;
     dc_small_round round;
-} search;
+} round_search;
 
 static bool keep_numbered(void *context, size_t number, const dc_small_round *round) {
-    search *wanted = context;
+    round_search *wanted = context;
     if (number == wanted->number)
         wanted->round = *round;
     return number < wanted->number;
 }
 
 dc_small_round dc_round_numbered(size_t number) {
-    search wanted = {.number = number};
+    round_search wanted = {.number = number};
     dc_rounds_visit(keep_numbered, &wanted);
     return wanted.round;
 }

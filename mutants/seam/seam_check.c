@@ -62,19 +62,19 @@ static dc_seam_part part_of(const dc_small_round *round, const dc_answer *rule) 
 /* The tally owes nothing to the rule. In one table every cell of uniforms is as likely as any other, and
  * drafts come as often as the product of their shares of q. So each position's tokens, counted with that
  * weight, must stand in exactly the proportions of its row of p. */
-typedef struct tally {
+typedef struct uniform_tally {
     dc_small_round round;
     bool open;
     int64_t counts[DC_ROUND_MAX_K + 1][DC_ROUND_MAX_VOCAB], totals[DC_ROUND_MAX_K + 1];
-} tally;
+} uniform_tally;
 
 static int64_t shares(const dc_small_round *round, float probability) {
     return (int64_t)(probability * (float)round->parts);
 }
 
-static void add_to_tally(tally *table, const dc_small_round *round, const dc_answer *answer) {
+static void add_to_tally(uniform_tally *table, const dc_small_round *round, const dc_answer *answer) {
     if (!table->open)
-        *table = (tally){.round = *round, .open = true};
+        *table = (uniform_tally){.round = *round, .open = true};
     int64_t weight = 1;
     for (int i = 0; i < round->k; i++)
         weight *= shares(round, round->q[i * round->vocab + round->drafts[i]]);
@@ -85,7 +85,7 @@ static void add_to_tally(tally *table, const dc_small_round *round, const dc_ans
     }
 }
 
-static void close_tally(tally *table, dc_seam_result *result) {
+static void close_tally(uniform_tally *table, dc_seam_result *result) {
     const dc_small_round *round = &table->round;
     table->open = false;
     result->tables++;
@@ -105,7 +105,7 @@ static void close_tally(tally *table, dc_seam_result *result) {
 typedef struct judge {
     const dc_answers *answers;
     dc_seam_result *result;
-    tally table;
+    uniform_tally table;
 } judge;
 
 static bool judge_round(void *context, size_t number, const dc_small_round *round) {

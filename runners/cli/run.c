@@ -23,8 +23,9 @@ static const dc_option OPTIONS[] = {
     {"request-count", "N", "decode N requests, repeating the fixture's if it has fewer", 0},
     {"dialect", "NAME", "a preset or a JSON object (default vllm)", 0},
     {"k", "N", "drafts a round (default 3)", 'k'},
-    {"lanes", "N", "requests in a batch (default 3)", 0},
-    {"preempt", "none|recompute|swap", "how a request loses its lane (default none)", 0},
+    {"slots", "N", "requests in a batch (default 3)", 0},
+    {"lanes", "N", "the older name of --slots", 0},
+    {"preempt", "none|recompute|swap", "how a request loses its slot (default none)", 0},
     {"preempt-every", "N", "steps until it does (default 5)", 0},
     {"repetition-penalty", "X", "without a fixture, the default is 1.3", 0},
     {"frequency-penalty", "X", "without a fixture, the default is 0.2", 0},
@@ -50,9 +51,9 @@ static const dc_option OPTIONS[] = {
     {0}};
 
 /* The options that stand for a fixture's key, or for one in its `params`, with '-' in place of '_'. */
-static const char *const SETTINGS[] = {"seed",        "vocab",   "request-count", "k",
-                                       "lanes",       "preempt", "preempt-every", "dtype",
-                                       "activations", "backend", "evidence"};
+static const char *const SETTINGS[] = {"seed",  "vocab",       "request-count", "k",
+                                       "lanes", "slots",       "preempt",       "preempt-every",
+                                       "dtype", "activations", "backend",       "evidence"};
 static const char *const PARAMS[] = {"repetition-penalty",
                                      "frequency-penalty",
                                      "presence-penalty",
@@ -129,24 +130,25 @@ static bool is_same_file(const char *left, const char *right) {
     return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool read_trial(const dc_args *args, const char *fixture, dc_trial *trial, dc_error *error) {
+static bool read_checked_run(const dc_args *args, const char *fixture, dc_checked_run *checked,
+                             dc_error *error) {
     const char *from_environment = getenv("DECODECHECK_TRACE");
-    trial->trace = dc_arg(args, "output", from_environment && *from_environment ? from_environment : NULL);
-    trial->differences = dc_flag(args, "differences");
-    trial->unchecked = dc_flag(args, "no-check");
-    trial->stop_early = dc_flag(args, "stop-early");
+    checked->trace = dc_arg(args, "output", from_environment && *from_environment ? from_environment : NULL);
+    checked->differences = dc_flag(args, "differences");
+    checked->unchecked = dc_flag(args, "no-check");
+    checked->stop_early = dc_flag(args, "stop-early");
     if (args->operand_count > 1)
         return dc_fail(error, "run takes one fixture at most");
-    if (trial->trace && (!*trial->trace || strcmp(trial->trace, "-") == 0))
+    if (checked->trace && (!*checked->trace || strcmp(checked->trace, "-") == 0))
         return dc_fail(error, "--output needs the name of a file, since the rows are stored beside it");
-    if (trial->trace && fixture && is_same_file(trial->trace, fixture))
+    if (checked->trace && fixture && is_same_file(checked->trace, fixture))
         return dc_fail(error, "the trace would overwrite the fixture %s", fixture);
-    if (trial->unchecked && trial->stop_early)
+    if (checked->unchecked && checked->stop_early)
         return dc_fail(error, "--stop-early needs the check that --no-check turns off");
     if (!dc_flag(args, "fault"))
         return true;
-    trial->fault = dc_fault_find(dc_arg(args, "fault", NULL), error);
-    return trial->fault != NULL;
+    checked->fault = dc_fault_find(dc_arg(args, "fault", NULL), error);
+    return checked->fault != NULL;
 }
 
 static void show_progress(size_t finished, size_t requests, uint64_t steps) {
@@ -172,11 +174,11 @@ static int decode_and_report(const dc_args *args, const dc_run_report *report) {
         dc_report_run_start(stdout, report);
         fflush(stdout);
     }
-    dc_trial_result result;
+    dc_checked_run_result result;
     dc_error error;
-    const bool ok = dc_trial_run(report->trial, &result, &error);
+    const bool ok = dc_run_checked(report->checked, &result, &error);
     if (ok)
-        dc_trial_diagnose(report->trial, &result);
+        dc_checked_run_diagnose(report->checked, &result);
     dc_progress_done();
     int status = result.check ? (int)result.check->verdict : DC_EXIT_OK;
     if (!ok)
@@ -187,21 +189,21 @@ static int decode_and_report(const dc_args *args, const dc_run_report *report) {
         status = dc_complain("out of memory");
     if (ok && result.check && result.check->error)
         dc_complain("%s", result.check->error);
-    dc_trial_result_free(&result);
+    dc_checked_run_result_free(&result);
     return status;
 }
 
 static int run_workload(const dc_args *args, dc_workload *workload) {
     const char *fixture = args->operand_count ? args->operands[0] : NULL;
     dc_models models;
-    dc_trial trial = {.workload = workload, .models = &models, .progress = show_progress};
+    dc_checked_run checked = {.workload = workload, .models = &models, .progress = show_progress};
     dc_error error;
-    if (!read_trial(args, fixture, &trial, &error) ||
+    if (!read_checked_run(args, fixture, &checked, &error) ||
         !(fixture ? dc_workload_apply_file(workload, fixture, &error)
-                  : dc_fault_prepare(trial.fault, workload, &error)) ||
+                  : dc_fault_prepare(checked.fault, workload, &error)) ||
         !apply_options(args, workload, &error))
         return refuse(args, &error);
-    const dc_run_report report = {.trial = &trial,
+    const dc_run_report report = {.checked = &checked,
                                   .model = dc_arg(args, "model", NULL),
                                   .drafter = apply_drafter_option(args, workload),
                                   .with_tokens = dc_flag(args, "tokens")};

@@ -40,11 +40,11 @@ static const char *problem_with(dc_fault fault) {
 Test(engine_faults, selftest_fails_a_fault_that_is_not_what_it_claims) {
     dc_fault fault = *dc_fault_find("applied-twice", NULL);
     cr_expect_str_eq(problem_with(fault), "");
-    fault.stages = dc_fault_find("prompt-ignored", NULL)->stages;
+    fault.phases = dc_fault_find("prompt-ignored", NULL)->phases;
     cr_expect_str_eq(problem_with(fault), "its cause was not named");
-    fault.stages = dc_fault_find("bonus-dropped", NULL)->stages;
+    fault.phases = dc_fault_find("bonus-dropped", NULL)->phases;
     cr_expect_str_eq(problem_with(fault), "caught by the wrong check");
-    fault.stages = (dc_stages){0};
+    fault.phases = (dc_phases){0};
     cr_expect_str_eq(problem_with(fault), "not caught");
     fault.kind = DC_FAULT_FORWARD;
     cr_expect_str_eq(problem_with(fault), "compare did not class it as forward");

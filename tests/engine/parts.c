@@ -1,7 +1,7 @@
 /* The engine's parts, each against values that do not come from it. */
 #include <math.h>
 
-#include "runners/subjects/engine/stages.h"
+#include "runners/subjects/engine/phases.h"
 #include "tests/harness/harness.h"
 
 static void expect_p(const char *dialect, const dc_params *params, dc_ids banned, const float want[4]) {
@@ -15,7 +15,7 @@ static void expect_p(const char *dialect, const dc_params *params, dc_ids banned
 }
 
 /* The weights are 4, 1, 3, 2, and at temperature 0.5 their squares. */
-Test(engine_sampler, runs_its_stages_in_the_dialects_order) {
+Test(engine_sampler, runs_its_phases_in_the_dialects_order) {
     dc_params params = dc_default_params();
     params.temperature = 0.5;
     expect_p("vllm", &params, (dc_ids){0}, (float[]){16 / 30.f, 1 / 30.f, 9 / 30.f, 4 / 30.f});

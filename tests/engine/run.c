@@ -43,9 +43,9 @@ Test(engine_run, a_trace_without_capture_does_not_pass) {
 }
 
 Test(engine_run, speculation_batching_and_preemption_change_no_greedy_token) {
-    const char *plain = digest(RUN_JSON("--drafter", "none", "--lanes", "1"));
+    const char *plain = digest(RUN_JSON("--drafter", "none", "--slots", "1"));
     const char *const variants[][2] = {{"--drafter", "model"}, {"--drafter", "lookup"},
-                                       {"--k", "7"},           {"--lanes", "8"},
+                                       {"--k", "7"},           {"--slots", "8"},
                                        {"--preempt", "swap"},  {"--preempt", "recompute"}};
     for (size_t i = 0; i < DC_COUNT(variants); i++) {
         const cJSON *report = RUN_JSON(variants[i][0], variants[i][1]);
@@ -117,7 +117,7 @@ Test(engine_run, a_fault_that_a_run_never_reaches_is_said_to_be_uncaught) {
 
 Test(engine_run, refuses_bad_fixtures_with_file_line_and_cause) {
     const char *const cases[][2] = {
-        {"{\n'lane':2}", "f.json:2: unknown key \"lane\""},
+        {"{\n'slot':2}", "f.json:2: unknown key \"slot\""},
         {"{'version':2,'new':1}", "version must be the number 1"},
         {"[]", "must be a JSON object"},
         {"{\n\n'k':-1}", "f.json:3:"},
@@ -140,7 +140,7 @@ Test(engine_run, refuses_bad_fixtures_with_file_line_and_cause) {
 
 Test(engine_run, refuses_bad_options) {
     const char *const cases[][3] = {{"--fault", "applied-twise", "did you mean \"applied-twice\""},
-                                    {"--lanes", "0", "--lanes 0"},
+                                    {"--slots", "0", "--slots 0"},
                                     {"--temperature", "hot", "--temperature hot"},
                                     {"--vocab", "2", "above the vocabulary"},
                                     {"--params", "[1]", "not a JSON object"},
@@ -158,4 +158,11 @@ Test(engine_run, never_writes_the_trace_over_its_fixture) {
     const char *fixture = t_write("f.json", "{}");
     t_expect_exit(t_decodecheck("run", fixture, "-o", t_path("./f.json")), 2);
     cr_expect_str_eq(t_read(fixture), "{}");
+}
+
+Test(engine_run, lanes_is_the_older_name_of_slots) {
+    t_expect_in(t_decodecheck("run", "--slots", "5")->out, "slots 5");
+    t_expect_in(t_decodecheck("run", "--lanes", "5")->out, "slots 5");
+    t_expect_in(t_decodecheck("run", t_write_json("new.json", "{'slots':6}"))->out, "slots 6");
+    t_expect_in(t_decodecheck("run", t_write_json("old.json", "{'lanes':6}"))->out, "slots 6");
 }

@@ -14,7 +14,7 @@ COMMAND = Path(os.environ["DC_BUILD"]) / "decodecheck"
 GPT2 = Path(os.environ["DC_MODELS"]) / "gpt2"
 DISTILGPT2 = Path(os.environ["DC_MODELS"]) / "distilgpt2"
 FIXTURE = Path(__file__).parents[2] / "fixtures/engine/gpt2.json"
-SHORT = [FIXTURE, "--request-count", 3, "--max-tokens", 10, "--lanes", 2, "--preempt-every", 2]
+SHORT = [FIXTURE, "--request-count", 3, "--max-tokens", 10, "--slots", 2, "--preempt-every", 2]
 # GPT-2's logits lie near -100, where one f32 ulp is 8e-6.
 TOLERANCE = 2e-3
 

@@ -6,22 +6,22 @@
 #include "support/rng.h"
 #include "tests/harness/harness.h"
 
-Test(kit_cases, every_kernel_meets_every_vocabulary_lane_count_and_padding) {
+Test(kit_cases, every_kernel_meets_every_vocabulary_slot_count_and_padding) {
     static const size_t VOCABS[] = {1, 1003, 65537, 151936, 248320};
     for (dc_kernel kernel = 0; kernel < DC_KERNEL_COUNT; kernel++) {
         dc_kit kit = dc_kit_default();
         kit.kernels = 1u << kernel;
         dc_kit_shape shapes[DC_KIT_MAX_CASES];
         const size_t count = dc_kit_shapes(&kit, shapes);
-        unsigned vocabs = 0, lanes = 0, paddings = 0;
+        unsigned vocabs = 0, slots = 0, paddings = 0;
         for (const dc_kit_shape *shape = shapes; shape < shapes + count; shape++) {
             cr_expect_eq(shape->kernel, kernel);
             for (size_t i = 0; i < DC_COUNT(VOCABS); i++)
                 vocabs |= (unsigned)(shape->vocab == VOCABS[i]) << i;
-            lanes |= 1u << (shape->lanes - 1);
+            slots |= 1u << (shape->slots - 1);
             paddings |= 1u << (shape->width > shape->vocab);
         }
-        cr_expect(vocabs == 0x1f && lanes == 0xff && paddings == 3, "%s", dc_kernel_name(kernel));
+        cr_expect(vocabs == 0x1f && slots == 0xff && paddings == 3, "%s", dc_kernel_name(kernel));
     }
 }
 

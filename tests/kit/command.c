@@ -22,8 +22,10 @@ Test(kit_command, the_example_passes_the_whole_kit) {
     const cJSON *verdict = t_kit_verdict(kit, 0);
     double rows = 0;
     for (const cJSON *entry = t_at(t_parse(t_read(t_path("kit/kit.json"))), "cases")->child; entry;
-         entry = entry->next)
-        rows += t_number(entry, "lanes") * t_number(entry, "rows");
+         entry = entry->next) {
+        rows += t_number(entry, "slots") * t_number(entry, "rows");
+        cr_expect_eq(t_number(entry, "lanes"), t_number(entry, "slots"));
+    }
     cr_expect_eq(t_number(verdict, "rows"), rows);
     cr_expect_eq(t_number(verdict, "unchecked"), 0);
 }
@@ -36,7 +38,7 @@ Test(kit_command, the_manifest_describes_every_file) {
         t_expect_in(list,
                     t_format("%s %s f16 %.0f %.0f %.0f %.0f\n", t_text(entry, "name"),
                              t_text(entry, "kernel"), t_number(entry, "vocab"), t_number(entry, "width"),
-                             t_number(entry, "lanes"), t_number(entry, "rows")));
+                             t_number(entry, "slots"), t_number(entry, "rows")));
         for (const cJSON *array = t_at(entry, "inputs")->child; array; array = array->next) {
             size_t bytes = strcmp(t_text(array, "dtype"), "f16") == 0 ? 2 : 4, size = 1;
             for (const cJSON *extent = t_at(array, "shape")->child; extent; extent = extent->next)

@@ -4,36 +4,36 @@
 #include "runners/subjects/engine/backend.h"
 #include "tests/harness/harness.h"
 
-static void load_table(void *tables, const dc_dialect *dialect, const dc_kit_case *made, size_t lane) {
+static void load_table(void *tables, const dc_dialect *dialect, const dc_kit_case *made, size_t slot) {
     const size_t vocab = made->shape.vocab;
-    const int32_t *prompt = (int32_t *)made->inputs[DC_KIT_PROMPT_COUNTS] + lane * vocab;
-    const int32_t *output = (int32_t *)made->inputs[DC_KIT_OUTPUT_COUNTS] + lane * vocab;
+    const int32_t *prompt = (int32_t *)made->inputs[DC_KIT_PROMPT_COUNTS] + slot * vocab;
+    const int32_t *output = (int32_t *)made->inputs[DC_KIT_OUTPUT_COUNTS] + slot * vocab;
     for (size_t id = 0; id < vocab; id++) {
         const dc_count_change change = {(int32_t)id,
                                         output[id] + (dialect->repetition_reads == DC_READS_ALL) * prompt[id],
                                         output[id] + (dialect->counts_read == DC_READS_ALL) * prompt[id]};
-        cr_assert(dc_backend_cpu.update(tables, lane, &change, 1, NULL));
+        cr_assert(dc_backend_cpu.update(tables, slot, &change, 1, NULL));
     }
 }
 
-static void run_lane(void *tables, const dc_kit *kit, dc_kit_case *made, size_t lane, void *output) {
+static void run_slot(void *tables, const dc_kit *kit, dc_kit_case *made, size_t slot, void *output) {
     const dc_kit_shape *shape = &made->shape;
-    const dc_kit_settings settings = ((dc_kit_settings *)made->inputs[DC_KIT_SETTINGS])[lane];
-    const int32_t *drafts = (int32_t *)made->inputs[DC_KIT_DRAFTS] + lane * (shape->rows - 1);
-    const dc_rows raw = {made->inputs[DC_KIT_LOGITS], kit->dtype, shape->lanes * shape->rows, shape->width};
+    const dc_kit_settings settings = ((dc_kit_settings *)made->inputs[DC_KIT_SETTINGS])[slot];
+    const int32_t *drafts = (int32_t *)made->inputs[DC_KIT_DRAFTS] + slot * (shape->rows - 1);
+    const dc_rows raw = {made->inputs[DC_KIT_LOGITS], kit->dtype, shape->slots * shape->rows, shape->width};
     dc_params params = dc_default_params();
     params.repetition_penalty = settings.repetition;
     params.frequency_penalty = settings.frequency;
     params.presence_penalty = settings.presence;
     float *logits = dc_arena_alloc(&made->arena, shape->vocab, sizeof *logits);
-    load_table(tables, &kit->dialect, made, lane);
-    for (size_t i = 0, row = lane * shape->rows; i < shape->rows; i++, row++) {
+    load_table(tables, &kit->dialect, made, slot);
+    for (size_t i = 0, row = slot * shape->rows; i < shape->rows; i++, row++) {
         if (i > 0 && kit->dialect.drafts_counted)
-            cr_assert(dc_backend_cpu.update(tables, lane, &(dc_count_change){drafts[i - 1], 1, 1}, 1, NULL));
+            cr_assert(dc_backend_cpu.update(tables, slot, &(dc_count_change){drafts[i - 1], 1, 1}, 1, NULL));
         dc_row_widen(dc_row_at(&raw, row), kit->dtype, shape->vocab, logits);
-        const dc_rewrite job = {
-            lane, logits, 1, &params, .prefix_ends = &(size_t){0}, .picks = &(int32_t){0}};
-        cr_assert(dc_backend_cpu.rewrite(tables, &job, NULL));
+        const dc_rewrite rewrite = {
+            slot, logits, 1, &params, .prefix_ends = &(size_t){0}, .picks = &(int32_t){0}};
+        cr_assert(dc_backend_cpu.rewrite(tables, &rewrite, NULL));
         for (size_t id = 0, at = row * shape->width; id < shape->vocab; id++, at++)
             if (kit->dtype == DC_F32)
                 ((float *)output)[at] = logits[id];
@@ -54,11 +54,11 @@ static void expect_engine_passes(const char *preset, dc_dtype dtype) {
     for (const dc_kit_shape *shape = shapes; shape < shapes + count; shape++) {
         dc_kit_case made;
         cr_assert(dc_kit_case_make(&kit, shape, &made, NULL));
-        const dc_backend_config config = {shape->vocab, shape->lanes, 1, &kit.dialect, .dtype = dtype};
+        const dc_backend_config config = {shape->vocab, shape->slots, 1, &kit.dialect, .dtype = dtype};
         void *tables = dc_backend_cpu.open(&config, NULL);
         void *output = dc_arena_alloc(&made.arena, dc_kit_array_of(&kit, shape, DC_KIT_PENALIZED).bytes, 1);
-        for (size_t lane = 0; lane < shape->lanes; lane++)
-            run_lane(tables, &kit, &made, lane, output);
+        for (size_t slot = 0; slot < shape->slots; slot++)
+            run_slot(tables, &kit, &made, slot, output);
         cr_assert(dc_backend_cpu.close(tables, NULL) && dc_kit_judge_case(&kit, &made, output, docket, NULL));
         dc_kit_case_free(&made);
     }

@@ -30,8 +30,8 @@ CAUGHT(a_repeated_draft_counted_once, "penalty", "count += drafts[i] == (int32_t
        "count = drafts[i] == (int32_t)id ? output_counts[id] + 1 : count;", "penalty", "penalty-lanes-1")
 CAUGHT(a_short_draft_prefix, "penalty", "i < prefix", "i < prefix && i < 8", "penalty", "penalty-many-drafts")
 CAUGHT(the_last_id_skipped, "penalty", STORE, "if (id + 1 < vocab) " STORE, "penalty", "penalty-lanes-1")
-CAUGHT(one_setting_for_all_lanes, "penalty", "settings[lane]", "settings[0]", "penalty", "penalty-lanes-2")
-CAUGHT(rows_taken_for_unpadded, "penalty", "(lane * c->rows + row) * c->width", "(lane * c->rows + row) * c->vocab",
+CAUGHT(one_setting_for_all_slots, "penalty", "settings[slot]", "settings[0]", "penalty", "penalty-lanes-2")
+CAUGHT(rows_taken_for_unpadded, "penalty", "(slot * c->rows + row) * c->width", "(slot * c->rows + row) * c->vocab",
        "penalty", "penalty-lanes-2")
 CAUGHT(sixteen_bit_counts, "penalty", COUNT, "int32_t count = (uint16_t)output_counts[id];", "penalty",
        "penalty-large-counts")

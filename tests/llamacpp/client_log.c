@@ -15,7 +15,7 @@ static void release(void) {
 
 TestSuite(client_log, .fini = release);
 
-static const dc_answer *read_log(const char *text) {
+static const dc_completion *read_log(const char *text) {
     dc_client_log_free(&log_read);
     dc_error error;
     cr_assert(dc_client_log_read(&log_read, t_write_json("log", text), &error), "%s", error.message);
@@ -46,7 +46,7 @@ static dc_generation *generation(const char *output, float repetition, int32_t t
 }
 
 static dc_params params_for(const char *request, const char *echo) {
-    const dc_answer *answer = read_log(
+    const dc_completion *answer = read_log(
         t_format("{'request':%s,'response':{'content':'a','generation_settings':%s}}", request, echo));
     dc_params params;
     const char *unmodelled;
@@ -64,7 +64,7 @@ Test(client_log, reads_a_stream_as_events_or_as_text) {
         "{\\'content\\':\\'\\',\\'tokens\\':[],\\'id_slot\\':1,\\'timings\\':{\\'predicted_n\\':2}}\\n\\n"
         "data: {\\'conte'"};
     for (size_t i = 0; i < DC_COUNT(responses); i++) {
-        const dc_answer *answer =
+        const dc_completion *answer =
             read_log(t_format("{'request':{'return_tokens':true},'response':%s}", responses[i]));
         cr_expect_eq(log_read.count, 1);
         cr_expect_str_eq(answer->text, "ab");
@@ -74,7 +74,7 @@ Test(client_log, reads_a_stream_as_events_or_as_text) {
 }
 
 Test(client_log, reads_each_choice_and_skips_errors) {
-    const dc_answer *answers = read_log(
+    const dc_completion *answers = read_log(
         "\xef\xbb\xbf{'version':1,'request':{},'response':{'error':{'code':400}}}\r\n\n"
         "{'request':{},\n 'response':{'usage':{'prompt_tokens':7},'timings':{'predicted_n':3,'draft_n':4},"
         "'choices':[{'index':0,'finish_reason':'length','message':{'content':'a\\u0000b'}},"
@@ -128,11 +128,11 @@ Test(client_log, the_request_outranks_the_echo_and_the_echo_the_sampler) {
 Test(client_log, pairs_by_output_and_breaks_ties_so_that_all_fit) {
     dc_generation *generations[] = {generation("ab", 1.25f, 5), generation("ab", 1, 5),
                                     generation("ca", 1, 5), generation("bb", 1, 5)};
-    const dc_answer *given = read_log("{'request':{'top_k':5},'response':{'content':'ab'}}\n"
-                                      "{'request':{'repeat_penalty':1.25},'response':{'content':' ab'}}\n"
-                                      "{'request':{'repeat_penalty':9},'response':{'content':'ca'}}\n"
-                                      "{'request':{},'response':{'content':'bb','tokens_evaluated':3}}");
-    const dc_answer *answers[4];
+    const dc_completion *given = read_log("{'request':{'top_k':5},'response':{'content':'ab'}}\n"
+                                          "{'request':{'repeat_penalty':1.25},'response':{'content':' ab'}}\n"
+                                          "{'request':{'repeat_penalty':9},'response':{'content':'ca'}}\n"
+                                          "{'request':{},'response':{'content':'bb','tokens_evaluated':3}}");
+    const dc_completion *answers[4];
     cr_assert(dc_pair(&(dc_recording){.generations = generations, .count = 4}, &log_read, answers));
     cr_expect_eq(answers[0], &given[1]);
     cr_expect_eq(answers[1], &given[0]);

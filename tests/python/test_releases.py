@@ -19,7 +19,7 @@ from conftest import ROOT, checks_of
 from decodecheck import TraceWriter, assert_passes, check
 
 VOCAB = 500
-LANES = 12
+SLOTS = 12
 STEPS = 100
 SEED = 20
 
@@ -75,37 +75,37 @@ def sglang():
 def decode(penalize, trace, dialect):
     """A batch of greedy requests on generated rows, with penalties of both signs and counts up to dozens."""
     random = np.random.default_rng(SEED)
-    prompts = torch.tensor(random.integers(0, 16, (LANES, 6)))
-    outputs = torch.zeros((LANES, 0), dtype=torch.long)
+    prompts = torch.tensor(random.integers(0, 16, (SLOTS, 6)))
+    outputs = torch.zeros((SLOTS, 0), dtype=torch.long)
     settings = {
-        "repetition_penalty": random.choice([1, 0.7, 1.1, 1.3, 2], LANES),
-        "frequency_penalty": random.choice([0, -0.1, 0.03, 0.1, 1.7], LANES),
-        "presence_penalty": random.choice([0, -0.6, 0.3, 2], LANES),
+        "repetition_penalty": random.choice([1, 0.7, 1.1, 1.3, 2], SLOTS),
+        "frequency_penalty": random.choice([0, -0.1, 0.03, 0.1, 1.7], SLOTS),
+        "presence_penalty": random.choice([0, -0.6, 0.3, 2], SLOTS),
     }
     tensors = [torch.tensor(values, dtype=torch.float32) for values in settings.values()]
     with TraceWriter(trace, VOCAB, dialect) as writer:
-        for lane in range(LANES):
-            writer.request(lane, prompts[lane], {name: values[lane] for name, values in settings.items()})
+        for slot in range(SLOTS):
+            writer.request(slot, prompts[slot], {name: values[slot] for name, values in settings.items()})
         for _ in range(STEPS):
-            raw = torch.tensor(random.normal(0, 3, (LANES, VOCAB)), dtype=torch.float32)
+            raw = torch.tensor(random.normal(0, 3, (SLOTS, VOCAB)), dtype=torch.float32)
             raw[:, :2] += 16
             raw[:, random.integers(0, 16, 3)] = torch.tensor([0.0, -0.0, -torch.inf])
             penalized = penalize(raw.clone(), prompts, outputs, *tensors)
             picks = penalized.argmax(dim=1)
-            for lane in range(LANES):
-                writer.step(lane, picks[lane], raw=raw[lane], penalized=penalized[lane])
+            for slot in range(SLOTS):
+                writer.step(slot, picks[slot], raw=raw[slot], penalized=penalized[slot])
             outputs = torch.cat([outputs, picks[:, None]], dim=1)
     return trace
 
 
 def test_vllm_penalties(vllm, trace, measured):
-    measured(assert_passes(decode(vllm, trace, "vllm"), min_rows=LANES * STEPS))
+    measured(assert_passes(decode(vllm, trace, "vllm"), min_rows=SLOTS * STEPS))
     assert check(trace, dialect={"division": ["reciprocal"], "ulps": 0}), "its torch path is not bit for bit"
     assert checks_of(check(trace, dialect={"division": ["divide"]})) == {"penalty"}
     assert checks_of(check(trace, dialect={"counts_read": "all"})) == {"penalty"}
 
 
 def test_sglang_penalties(sglang, trace, measured):
-    measured(assert_passes(decode(sglang, trace, "sglang@1.0"), min_rows=LANES * STEPS))
+    measured(assert_passes(decode(sglang, trace, "sglang@1.0"), min_rows=SLOTS * STEPS))
     assert checks_of(check(trace, dialect="sglang")) == {"penalty"}
     assert checks_of(check(trace, dialect={"base": "sglang@1.0", "order": "repetition-first"})) == {"penalty"}

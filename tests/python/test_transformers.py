@@ -99,7 +99,7 @@ def test_settings_that_are_modelled(model, trace, mode, settings):
 
 @pytest.mark.parametrize("mode", ["batched", "assisted", "self-assisted"])
 @pytest.mark.parametrize("eos", [EOS, None])
-def test_stopping_criteria_cut_a_lane_short(model, trace, mode, eos):
+def test_stopping_criteria_cut_a_slot_short(model, trace, mode, eos):
     def on_multiple_of_five(input_ids, scores, **_):
         return (input_ids[:, -1] % 5 == 0) & (input_ids.shape[1] > 8)
 

@@ -189,10 +189,10 @@ except OSError:
 
 
 def test_threads_share_a_writer(trace):
-    def decode(lane):
-        writer.request(lane, [])
+    def decode(slot):
+        writer.request(slot, [])
         for _ in range(50):
-            writer.step(lane, lane, raw=np.eye(4, dtype=np.float32)[lane])
+            writer.step(slot, slot, raw=np.eye(4, dtype=np.float32)[slot])
 
     with TraceWriter(trace, 4) as writer, ThreadPoolExecutor(4) as pool:
         list(pool.map(decode, range(4)))

@@ -30,7 +30,7 @@ static void take_count(const cJSON *object, const char *name, int64_t *count) {
 }
 
 /* The answer with this part's index, which is added if it is new. */
-static dc_answer *answer_for(const exchange *entry, const cJSON *part) {
+static dc_completion *answer_for(const exchange *entry, const cJSON *part) {
     dc_client_log *log = entry->log;
     int64_t index = 0;
     take_count(part, "index", &index);
@@ -39,15 +39,15 @@ static dc_answer *answer_for(const exchange *entry, const cJSON *part) {
             return &log->answers[i];
     if (!DC_RESERVE(log->answers, log->capacity, log->count + 1))
         return NULL;
-    dc_answer *answer = &log->answers[log->count++];
-    *answer = (dc_answer){.line = entry->line, .index = index, .request = entry->request};
+    dc_completion *answer = &log->answers[log->count++];
+    *answer = (dc_completion){.line = entry->line, .index = index, .request = entry->request};
     answer->prompt_count = answer->output_count = answer->slot = answer->proposed = answer->accepted = -1;
     /* Without this, a stream's token ids are a by-product that the client has not asked to rely on. */
     answer->has_tokens = cJSON_IsTrue(dc_client_member(entry->request, "return_tokens"));
     return answer;
 }
 
-static bool add_text(dc_answer *answer, const cJSON *item) {
+static bool add_text(dc_completion *answer, const cJSON *item) {
     if (!cJSON_IsString(item))
         return true;
     const size_t size = strlen(item->valuestring);
@@ -58,7 +58,7 @@ static bool add_text(dc_answer *answer, const cJSON *item) {
     return true;
 }
 
-static bool add_tokens(dc_answer *answer, const cJSON *tokens, dc_error *error) {
+static bool add_tokens(dc_completion *answer, const cJSON *tokens, dc_error *error) {
     answer->has_tokens &= cJSON_IsArray(tokens);
     for (const cJSON *item = answer->has_tokens ? tokens->child : NULL; item; item = item->next) {
         int64_t token;
@@ -72,7 +72,7 @@ static bool add_tokens(dc_answer *answer, const cJSON *tokens, dc_error *error) 
 }
 
 /* The server leaves out both draft counts when it drafted nothing. */
-static void take_timings(dc_answer *answer, const cJSON *timings) {
+static void take_timings(dc_completion *answer, const cJSON *timings) {
     if (!dc_client_member(timings, "predicted_n"))
         return;
     answer->proposed = answer->accepted = 0;
@@ -83,7 +83,7 @@ static void take_timings(dc_answer *answer, const cJSON *timings) {
 
 /* A response or an event of /completion or /infill. */
 static bool read_native(const exchange *entry, const cJSON *body, dc_error *error) {
-    dc_answer *answer = answer_for(entry, body);
+    dc_completion *answer = answer_for(entry, body);
     if (!answer || !add_text(answer, dc_client_member(body, "content")))
         return dc_fail_memory(error);
     take_count(body, "tokens_evaluated", &answer->prompt_count);
@@ -104,7 +104,7 @@ static bool read_choices(const exchange *entry, const cJSON *body, const cJSON *
     if (first_alone) /* the closing event of a stream with "include_usage" */
         take_timings(&entry->log->answers[entry->first_answer], dc_client_member(body, "timings"));
     for (const cJSON *choice = choices->child; choice; choice = choice->next) {
-        dc_answer *answer = answer_for(entry, choice);
+        dc_completion *answer = answer_for(entry, choice);
         if (!answer || !add_text(answer, dc_client_member(choice, "text")) ||
             !add_text(answer, dc_client_member(dc_client_member(choice, "message"), "content")) ||
             !add_text(answer, dc_client_member(dc_client_member(choice, "delta"), "content")))

@@ -9,7 +9,7 @@
 #include "support/arena.h"
 
 /* One completion that the client received. A response may hold several. Unknown numbers are -1. */
-typedef struct dc_answer {
+typedef struct dc_completion {
     size_t line;
     int64_t index;        /* among those of its response */
     const cJSON *request; /* the body that was sent */
@@ -21,11 +21,11 @@ typedef struct dc_answer {
     bool has_tokens;
     int32_t *tokens;
     size_t token_count, token_capacity;
-} dc_answer;
+} dc_completion;
 
 /* Zeroed is empty. */
 typedef struct dc_client_log {
-    dc_answer *answers;
+    dc_completion *answers;
     size_t count, capacity;
     cJSON *documents; /* everything that was parsed */
 } dc_client_log;

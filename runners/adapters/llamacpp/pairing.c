@@ -67,7 +67,7 @@ static bool generation_facts(const dc_generation *generation, dc_arena *arena, f
     return known->prompt_text && known->output_text;
 }
 
-bool dc_answer_prompt(const dc_answer *answer, dc_arena *arena, dc_ids *prompt) {
+bool dc_completion_prompt(const dc_completion *answer, dc_arena *arena, dc_ids *prompt) {
     const cJSON *given = dc_client_member(answer->request, "prompt");
     *prompt = (dc_ids){0};
     if (!cJSON_IsArray(given) || dc_client_member(answer->request, "input_prefix"))
@@ -92,14 +92,14 @@ static const char *asked_text(const cJSON *request) {
     return cJSON_IsString(text) ? text->valuestring : "";
 }
 
-static bool answer_facts(const dc_answer *answer, dc_arena *arena, facts *known) {
+static bool answer_facts(const dc_completion *answer, dc_arena *arena, facts *known) {
     known->prompt_text = squeeze(dc_arena_text(arena, asked_text(answer->request)));
     known->output_text = squeeze(dc_arena_text(arena, answer->text ? answer->text : ""));
-    return known->prompt_text && known->output_text && dc_answer_prompt(answer, arena, &known->prompt);
+    return known->prompt_text && known->output_text && dc_completion_prompt(answer, arena, &known->prompt);
 }
 
 /* How many of the answer's first tokens are the generation's. */
-static size_t shared_tokens(const dc_generation *generation, const dc_answer *answer) {
+static size_t shared_tokens(const dc_generation *generation, const dc_completion *answer) {
     size_t count = 0;
     while (count < answer->token_count && count < generation->count &&
            answer->tokens[count] == generation->decisions[count].seen->token)
@@ -122,7 +122,7 @@ static bool same_prompt(const facts *generated, const facts *received) {
            memcmp(generated->prompt.ids, received->prompt.ids, received->prompt.count * sizeof(int32_t)) == 0;
 }
 
-static bool same_settings(const dc_generation *generation, const dc_answer *answer) {
+static bool same_settings(const dc_generation *generation, const dc_completion *answer) {
     dc_arena arena = {0};
     dc_params held, asked;
     const char *unmodelled;
@@ -133,14 +133,14 @@ static bool same_settings(const dc_generation *generation, const dc_answer *answ
     return same;
 }
 
-static bool same_draft_counts(const dc_generation *generation, const dc_answer *answer) {
+static bool same_draft_counts(const dc_generation *generation, const dc_completion *answer) {
     const dc_draft_totals totals = dc_generation_totals(generation);
     return answer->proposed < 0 ||
            (answer->proposed == totals.proposed - totals.replayed_drafts + generation->discarded_drafts &&
             answer->accepted == totals.accepted);
 }
 
-static uint8_t score(const dc_generation *generation, const facts *generated, const dc_answer *answer,
+static uint8_t score(const dc_generation *generation, const facts *generated, const dc_completion *answer,
                      const facts *received) {
     if (answer->prompt_count >= 0 && generation->prompt_positions >= 0 &&
         answer->prompt_count != generation->prompt_positions && !generation->model->fed_embeddings)
@@ -169,10 +169,10 @@ static uint8_t score(const dc_generation *generation, const facts *generated, co
 typedef struct matching {
     const dc_client_log *log;
     size_t generations;
-    const dc_answer **answers; /* by generation */
-    uint8_t *scores;           /* [answer][generation] */
-    uint8_t *least;            /* by answer: it is never moved to a pair that scores below this */
-    bool *visited;             /* by generation */
+    const dc_completion **answers; /* by generation */
+    uint8_t *scores;               /* [answer][generation] */
+    uint8_t *least;                /* by answer: it is never moved to a pair that scores below this */
+    bool *visited;                 /* by generation */
 } matching;
 
 static bool fill_scores(matching *pairs, const dc_recording *recording, dc_arena *arena) {
@@ -199,7 +199,7 @@ static bool place(matching *pairs, size_t answer) {
     const uint8_t *scores = &pairs->scores[answer * pairs->generations];
     for (int displace = 0; displace < 2; displace++)
         for (size_t g = 0; g < pairs->generations; g++) {
-            const dc_answer *holder = pairs->answers[g];
+            const dc_completion *holder = pairs->answers[g];
             if (scores[g] < pairs->least[answer] || pairs->visited[g] || (holder && !displace))
                 continue;
             pairs->visited[g] = true;
@@ -211,7 +211,7 @@ static bool place(matching *pairs, size_t answer) {
     return false;
 }
 
-bool dc_pair(const dc_recording *recording, const dc_client_log *log, const dc_answer **answers) {
+bool dc_pair(const dc_recording *recording, const dc_client_log *log, const dc_completion **answers) {
     dc_arena arena = {0};
     matching pairs = {.log = log,
                       .generations = recording->count,

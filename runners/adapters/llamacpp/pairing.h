@@ -8,9 +8,9 @@
 
 /* Sets answers[i], for each of the recording's generations, to its answer or to NULL. False without memory.
  */
-bool dc_pair(const dc_recording *recording, const dc_client_log *log, const dc_answer **answers);
+bool dc_pair(const dc_recording *recording, const dc_client_log *log, const dc_completion **answers);
 
 /* The prompt, if the client sent it as token ids; else empty. False without memory. */
-bool dc_answer_prompt(const dc_answer *answer, dc_arena *arena, dc_ids *prompt);
+bool dc_completion_prompt(const dc_completion *answer, dc_arena *arena, dc_ids *prompt);
 
 #endif

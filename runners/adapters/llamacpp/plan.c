@@ -26,7 +26,7 @@ static const char *why_unchecked(const dc_planned *request, size_t vocab) {
 static bool choose_prompt(dc_planned *request, dc_arena *arena) {
     const dc_generation *generation = request->generation;
     dc_ids sent = {0};
-    if (request->answer && !dc_answer_prompt(request->answer, arena, &sent))
+    if (request->answer && !dc_completion_prompt(request->answer, arena, &sent))
         return false;
     if (sent.count > 0 && (int64_t)sent.count == generation->prompt_positions)
         request->prompt = sent;
@@ -37,7 +37,7 @@ static bool choose_prompt(dc_planned *request, dc_arena *arena) {
     return true;
 }
 
-static bool plan_request(dc_plan *plan, dc_planned *request) {
+static bool plan_request(dc_trace_plan *plan, dc_planned *request) {
     if (!request->id || !choose_prompt(request, &plan->arena) ||
         !dc_settings_params(request->generation, request->answer, &plan->arena, &request->params,
                             &request->unchecked))
@@ -56,7 +56,7 @@ static bool plan_request(dc_plan *plan, dc_planned *request) {
     return request->unchecked != NULL;
 }
 
-static size_t count_fits(const dc_plan *plan, const dc_stage order[DC_STAGE_COUNT]) {
+static size_t count_fits(const dc_trace_plan *plan, const dc_stage order[DC_STAGE_COUNT]) {
     size_t fits = 0;
     for (size_t i = 0; i < plan->count; i++) {
         const dc_planned *request = &plan->requests[i];
@@ -66,7 +66,7 @@ static size_t count_fits(const dc_plan *plan, const dc_stage order[DC_STAGE_COUN
 }
 
 /* A trace has one order of stages. It is the preset's, unless another suits more requests. */
-static void choose_order(dc_plan *plan) {
+static void choose_order(dc_trace_plan *plan) {
     memcpy(plan->sampler_order, dc_dialect_preset("llama.cpp")->sampler_order, sizeof plan->sampler_order);
     size_t most = count_fits(plan, plan->sampler_order);
     _Static_assert(DC_STAGE_COUNT == 4, "each stage takes two bits of the code");
@@ -99,10 +99,11 @@ static size_t choose_vocab(const dc_recording *recording) {
     return recording->count ? recording->generations[0]->decisions[0].seen->vocab : 0;
 }
 
-bool dc_plan_make(dc_plan *plan, const dc_recording *recording, const dc_client_log *log) {
+bool dc_trace_plan_make(dc_trace_plan *plan, const dc_recording *recording, const dc_client_log *log) {
     plan->vocab = choose_vocab(recording);
     plan->requests = dc_arena_alloc(&plan->arena, recording->count, sizeof *plan->requests);
-    const dc_answer **answers = dc_arena_alloc(&plan->arena, recording->count, sizeof(const dc_answer *));
+    const dc_completion **answers =
+        dc_arena_alloc(&plan->arena, recording->count, sizeof(const dc_completion *));
     if (!plan->requests || !answers || !dc_pair(recording, log, answers))
         return false;
     size_t kept = 0, discarded = 0;
@@ -134,7 +135,7 @@ static bool count_unchecked(dc_record_summary *summary, const dc_planned *reques
     return tally->reason != NULL;
 }
 
-bool dc_plan_summarize(const dc_plan *plan, dc_record_summary *summary) {
+bool dc_trace_plan_summarize(const dc_trace_plan *plan, dc_record_summary *summary) {
     summary->unchecked = dc_arena_alloc(&summary->arena, plan->count, sizeof *summary->unchecked);
     if (!summary->unchecked)
         return false;

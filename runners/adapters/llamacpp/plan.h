@@ -8,7 +8,7 @@
 
 typedef struct dc_planned {
     const dc_generation *generation;
-    const dc_answer *answer; /* or NULL */
+    const dc_completion *answer; /* or NULL */
     const char *id;
     dc_ids prompt;
     dc_params params;
@@ -16,19 +16,19 @@ typedef struct dc_planned {
     bool refused;          /* a trace cannot hold its prompt or settings, so it has neither */
 } dc_planned;
 
-typedef struct dc_plan {
+typedef struct dc_trace_plan {
     size_t vocab;
     dc_stage sampler_order[DC_STAGE_COUNT];
     dc_planned *requests;
     size_t count;
     dc_arena arena; /* free it when done */
-} dc_plan;
+} dc_trace_plan;
 
 /* `log` may be empty. `plan` starts zeroed. False without memory. */
-bool dc_plan_make(dc_plan *plan, const dc_recording *recording, const dc_client_log *log);
-bool dc_plan_summarize(const dc_plan *plan, dc_record_summary *summary);
+bool dc_trace_plan_make(dc_trace_plan *plan, const dc_recording *recording, const dc_client_log *log);
+bool dc_trace_plan_summarize(const dc_trace_plan *plan, dc_record_summary *summary);
 
 /* Writes the trace and seals it. */
-bool dc_plan_write(const dc_plan *plan, const dc_capture_options *options, dc_error *error);
+bool dc_trace_plan_write(const dc_trace_plan *plan, const dc_capture_options *options, dc_error *error);
 
 #endif

@@ -95,7 +95,7 @@ static bool output_is_cut(const dc_planned *request) {
 }
 
 static bool write_finish(dc_capture *capture, const dc_planned *request) {
-    const dc_answer *answer = request->answer;
+    const dc_completion *answer = request->answer;
     dc_finish finish = {.request = request->id};
     char counts[64];
     const dc_label reported = {"server_counts", counts};
@@ -120,7 +120,7 @@ static bool write_finish(dc_capture *capture, const dc_planned *request) {
     return dc_capture_finish(capture, &finish);
 }
 
-static bool write_events(dc_capture *capture, const dc_plan *plan, dc_arena *arena, dc_error *error) {
+static bool write_events(dc_capture *capture, const dc_trace_plan *plan, dc_arena *arena, dc_error *error) {
     size_t decisions = 0, count = 0;
     for (size_t i = 0; i < plan->count; i++)
         decisions += plan->requests[i].generation->count;
@@ -144,7 +144,7 @@ static bool write_events(dc_capture *capture, const dc_plan *plan, dc_arena *are
     return true;
 }
 
-bool dc_plan_write(const dc_plan *plan, const dc_capture_options *given, dc_error *error) {
+bool dc_trace_plan_write(const dc_trace_plan *plan, const dc_capture_options *given, dc_error *error) {
     static const char *const names[DC_STAGE_COUNT] = {
         [DC_TEMPERATURE] = "temperature", [DC_TOP_K] = "top_k", [DC_TOP_P] = "top_p", [DC_MIN_P] = "min_p"};
     char order[64];

@@ -87,7 +87,7 @@ static bool fail_without_rows(const dc_record_options *options, dc_launch_end en
                           stale ? "is still that of an earlier run" : "was not written");
 }
 
-static bool all_answers_paired(const char *path, const dc_client_log *log, const dc_plan *plan,
+static bool all_answers_paired(const char *path, const dc_client_log *log, const dc_trace_plan *plan,
                                dc_error *error) {
     size_t strays = 0, line = 0;
     for (size_t a = 0; a < log->count; a++) {
@@ -104,14 +104,14 @@ static bool all_answers_paired(const char *path, const dc_client_log *log, const
                    path, line, strays, log->count);
 }
 
-static bool write_trace(const dc_record_options *options, const dc_plan *plan, dc_record_summary *summary,
-                        dc_error *error) {
+static bool write_trace(const dc_record_options *options, const dc_trace_plan *plan,
+                        dc_record_summary *summary, dc_error *error) {
     const dc_label meta[] = {{"engine", "llama.cpp"}, {"settings_source", summary->settings_source}};
     const dc_capture_options capture = {.path = options->output,
                                         .meta = meta,
                                         .meta_count = DC_COUNT(meta),
                                         .differences = options->differences};
-    summary->written = may_replace(options->output, error) && dc_plan_write(plan, &capture, error);
+    summary->written = may_replace(options->output, error) && dc_trace_plan_write(plan, &capture, error);
     return summary->written;
 }
 
@@ -123,10 +123,10 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const d
     const bool log_read = !options->client_log || dc_client_log_read(&log, options->client_log, &log_error);
     if (!log_read)
         dc_client_log_free(&log);
-    dc_plan plan = {0};
+    dc_trace_plan plan = {0};
     summary->drafter_decisions = recording->drafter_decisions;
-    bool ok =
-        (dc_plan_make(&plan, recording, &log) && dc_plan_summarize(&plan, summary)) || dc_fail_memory(error);
+    bool ok = (dc_trace_plan_make(&plan, recording, &log) && dc_trace_plan_summarize(&plan, summary)) ||
+              dc_fail_memory(error);
     ok = ok && (summary->rows > 0 || fail_without_rows(options, end, recording, summary, error));
     ok = ok && write_trace(options, &plan, summary, error) && ended_well(options->argv[0], end, error);
     ok = ok && (log_read || dc_fail(error, "%s", log_error.message));

@@ -167,7 +167,7 @@ static bool take_bias(const dc_generation *generation, const cJSON *request, dc_
     return true;
 }
 
-bool dc_settings_params(const dc_generation *generation, const dc_answer *answer, dc_arena *arena,
+bool dc_settings_params(const dc_generation *generation, const dc_completion *answer, dc_arena *arena,
                         dc_params *params, const char **unmodelled) {
     const dc_chain_settings *chain = &generation->decisions[0].seen->settings;
     *params = dc_default_params();

@@ -8,7 +8,7 @@
 /* Starts from what the sampler was constructed with. If `answer` is not NULL, the server's echo replaces
  * that, and the client's request replaces both. *unmodelled is set to what the oracle cannot model, or NULL.
  * False without memory. */
-bool dc_settings_params(const dc_generation *generation, const dc_answer *answer, dc_arena *arena,
+bool dc_settings_params(const dc_generation *generation, const dc_completion *answer, dc_arena *arena,
                         dc_params *params, const char **unmodelled);
 
 /* Whether two sets lead to the same rows and the same draw. */

@@ -1,7 +1,7 @@
 /* Where the engine's count tables live, and what rewrites logits from them and picks the best token.
  *
  * A backend knows nothing of prompts, windows or drafts. The engine turns all of them into changes to two
- * numbers that a lane keeps for each token. No backend may call the oracle's penalty code. */
+ * numbers that a slot keeps for each token. No backend may call the oracle's penalty code. */
 #ifndef DC_RUNNERS_SUBJECTS_ENGINE_BACKEND_H
 #define DC_RUNNERS_SUBJECTS_ENGINE_BACKEND_H
 
@@ -22,20 +22,20 @@ typedef struct dc_shader_options {
 } dc_shader_options;
 
 typedef struct dc_backend_config {
-    size_t vocab, lanes;
+    size_t vocab, slots;
     size_t max_rows; /* of one rewrite */
     const dc_dialect *dialect;
     dc_dtype dtype; /* the logits arrive as f32 values that this type holds, and must leave as such */
     dc_shader_options shaders;
 } dc_backend_config;
 
-/* The rows of one step of one lane. */
+/* The rows of one step of one slot. */
 typedef struct dc_rewrite {
-    size_t lane;
+    size_t slot;
     float *logits; /* [rows][vocab], rewritten in place */
     size_t rows;
     const dc_params *params; /* of which a backend reads the three penalties and the bias */
-    /* Row i sees the lane's table plus prefix[0..prefix_ends[i]): the drafts ahead of it, and the tokens that
+    /* Row i sees the slot's table plus prefix[0..prefix_ends[i]): the drafts ahead of it, and the tokens that
      * they push out of a window. That is at most two changes a draft. The table itself stays as it is. */
     const dc_count_change *prefix;
     const size_t *prefix_ends; /* [rows], never falling */
@@ -48,9 +48,9 @@ typedef struct dc_backend {
     const char *name;
     /* The state that the other functions take, or NULL. It refuses a config that it cannot honour. */
     void *(*open)(const dc_backend_config *config, dc_error *error);
-    bool (*clear)(void *state, size_t lane, dc_error *error);
-    bool (*update)(void *state, size_t lane, const dc_count_change *changes, size_t count, dc_error *error);
-    bool (*rewrite)(void *state, const dc_rewrite *job, dc_error *error);
+    bool (*clear)(void *state, size_t slot, dc_error *error);
+    bool (*update)(void *state, size_t slot, const dc_count_change *changes, size_t count, dc_error *error);
+    bool (*rewrite)(void *state, const dc_rewrite *rewrite, dc_error *error);
     /* Always frees the state. False fails the run, as for a validation message that came late. */
     bool (*close)(void *state, dc_error *error);
 } dc_backend;

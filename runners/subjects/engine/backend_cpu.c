@@ -12,7 +12,7 @@ typedef struct cell {
 
 typedef struct tables {
     dc_backend_config config;
-    cell *cells;  /* [lanes][vocab] */
+    cell *cells;  /* [slots][vocab] */
     float *bias;  /* [vocab], zero between rewrites */
     bool *banned; /* [vocab], false between rows */
 } tables;
@@ -117,42 +117,42 @@ static void mark_banned(const tables *t, dc_ids ids, bool banned) {
         t->banned[ids.ids[i]] = banned;
 }
 
-static bool cpu_rewrite(void *state, const dc_rewrite *job, dc_error *error) {
+static bool cpu_rewrite(void *state, const dc_rewrite *rewrite, dc_error *error) {
     (void)error;
     const tables *t = state;
-    const dc_params *params = job->params;
+    const dc_params *params = rewrite->params;
     const kernel k = make_kernel(&t->config, params);
-    cell *table = t->cells + job->lane * t->config.vocab;
+    cell *table = t->cells + rewrite->slot * t->config.vocab;
     for (size_t i = 0; i < params->logit_bias_count; i++)
         t->bias[params->logit_bias[i].token] = (float)params->logit_bias[i].value;
 
     size_t added = 0;
-    for (size_t row = 0; row < job->rows; row++) {
-        add_changes(table, job->prefix, added, job->prefix_ends[row], 1);
-        added = job->prefix_ends[row];
-        mark_banned(t, job->banned, row < job->banned_rows);
-        job->picks[row] = rewrite_row(t, &k, table, job->logits + row * t->config.vocab);
+    for (size_t row = 0; row < rewrite->rows; row++) {
+        add_changes(table, rewrite->prefix, added, rewrite->prefix_ends[row], 1);
+        added = rewrite->prefix_ends[row];
+        mark_banned(t, rewrite->banned, row < rewrite->banned_rows);
+        rewrite->picks[row] = rewrite_row(t, &k, table, rewrite->logits + row * t->config.vocab);
     }
 
-    add_changes(table, job->prefix, 0, added, -1);
-    mark_banned(t, job->banned, false);
+    add_changes(table, rewrite->prefix, 0, added, -1);
+    mark_banned(t, rewrite->banned, false);
     for (size_t i = 0; i < params->logit_bias_count; i++)
         t->bias[params->logit_bias[i].token] = 0;
     return true;
 }
 
-static bool cpu_clear(void *state, size_t lane, dc_error *error) {
+static bool cpu_clear(void *state, size_t slot, dc_error *error) {
     (void)error;
     const tables *t = state;
-    memset(t->cells + lane * t->config.vocab, 0, t->config.vocab * sizeof *t->cells);
+    memset(t->cells + slot * t->config.vocab, 0, t->config.vocab * sizeof *t->cells);
     return true;
 }
 
-static bool cpu_update(void *state, size_t lane, const dc_count_change *changes, size_t count,
+static bool cpu_update(void *state, size_t slot, const dc_count_change *changes, size_t count,
                        dc_error *error) {
     (void)error;
     const tables *t = state;
-    add_changes(t->cells + lane * t->config.vocab, changes, 0, count, 1);
+    add_changes(t->cells + slot * t->config.vocab, changes, 0, count, 1);
     return true;
 }
 
@@ -174,7 +174,7 @@ static void *cpu_open(const dc_backend_config *config, dc_error *error) {
     tables *t = calloc(1, sizeof *t);
     if (t) {
         t->config = *config;
-        t->cells = calloc(config->lanes * config->vocab, sizeof *t->cells);
+        t->cells = calloc(config->slots * config->vocab, sizeof *t->cells);
         t->bias = calloc(config->vocab, sizeof *t->bias);
         t->banned = calloc(config->vocab, sizeof *t->banned);
         if (t->cells && t->bias && t->banned)

@@ -18,7 +18,7 @@ bool dc_blas_load(dc_blas *blas, dc_error *error) {
            dc_library_bind(library, "cblas_sgemv", &blas->sgemv, error);
 }
 
-void dc_blas_row(const dc_blas *blas, const float *x, dc_matrix matrix, float *y) {
+void dc_blas_row(const dc_blas *blas, const float *x, dc_linear_map matrix, float *y) {
     const int in = (int)matrix.in, out = (int)matrix.out, stride = (int)matrix.stride;
     /* Some versions scale y by a beta of 0 instead of overwriting it, which would keep a stale NaN. */
     for (int i = 0; i < out; i++)
@@ -29,7 +29,7 @@ void dc_blas_row(const dc_blas *blas, const float *x, dc_matrix matrix, float *y
         blas->sgemv(ROW_MAJOR, TRANSPOSED, in, out, 1, matrix.values, stride, x, 1, 1, y, 1);
 }
 
-void dc_blas_rows(const dc_blas *blas, size_t count, const float *x, size_t x_stride, dc_matrix matrix,
+void dc_blas_rows(const dc_blas *blas, size_t count, const float *x, size_t x_stride, dc_linear_map matrix,
                   float *y, size_t y_stride) {
     blas->sgemm(ROW_MAJOR, AS_STORED, matrix.transposed ? TRANSPOSED : AS_STORED, (int)count, (int)matrix.out,
                 (int)matrix.in, 1, x, (int)x_stride, matrix.values, (int)matrix.stride, 0, y, (int)y_stride);

@@ -14,18 +14,18 @@ typedef struct dc_blas {
 } dc_blas;
 
 /* A map from `in` values to `out` values, stored [in][out], or [out][in] if `transposed`. */
-typedef struct dc_matrix {
+typedef struct dc_linear_map {
     const float *values;
     size_t in, out;
     size_t stride; /* between stored rows */
     bool transposed;
-} dc_matrix;
+} dc_linear_map;
 
 bool dc_blas_load(dc_blas *blas, dc_error *error);
 /* y[out] = x[in] * matrix, by sgemv. */
-void dc_blas_row(const dc_blas *blas, const float *x, dc_matrix matrix, float *y);
+void dc_blas_row(const dc_blas *blas, const float *x, dc_linear_map matrix, float *y);
 /* The same for `count` rows at once, by sgemm, which adds in another order and so rounds differently. */
-void dc_blas_rows(const dc_blas *blas, size_t count, const float *x, size_t x_stride, dc_matrix matrix,
+void dc_blas_rows(const dc_blas *blas, size_t count, const float *x, size_t x_stride, dc_linear_map matrix,
                   float *y, size_t y_stride);
 
 #endif

@@ -1,7 +1,7 @@
 /* The two draft providers: a smaller model, and a search of the sequence itself. */
 #include <string.h>
 
-#include "runners/subjects/engine/stages.h"
+#include "runners/subjects/engine/phases.h"
 
 enum { LONGEST_MATCH = 3 };
 
@@ -31,24 +31,24 @@ static bool propose_by_lookup(void *context, const dc_draft_request *request, dc
 /* ---- A model ---- */
 
 /* The drafter samples under the request's temperature and truncation, but knows nothing of penalties. */
-static bool extend_proposal(dc_engine *engine, dc_round *round, const float *logits) {
+static bool extend_proposal(dc_engine *engine, dc_engine_round *round, const float *logits) {
     dc_sequence *sequence = round->sequence;
-    float *q = round->lane->q + round->proposal_count * engine->vocab;
+    float *q = round->slot->q + round->proposal_count * engine->vocab;
     int32_t *token = &round->proposal[round->proposal_count++];
     if (!dc_sequence_samples(sequence)) {
         *token = dc_seam_greedy_pick(logits, engine->vocab);
         if (*token >= 0)
             return true;
-    } else if (dc_sampler_weigh(&engine->sampler, &sequence->job->params, logits, (dc_ids){0}, q)) {
-        return engine->stages->draw_draft(engine, sequence, q, token);
+    } else if (dc_sampler_weigh(&engine->sampler, &sequence->entry->params, logits, (dc_ids){0}, q)) {
+        return engine->phases->draw_draft(engine, sequence, q, token);
     }
     return dc_fail(engine->error, "request \"%s\": all of the drafter's logits are NaN or -inf",
-                   sequence->job->request.id);
+                   sequence->entry->request.id);
 }
 
 /* What the drafter has yet to read: the sequence past its cache, or else its own last draft. */
-static dc_segment unread(dc_round *round) {
-    dc_segment segment = {.kv = &round->lane->drafter, .count = 1, .logit_rows = 1};
+static dc_segment unread(dc_engine_round *round) {
+    dc_segment segment = {.kv = &round->slot->drafter, .count = 1, .logit_rows = 1};
     if (round->proposal_count > 0) {
         segment.tokens = &round->proposal[round->proposal_count - 1];
     } else {
@@ -58,17 +58,17 @@ static dc_segment unread(dc_round *round) {
     return segment;
 }
 
-/* Drafts for all lanes at once, one position at a time. Each provider call then hands over its lane's. */
-static bool run_drafter(dc_engine *engine, dc_round *rounds, size_t count) {
+/* Drafts for all slots at once, one position at a time. Each provider call then hands over its slot's. */
+static bool run_drafter(dc_engine *engine, dc_engine_round *rounds, size_t count) {
     for (size_t position = 0; position < engine->workload->k; position++) {
-        dc_segment segments[DC_ENGINE_MAX_LANES];
-        dc_round *owners[DC_ENGINE_MAX_LANES];
+        dc_segment segments[DC_ENGINE_MAX_SLOTS];
+        dc_engine_round *owners[DC_ENGINE_MAX_SLOTS];
         size_t batch = 0;
         dc_path path = DC_DECODE;
         for (size_t i = 0; i < count; i++) {
             if (position >= tokens_left(rounds[i].sequence))
                 continue;
-            path = rounds[i].lane->drafter.length == 0 ? DC_PREFILL : path;
+            path = rounds[i].slot->drafter.length == 0 ? DC_PREFILL : path;
             owners[batch] = &rounds[i];
             segments[batch++] = unread(&rounds[i]);
         }
@@ -82,17 +82,17 @@ static bool run_drafter(dc_engine *engine, dc_round *rounds, size_t count) {
 }
 
 static bool propose_from_model(void *context, const dc_draft_request *request, dc_draft *draft) {
-    const dc_round *round = context;
+    const dc_engine_round *round = context;
     draft->ids = round->proposal;
     draft->count = round->proposal_count;
     if (dc_sequence_samples(round->sequence))
-        draft->q = (dc_seam_rows){.count = draft->count, .values = round->lane->q, .width = request->vocab};
+        draft->q = (dc_seam_rows){.count = draft->count, .values = round->slot->q, .width = request->vocab};
     else
         draft->q = (dc_seam_rows){.count = draft->count, .one_hot = draft->ids};
     return true;
 }
 
-bool dc_draft_rounds(dc_engine *engine, dc_round *rounds, size_t count) {
+bool dc_draft_rounds(dc_engine *engine, dc_engine_round *rounds, size_t count) {
     const dc_workload *workload = engine->workload;
     const bool by_model = workload->drafter == DC_DRAFTER_MODEL;
     if (workload->drafter == DC_DRAFTER_NONE || workload->k == 0)
@@ -103,7 +103,7 @@ bool dc_draft_rounds(dc_engine *engine, dc_round *rounds, size_t count) {
         const dc_sequence *sequence = rounds[i].sequence;
         const dc_draft_provider provider = {by_model ? propose_from_model : propose_by_lookup, &rounds[i]};
         const dc_draft_request request = {sequence->tokens, sequence->length, engine->vocab, workload->k};
-        /* A refused draft comes back empty, and the lane takes a plain step. */
+        /* A refused draft comes back empty, and the slot takes a plain step. */
         (void)dc_seam_ask(&provider, &request, tokens_left(sequence), &rounds[i].draft);
     }
     return true;

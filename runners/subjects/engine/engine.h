@@ -7,12 +7,12 @@
 
 typedef enum dc_flow { DC_GO_ON, DC_STOP_EARLY, DC_FLOW_ERROR } dc_flow;
 
-typedef struct dc_stages dc_stages;
+typedef struct dc_phases dc_phases;
 
 typedef struct dc_engine_setup {
     const dc_workload *workload; /* fitted to `models` */
     const dc_models *models;
-    const dc_stages *replaced; /* stages to run in place of the engine's own, or NULL: see stages.h */
+    const dc_phases *replaced; /* phases to run in place of the engine's own, or NULL: see phases.h */
     dc_capture *capture;       /* or NULL */
     /* If not NULL, hears every event after the capture has. DC_STOP_EARLY cuts all open requests short. */
     dc_flow (*listen)(void *user, const dc_event *event, dc_error *error);

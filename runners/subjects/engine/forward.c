@@ -90,8 +90,8 @@ static void attend_head(const pass *p, const dc_segment *segment, size_t first, 
     const float scale = 1 / sqrtf((float)size);
     const float *queries = p->qkv + first * 3 * width + head * size;
     float *mixed = p->input + first * width + head * size;
-    dc_matrix keys = {dc_kv_keys(segment->kv, layer) + head * size, size, positions, width, true};
-    dc_matrix values = {dc_kv_values(segment->kv, layer) + head * size, positions, size, width, false};
+    dc_linear_map keys = {dc_kv_keys(segment->kv, layer) + head * size, size, positions, width, true};
+    dc_linear_map values = {dc_kv_values(segment->kv, layer) + head * size, positions, size, width, false};
 
     if (p->path == DC_PREFILL) {
         dc_blas_rows(p->blas, segment->count, queries, 3 * width, keys, p->scores, positions);

@@ -23,14 +23,14 @@ size_t dc_ledger_changes(const dc_ledger *ledger, size_t index, dc_count_change 
     return 2;
 }
 
-bool dc_ledger_flush(dc_ledger *ledger, const dc_backend *backend, void *state, size_t lane,
+bool dc_ledger_flush(dc_ledger *ledger, const dc_backend *backend, void *state, size_t slot,
                      dc_error *error) {
     while (ledger->in_table < ledger->count) {
         dc_count_change changes[CHANGES_PER_UPDATE];
         size_t count = 0;
         while (ledger->in_table < ledger->count && count + 2 <= CHANGES_PER_UPDATE)
             count += dc_ledger_changes(ledger, ledger->in_table++, changes + count);
-        if (!backend->update(state, lane, changes, count, error))
+        if (!backend->update(state, slot, changes, count, error))
             return false;
     }
     return true;

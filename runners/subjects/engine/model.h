@@ -12,7 +12,7 @@ typedef struct dc_norm {
 } dc_norm;
 
 typedef struct dc_linear {
-    dc_matrix weights;
+    dc_linear_map weights;
     const float *bias; /* [weights.out], or NULL */
 } dc_linear;
 

@@ -65,16 +65,16 @@ static bool read_config(const char *path, dc_model *model, bool *tied, dc_error 
     return ok || dc_fail_within(error, "%s", path);
 }
 
-typedef struct reader {
+typedef struct weight_reader {
     int fd;
     dc_safetensors file;
     dc_model *model;
     char scope[64]; /* ahead of each name, such as "transformer.h.3." */
     dc_error *error;
-} reader;
+} weight_reader;
 
 /* The tensor SCOPE NAME.PART, of shape [rows][columns], or [columns] if `rows` is 0. */
-static bool read_tensor(reader *from, const char *name, const char *part, size_t rows, size_t columns,
+static bool read_tensor(weight_reader *from, const char *name, const char *part, size_t rows, size_t columns,
                         const float **values) {
     char key[128];
     snprintf(key, sizeof key, "%s%s.%s", from->scope, name, part);
@@ -93,18 +93,18 @@ static bool read_tensor(reader *from, const char *name, const char *part, size_t
     return dc_safetensors_load(from->fd, tensor, loaded, from->error);
 }
 
-static bool read_norm(reader *from, const char *name, dc_norm *norm) {
+static bool read_norm(weight_reader *from, const char *name, dc_norm *norm) {
     return read_tensor(from, name, "weight", 0, from->model->width, &norm->gain) &&
            read_tensor(from, name, "bias", 0, from->model->width, &norm->bias);
 }
 
-static bool read_linear(reader *from, const char *name, size_t in, size_t out, dc_linear *linear) {
-    linear->weights = (dc_matrix){.in = in, .out = out, .stride = out};
+static bool read_linear(weight_reader *from, const char *name, size_t in, size_t out, dc_linear *linear) {
+    linear->weights = (dc_linear_map){.in = in, .out = out, .stride = out};
     return read_tensor(from, name, "weight", in, out, &linear->weights.values) &&
            read_tensor(from, name, "bias", 0, out, &linear->bias);
 }
 
-static bool read_block(reader *from, dc_block *block) {
+static bool read_block(weight_reader *from, dc_block *block) {
     const size_t width = from->model->width, inner = from->model->inner;
     return read_norm(from, "ln_1", &block->attention_norm) &&
            read_linear(from, "attn.c_attn", width, 3 * width, &block->qkv) &&
@@ -114,7 +114,7 @@ static bool read_block(reader *from, dc_block *block) {
            read_linear(from, "mlp.c_proj", inner, width, &block->mlp_out);
 }
 
-static bool read_tensors(reader *from, bool tied) {
+static bool read_tensors(weight_reader *from, bool tied) {
     dc_model *model = from->model;
     const size_t width = model->width;
     /* A bare GPT2Model is saved without this prefix. */
@@ -135,14 +135,14 @@ static bool read_tensors(reader *from, bool tied) {
             return false;
     }
 
-    dc_matrix *head = &model->head.weights;
-    *head = (dc_matrix){model->token_embedding, width, model->vocab, width, .transposed = true};
+    dc_linear_map *head = &model->head.weights;
+    *head = (dc_linear_map){model->token_embedding, width, model->vocab, width, .transposed = true};
     from->scope[0] = '\0';
     return tied || read_tensor(from, "lm_head", "weight", model->vocab, width, &head->values);
 }
 
 static bool read_weights(const char *path, dc_model *model, bool tied, dc_error *error) {
-    reader from = {.fd = open(path, O_RDONLY | O_CLOEXEC), .model = model, .error = error};
+    weight_reader from = {.fd = open(path, O_RDONLY | O_CLOEXEC), .model = model, .error = error};
     if (from.fd < 0)
         return dc_fail(error, "%s: %s", path, strerror(errno));
     const bool ok = dc_safetensors_read(from.fd, &from.file, error) && read_tensors(&from, tied);

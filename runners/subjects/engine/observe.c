@@ -34,14 +34,14 @@ static bool report(dc_engine *engine, const dc_event *event) {
 }
 
 bool dc_observe_request(dc_engine *engine, const dc_sequence *sequence) {
-    dc_event event = {.type = DC_EVENT_REQUEST, .request = sequence->job->request};
-    event.request.params = &sequence->job->params;
+    dc_event event = {.type = DC_EVENT_REQUEST, .request = sequence->entry->request};
+    event.request.params = &sequence->entry->params;
     event.request.has_slot = true;
     event.request.slot = (int32_t)sequence->slot;
     return report(engine, &event);
 }
 
-void dc_observe_rows(dc_engine *engine, const dc_round *round, dc_row_kind kind) {
+void dc_observe_rows(dc_engine *engine, const dc_engine_round *round, dc_row_kind kind) {
     const dc_dtype dtype = engine->workload->dtype;
     const size_t count = round->rows * engine->vocab;
     if (!engine->workload->capture)
@@ -56,23 +56,23 @@ void dc_observe_rows(dc_engine *engine, const dc_round *round, dc_row_kind kind)
     }
 }
 
-static void add_rows(const dc_engine *engine, const dc_round *round, dc_step *step) {
+static void add_rows(const dc_engine *engine, const dc_engine_round *round, dc_step *step) {
     const dc_dtype dtype = engine->workload->dtype;
     step->raw = step->penalized = (dc_rows){engine->raw, dtype, round->rows, engine->vocab};
     step->penalized.data = dtype == DC_F32 ? round->logits : engine->penalized;
 }
 
 /* `uniforms` has room for one a draft. */
-static void add_evidence(const dc_engine *engine, const dc_round *round, dc_uniform *uniforms,
+static void add_evidence(const dc_engine *engine, const dc_engine_round *round, dc_uniform *uniforms,
                          dc_step *step) {
-    const dc_evidence evidence = engine->workload->evidence;
+    const dc_step_detail evidence = engine->workload->evidence;
     const dc_draft *draft = &round->draft;
-    if (evidence >= DC_EVIDENCE_Q && draft->count > 0) {
+    if (evidence >= DC_DETAIL_Q && draft->count > 0) {
         step->q_one_hot = draft->q.one_hot != NULL;
         if (draft->q.values)
             step->q = (dc_rows){draft->q.values, DC_F32, draft->count, engine->vocab};
     }
-    if (evidence < DC_EVIDENCE_UNIFORMS)
+    if (evidence < DC_DETAIL_UNIFORMS)
         return;
     step->u_accept_count = round->token_count < draft->count ? round->token_count : draft->count;
     step->u_accept = step->u_accept_count ? uniforms : NULL;
@@ -81,14 +81,14 @@ static void add_evidence(const dc_engine *engine, const dc_round *round, dc_unif
     step->u_sample = (dc_uniform){true, round->u_sample};
 }
 
-bool dc_observe_step(dc_engine *engine, const dc_round *round) {
+bool dc_observe_step(dc_engine *engine, const dc_engine_round *round) {
     static const char *const paths[] = {
         [DC_PREFILL] = "prefill", [DC_DECODE] = "decode", [DC_VERIFY] = "verify"};
     const dc_timing ms[] = {
         {paths[round->path], round->forward_ms}, {"accept", round->accept_ms}, {"draft", round->draft_ms}};
     dc_uniform uniforms[DC_ENGINE_MAX_K];
     dc_event event = {.type = DC_EVENT_STEP,
-                      .step = {.request = round->sequence->job->request.id,
+                      .step = {.request = round->sequence->entry->request.id,
                                .has_anchor = true,
                                .anchor = round->fed[0],
                                .drafts = {round->fed + 1, round->draft.count},
@@ -106,13 +106,13 @@ bool dc_observe_step(dc_engine *engine, const dc_round *round) {
 
 bool dc_observe_pause(dc_engine *engine, const dc_sequence *sequence, dc_event_type type) {
     const dc_event event = {
-        .type = type, .pause = {sequence->job->request.id, dc_preemption_names[engine->workload->preempt]}};
+        .type = type, .pause = {sequence->entry->request.id, dc_preemption_names[engine->workload->preempt]}};
     return report(engine, &event);
 }
 
 bool dc_observe_finish(dc_engine *engine, const dc_sequence *sequence, dc_ids output, bool cut) {
     const dc_event event = {.type = DC_EVENT_FINISH,
-                            .finish = {.request = sequence->job->request.id,
+                            .finish = {.request = sequence->entry->request.id,
                                        .has_output = true,
                                        .output = output,
                                        .cut = cut,

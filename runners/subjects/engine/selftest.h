@@ -2,7 +2,7 @@
 #ifndef DC_RUNNERS_SUBJECTS_ENGINE_SELFTEST_H
 #define DC_RUNNERS_SUBJECTS_ENGINE_SELFTEST_H
 
-#include "runners/subjects/engine/trial.h"
+#include "runners/subjects/engine/checked_run.h"
 
 typedef struct dc_fault_outcome {
     const dc_fault *fault;
@@ -30,7 +30,7 @@ typedef struct dc_selftest {
 } dc_selftest;
 
 /* Called ahead of each run. False ends the selftest with an error. */
-typedef bool dc_selftest_progress(const char *stage, size_t done, size_t total);
+typedef bool dc_selftest_progress(const char *phase, size_t done, size_t total);
 
 /* False only if a run could not be made. Free the selftest either way. */
 bool dc_selftest_faults(dc_selftest *selftest, dc_selftest_progress *progress, dc_error *error);

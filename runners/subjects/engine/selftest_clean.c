@@ -18,7 +18,7 @@ static const menu SETTINGS[] = {
     {true,
      {"\"drafter\":\"model\"", "\"drafter\":\"model\"", "\"drafter\":\"lookup\"", "\"drafter\":\"none\""}},
     {true, {"\"k\":1", "\"k\":2", "\"k\":3", "\"k\":6"}},
-    {true, {"\"lanes\":1", "\"lanes\":2", "\"lanes\":3"}},
+    {true, {"\"slots\":1", "\"slots\":2", "\"slots\":3"}},
     {true, {"\"preempt\":\"none\"", "\"preempt\":\"recompute\"", "\"preempt\":\"swap\",\"preempt_every\":2"}},
     {true,
      {"\"dtype\":\"f32\"", "\"dtype\":\"f32\"", "\"dtype\":\"f16\"", "\"dtype\":\"bf16\"",
@@ -86,15 +86,15 @@ static bool note_alarm(dc_selftest *selftest, const char *fixture, const dc_resu
 static bool run_clean(dc_selftest *selftest, const char *fixture, dc_error *error) {
     dc_workload workload;
     dc_workload_init(&workload);
-    dc_trial_result result = {0};
+    dc_checked_run_result result = {0};
     bool ok = dc_workload_apply_text(&workload, fixture, error) &&
-              dc_trial_run_seeded((dc_trial){0}, &workload, &result, error);
+              dc_run_checked_seeded((dc_checked_run){0}, &workload, &result, error);
     if (ok) {
         *(workload.params.temperature > 0 ? &selftest->sampled_runs : &selftest->greedy_runs) += 1;
         selftest->clean_rows += result.check->coverage.rows;
         ok = result.check->verdict == DC_PASS || note_alarm(selftest, fixture, result.check, error);
     }
-    dc_trial_result_free(&result);
+    dc_checked_run_result_free(&result);
     dc_workload_free(&workload);
     return ok || dc_fail_within(error, "%s", fixture);
 }

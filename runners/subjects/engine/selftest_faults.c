@@ -8,17 +8,17 @@
 /* The budget within which a sampling fault must show. */
 enum { MOST_ROUNDS = 10000, REQUESTS_FOR_THOSE = 1000 };
 
-/* Runs under the settings of `fault`, whether or not the trial plants it. */
-static bool run_for(const dc_fault *fault, uint64_t seed, dc_trial trial, dc_trial_result *result,
-                    dc_error *error) {
+/* Runs under the settings of `fault`, whether or not the run plants it. */
+static bool run_for(const dc_fault *fault, uint64_t seed, dc_checked_run checked,
+                    dc_checked_run_result *result, dc_error *error) {
     dc_workload workload;
     dc_workload_init(&workload);
-    *result = (dc_trial_result){0};
+    *result = (dc_checked_run_result){0};
     bool ok = dc_fault_prepare(fault, &workload, error);
     workload.seed = seed;
     if (fault->kind == DC_FAULT_SAMPLING)
         workload.request_count = REQUESTS_FOR_THOSE;
-    ok = ok && dc_trial_run_seeded(trial, &workload, result, error);
+    ok = ok && dc_run_checked_seeded(checked, &workload, result, error);
     dc_workload_free(&workload);
     return ok;
 }
@@ -69,14 +69,14 @@ static bool try_fault(uint64_t seed, const char *const traces[2], dc_fault_outco
                       dc_error *error) {
     const dc_fault *fault = outcome->fault;
     const bool forward = fault->kind == DC_FAULT_FORWARD, traced = forward || fault->kind == DC_FAULT_CAUSE;
-    const dc_trial planted = {
+    const dc_checked_run planted = {
         .fault = fault, .trace = traced ? traces[1] : NULL, .stop_early = !traced, .max_rounds = MOST_ROUNDS};
-    dc_trial_result faulty, control = {0};
+    dc_checked_run_result faulty, control = {0};
     bool ok = run_for(fault, seed, planted, &faulty, error);
 
     /* The same settings for as many rounds without the fault, so that the finding is the fault's doing. */
-    const dc_trial honest = {.trace = forward ? traces[0] : NULL,
-                             .max_rounds = traced ? 0 : faulty.transcript.rounds + 1};
+    const dc_checked_run honest = {.trace = forward ? traces[0] : NULL,
+                                   .max_rounds = traced ? 0 : faulty.transcript.rounds + 1};
     ok = ok && run_for(fault, seed, honest, &control, error);
     if (ok && forward)
         ok = judge_forks(faulty.check, traces, outcome, error);
@@ -84,8 +84,8 @@ static bool try_fault(uint64_t seed, const char *const traces[2], dc_fault_outco
         judge_findings(faulty.check, outcome);
     if (ok && control.check->verdict != DC_PASS)
         outcome->problem = "the control run without it did not pass";
-    dc_trial_result_free(&faulty);
-    dc_trial_result_free(&control);
+    dc_checked_run_result_free(&faulty);
+    dc_checked_run_result_free(&control);
     return ok;
 }
 

@@ -13,9 +13,9 @@ enum { DC_ENGINE_MAX_ROWS = DC_ENGINE_MAX_K + 1 };
 
 /* One request, from its first step to its last. */
 typedef struct dc_sequence {
-    const dc_job *job;
-    size_t index; /* among the workload's jobs */
-    size_t slot;  /* the lane that it started in */
+    const dc_workload_entry *entry;
+    size_t index; /* among the workload's entries */
+    size_t slot;  /* the one that it started in */
     /* The prompt, then the selected tokens. The last is the pending anchor: selected, but in no cache yet. */
     int32_t *tokens;
     size_t length;
@@ -29,17 +29,17 @@ typedef struct dc_sequence {
 } dc_sequence;
 
 /* A place in the batch. Its caches and its count table pass from one request to the next. */
-typedef struct dc_lane {
+typedef struct dc_slot {
     size_t index;
     dc_sequence *sequence; /* NULL while it is free */
     size_t steps;          /* since that sequence came in */
     dc_kv target, drafter;
     float *q; /* [k][vocab] */
-} dc_lane;
+} dc_slot;
 
-/* One step of one lane. Its members are in the order in which they are filled. */
-typedef struct dc_round {
-    dc_lane *lane;
+/* One step of one slot. Its members are in the order in which they are filled. */
+typedef struct dc_engine_round {
+    dc_slot *slot;
     dc_sequence *sequence;
     dc_path path;
     int32_t proposal[DC_ENGINE_MAX_K]; /* the model drafter's tokens */
@@ -54,12 +54,12 @@ typedef struct dc_round {
     int32_t tokens[DC_ENGINE_MAX_ROWS];
     size_t token_count, accepted;
     double draft_ms, forward_ms, accept_ms;
-} dc_round;
+} dc_engine_round;
 
 typedef struct dc_engine {
     const dc_engine_setup *setup;
     const dc_workload *workload;
-    const dc_stages *stages;
+    const dc_phases *phases;
     dc_transcript *transcript;
     dc_error *error;
     size_t vocab;
@@ -68,29 +68,29 @@ typedef struct dc_engine {
     dc_sampler sampler;
     float *p;              /* [k + 1][vocab] */
     void *raw, *penalized; /* [k + 1][vocab] in the rows' type: the copies that capture takes */
-    dc_lane *lanes;
-    dc_round *rounds;       /* one a lane */
-    dc_sequence *sequences; /* one a job; the first transcript->count have started */
-    dc_sequence *paused;    /* a queue, oldest first */
+    dc_slot *slots;
+    dc_engine_round *rounds; /* one a slot */
+    dc_sequence *sequences;  /* one an entry; the first transcript->count have started */
+    dc_sequence *paused;     /* a queue, oldest first */
     bool stopping;
     dc_arena arena;
 } dc_engine;
 
 static inline dc_ids dc_sequence_output(const dc_sequence *sequence) {
-    const size_t prompt = sequence->job->request.prompt.count;
+    const size_t prompt = sequence->entry->request.prompt.count;
     return (dc_ids){sequence->tokens + prompt, sequence->length - prompt};
 }
 
 static inline bool dc_sequence_samples(const dc_sequence *sequence) {
-    return sequence->job->params.temperature > 0;
+    return sequence->entry->params.temperature > 0;
 }
 
-/* ---- lanes.c ---- */
+/* ---- slots.c ---- */
 
-/* Gives each free lane a new or a paused sequence, while there are any. */
-bool dc_fill_lanes(dc_engine *engine);
-/* After a step: finishes the lane's sequence if it is complete, or preempts it if its turn is over. */
-bool dc_review_lane(dc_engine *engine, dc_lane *lane);
+/* Gives each free slot a new or a paused sequence, while there are any. */
+bool dc_fill_slots(dc_engine *engine);
+/* After a step: finishes the slot's sequence if it is complete, or preempts it if its turn is over. */
+bool dc_review_slot(dc_engine *engine, dc_slot *slot);
 /* Finishes every open sequence where it stands. */
 bool dc_cut_all_short(dc_engine *engine);
 /* How many tokens of the output lie up to and including its end, and whether it has reached that. */
@@ -101,19 +101,19 @@ void dc_sequence_free(dc_sequence *sequence);
 /* ---- drafters.c ---- */
 
 /* Fills `draft` in each of the rounds. */
-bool dc_draft_rounds(dc_engine *engine, dc_round *rounds, size_t count);
+bool dc_draft_rounds(dc_engine *engine, dc_engine_round *rounds, size_t count);
 
 /* ---- step.c ---- */
 
-/* Takes one step in every busy lane, or only in those that need a prefill if there are any. */
-bool dc_step_lanes(dc_engine *engine);
+/* Takes one step in every busy slot, or only in those that need a prefill if there are any. */
+bool dc_step_slots(dc_engine *engine);
 
 /* ---- observe.c: all of the instrumentation ---- */
 
 bool dc_observe_request(dc_engine *engine, const dc_sequence *sequence);
 /* Copies the round's logits as they are now. */
-void dc_observe_rows(dc_engine *engine, const dc_round *round, dc_row_kind kind);
-bool dc_observe_step(dc_engine *engine, const dc_round *round);
+void dc_observe_rows(dc_engine *engine, const dc_engine_round *round, dc_row_kind kind);
+bool dc_observe_step(dc_engine *engine, const dc_engine_round *round);
 bool dc_observe_pause(dc_engine *engine, const dc_sequence *sequence, dc_event_type type);
 bool dc_observe_finish(dc_engine *engine, const dc_sequence *sequence, dc_ids output, bool cut);
 

@@ -1,63 +1,63 @@
-/* One turn of the decode loop: draft, run the target, and settle each lane's round. */
+/* One turn of the decode loop: draft, run the target, and settle each slot's round. */
 #include <string.h>
 
-#include "runners/subjects/engine/stages.h"
+#include "runners/subjects/engine/phases.h"
 #include "support/clock.h"
 
-/* A batch's time is shared equally among its lanes. */
-static double ms_each(double start, size_t lanes) {
-    return (dc_now() - start) * 1e3 / (double)lanes;
+/* A batch's time is shared equally among its slots. */
+static double ms_each(double start, size_t slots) {
+    return (dc_now() - start) * 1e3 / (double)slots;
 }
 
-static void append_tokens(const dc_round *round) {
+static void append_tokens(const dc_engine_round *round) {
     dc_sequence *sequence = round->sequence;
-    dc_lane *lane = round->lane;
+    dc_slot *slot = round->slot;
     memcpy(sequence->tokens + sequence->length, round->tokens, round->token_count * sizeof *round->tokens);
     sequence->length += round->token_count;
     /* Both caches forget the rejected drafts, and neither holds the new anchor. */
-    lane->target.length = sequence->length - 1;
-    if (lane->drafter.length > lane->target.length)
-        lane->drafter.length = lane->target.length;
-    lane->steps++;
+    slot->target.length = sequence->length - 1;
+    if (slot->drafter.length > slot->target.length)
+        slot->drafter.length = slot->target.length;
+    slot->steps++;
 }
 
-static bool settle(dc_engine *engine, dc_round *round) {
-    const dc_stages *stages = engine->stages;
+static bool settle(dc_engine *engine, dc_engine_round *round) {
+    const dc_phases *phases = engine->phases;
     dc_round_all(engine->workload->dtype, round->logits, round->rows * engine->vocab);
     dc_observe_rows(engine, round, DC_RAW);
 
     const double start = dc_now();
-    if (!stages->penalize(engine, round) || !stages->weigh(engine, round))
+    if (!phases->penalize(engine, round) || !phases->weigh(engine, round))
         return false;
     if (dc_sequence_samples(round->sequence))
-        stages->draw_uniforms(round);
-    if (!stages->decide(engine, round) || !stages->extend_history(engine, round))
+        phases->draw_uniforms(round);
+    if (!phases->decide(engine, round) || !phases->extend_history(engine, round))
         return false;
-    stages->update_stats(round);
+    phases->update_stats(round);
     append_tokens(round);
     round->accept_ms = ms_each(start, 1);
 
     dc_observe_rows(engine, round, DC_PENALIZED);
-    return dc_observe_step(engine, round) && dc_review_lane(engine, round->lane);
+    return dc_observe_step(engine, round) && dc_review_slot(engine, round->slot);
 }
 
-static dc_segment target_input(const dc_engine *engine, dc_round *round) {
+static dc_segment target_input(const dc_engine *engine, dc_engine_round *round) {
     const dc_sequence *sequence = round->sequence;
     round->rows = round->draft.count + 1;
     if (round->path == DC_PREFILL) {
         round->fed[0] = sequence->tokens[sequence->length - 1];
-        return (dc_segment){&round->lane->target, sequence->tokens, sequence->length, 1, NULL};
+        return (dc_segment){&round->slot->target, sequence->tokens, sequence->length, 1, NULL};
     }
-    round->fed[0] = engine->stages->anchor(sequence);
+    round->fed[0] = engine->phases->anchor(sequence);
     for (size_t i = 0; i < round->draft.count; i++)
         round->fed[i + 1] = round->draft.ids[i];
-    return (dc_segment){&round->lane->target, round->fed, round->rows, round->rows, NULL};
+    return (dc_segment){&round->slot->target, round->fed, round->rows, round->rows, NULL};
 }
 
 /* One forward for those of the rounds that take this path. */
 static bool run_path(dc_engine *engine, dc_path path, size_t count) {
-    dc_segment segments[DC_ENGINE_MAX_LANES];
-    dc_round *owners[DC_ENGINE_MAX_LANES];
+    dc_segment segments[DC_ENGINE_MAX_SLOTS];
+    dc_engine_round *owners[DC_ENGINE_MAX_SLOTS];
     size_t batch = 0;
     for (size_t i = 0; i < count; i++)
         if (engine->rounds[i].path == path) {
@@ -79,19 +79,19 @@ static bool run_path(dc_engine *engine, dc_path path, size_t count) {
     return true;
 }
 
-/* Opens a round for each busy lane whose cache is empty, or for each whose cache is not. */
+/* Opens a round for each busy slot whose cache is empty, or for each whose cache is not. */
 static size_t open_rounds(dc_engine *engine, bool prefill) {
     size_t count = 0;
-    for (size_t i = 0; i < engine->workload->lanes; i++) {
-        dc_lane *lane = &engine->lanes[i];
-        if (lane->sequence && (lane->target.length == 0) == prefill)
+    for (size_t i = 0; i < engine->workload->slots; i++) {
+        dc_slot *slot = &engine->slots[i];
+        if (slot->sequence && (slot->target.length == 0) == prefill)
             engine->rounds[count++] =
-                (dc_round){.lane = lane, .sequence = lane->sequence, .path = DC_PREFILL};
+                (dc_engine_round){.slot = slot, .sequence = slot->sequence, .path = DC_PREFILL};
     }
     return count;
 }
 
-bool dc_step_lanes(dc_engine *engine) {
+bool dc_step_slots(dc_engine *engine) {
     size_t count = open_rounds(engine, true);
     if (count > 0)
         return run_path(engine, DC_PREFILL, count);

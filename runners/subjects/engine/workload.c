@@ -7,13 +7,13 @@
 
 const char *const dc_drafter_names[] = {"model", "lookup", "none", NULL};
 const char *const dc_preemption_names[] = {"none", "recompute", "swap", NULL};
-const char *const dc_evidence_names[] = {"tokens", "q", "uniforms", NULL};
+const char *const dc_step_detail_names[] = {"tokens", "q", "uniforms", NULL};
 static const char *const DTYPE_NAMES[] = {"f32", "f16", "bf16", NULL};
 
 static const char *const FIXTURE_KEYS[] = {
     "version", "description", "dialect",       "seed",          "vocab",       "drafter", "k",
-    "lanes",   "preempt",     "preempt_every", "dtype",         "activations", "capture", "evidence",
-    "backend", "params",      "requests",      "request_count", NULL};
+    "slots",   "preempt",     "preempt_every", "dtype",         "activations", "capture", "evidence",
+    "backend", "params",      "requests",      "request_count", "lanes",       NULL};
 static const char *const REQUEST_KEYS[] = {"id", "prompt", "text", "params", "meta", NULL};
 
 const char dc_built_in_layer[] =
@@ -23,10 +23,10 @@ void dc_workload_init(dc_workload *workload) {
     *workload = (dc_workload){.dialect = *dc_dialect_preset("vllm"),
                               .seed = 1,
                               .k = 3,
-                              .lanes = 3,
+                              .slots = 3,
                               .preempt_every = 5,
                               .capture = true,
-                              .evidence = DC_EVIDENCE_UNIFORMS,
+                              .evidence = DC_DETAIL_UNIFORMS,
                               .backend = &dc_backend_cpu,
                               .params = dc_default_params()};
     workload->params.max_tokens = 48;
@@ -83,27 +83,28 @@ static bool read_labels(const cJSON *meta, dc_request *request, dc_arena *arena,
     return true;
 }
 
-static bool read_job_member(const cJSON *member, dc_job *job, dc_arena *arena, dc_error *error) {
+static bool read_entry_member(const cJSON *member, dc_workload_entry *entry, dc_arena *arena,
+                              dc_error *error) {
     const char *key = member->string;
     if (strcmp(key, "prompt") == 0)
         return cJSON_IsString(member)
                    ? dc_fail(error, "prompt is a list of token ids; the engine has no tokenizer")
-                   : dc_ids_from_json(member, "prompt", &job->request.prompt, arena, error);
+                   : dc_ids_from_json(member, "prompt", &entry->request.prompt, arena, error);
     if (strcmp(key, "params") == 0)
-        return dc_params_from_json(member, &job->params, arena, error);
+        return dc_params_from_json(member, &entry->params, arena, error);
     if (strcmp(key, "meta") == 0)
-        return read_labels(member, &job->request, arena, error);
+        return read_labels(member, &entry->request, arena, error);
     if (!cJSON_IsString(member))
         return dc_fail(error, "%s must be a string", key);
     if (strcmp(key, "id") == 0)
-        job->request.id = dc_arena_text(arena, member->valuestring);
+        entry->request.id = dc_arena_text(arena, member->valuestring);
     return true;
 }
 
-static bool read_job(dc_workload *workload, const cJSON *json, const cJSON **culprit, dc_error *error) {
-    dc_job *job = &workload->jobs[workload->job_count];
-    job->params = workload->params;
-    job->request.id = dc_arena_printf(&workload->arena, "r%zu", workload->job_count++);
+static bool read_entry(dc_workload *workload, const cJSON *json, const cJSON **culprit, dc_error *error) {
+    dc_workload_entry *entry = &workload->entries[workload->entry_count];
+    entry->params = workload->params;
+    entry->request.id = dc_arena_printf(&workload->arena, "r%zu", workload->entry_count++);
     *culprit = json;
     if (!cJSON_IsObject(json))
         return dc_fail(error, "a request must be an object");
@@ -111,31 +112,33 @@ static bool read_job(dc_workload *workload, const cJSON *json, const cJSON **cul
         return false;
     for (const cJSON *member = json->child; member; member = member->next) {
         *culprit = member;
-        if (!read_job_member(member, job, &workload->arena, error))
+        if (!read_entry_member(member, entry, &workload->arena, error))
             return false;
     }
     *culprit = json;
-    if (!job->request.id)
+    if (!entry->request.id)
         return dc_fail_memory(error);
-    return job->request.prompt.count > 0 || dc_fail(error, "a request needs a prompt of at least one token");
+    return entry->request.prompt.count > 0 ||
+           dc_fail(error, "a request needs a prompt of at least one token");
 }
 
-static bool read_jobs(dc_workload *workload, const cJSON *list, const cJSON **culprit, dc_error *error) {
+static bool read_entries(dc_workload *workload, const cJSON *list, const cJSON **culprit, dc_error *error) {
     if (!cJSON_IsArray(list) || !list->child)
         return dc_fail(error, "requests must be a list of at least one request");
-    workload->job_count = 0;
-    workload->jobs = dc_arena_alloc(&workload->arena, (size_t)cJSON_GetArraySize(list), sizeof(dc_job));
-    if (!workload->jobs)
+    workload->entry_count = 0;
+    workload->entries =
+        dc_arena_alloc(&workload->arena, (size_t)cJSON_GetArraySize(list), sizeof(dc_workload_entry));
+    if (!workload->entries)
         return dc_fail_memory(error);
     for (const cJSON *item = list->child; item; item = item->next)
-        if (!read_job(workload, item, culprit, error))
+        if (!read_entry(workload, item, culprit, error))
             return false;
     return true;
 }
 
 bool dc_workload_set_params(dc_workload *workload, const cJSON *json, dc_error *error) {
-    for (size_t i = 0; i < workload->job_count; i++)
-        if (!dc_params_from_json(json, &workload->jobs[i].params, &workload->arena, error))
+    for (size_t i = 0; i < workload->entry_count; i++)
+        if (!dc_params_from_json(json, &workload->entries[i].params, &workload->arena, error))
             return false;
     return dc_params_from_json(json, &workload->params, &workload->arena, error);
 }
@@ -148,7 +151,7 @@ static bool set_choice(dc_workload *workload, const cJSON *member, dc_error *err
     else if (strcmp(key, "preempt") == 0)
         workload->preempt = choice = read_choice(member, dc_preemption_names, error);
     else if (strcmp(key, "evidence") == 0)
-        workload->evidence = choice = read_choice(member, dc_evidence_names, error);
+        workload->evidence = choice = read_choice(member, dc_step_detail_names, error);
     else if (strcmp(key, "dtype") == 0)
         workload->dtype = choice = read_choice(member, DTYPE_NAMES, error);
     else if (strcmp(key, "activations") == 0)
@@ -171,15 +174,15 @@ bool dc_workload_set(dc_workload *workload, const cJSON *member, const cJSON **c
     if (strcmp(key, "params") == 0)
         return dc_workload_set_params(workload, member, error);
     if (strcmp(key, "requests") == 0)
-        return read_jobs(workload, member, culprit, error);
+        return read_entries(workload, member, culprit, error);
     if (strcmp(key, "request_count") == 0)
         return read_size(member, 1, 1000000, &workload->request_count, error);
     if (strcmp(key, "vocab") == 0)
         return read_size(member, 2, 1 << 20, &workload->vocab, error);
     if (strcmp(key, "k") == 0)
         return read_size(member, 0, DC_ENGINE_MAX_K, &workload->k, error);
-    if (strcmp(key, "lanes") == 0)
-        return read_size(member, 1, DC_ENGINE_MAX_LANES, &workload->lanes, error);
+    if (strcmp(key, "slots") == 0 || strcmp(key, "lanes") == 0) /* the older name */
+        return read_size(member, 1, DC_ENGINE_MAX_SLOTS, &workload->slots, error);
     if (strcmp(key, "preempt_every") == 0)
         return read_size(member, 1, 1000000, &workload->preempt_every, error);
     if (strcmp(key, "seed") == 0) {

@@ -9,40 +9,40 @@
 #include "runners/subjects/engine/backend.h"
 #include "support/arena.h"
 
-enum { DC_ENGINE_MAX_K = 32, DC_ENGINE_MAX_LANES = 64 };
+enum { DC_ENGINE_MAX_K = 32, DC_ENGINE_MAX_SLOTS = 64 };
 /* The largest that a JSON number holds exactly. */
 #define DC_ENGINE_MAX_SEED ((INT64_C(1) << 53) - 1)
 
 typedef enum dc_drafter { DC_DRAFTER_MODEL, DC_DRAFTER_LOOKUP, DC_DRAFTER_NONE } dc_drafter;
 typedef enum dc_preemption { DC_PREEMPT_NONE, DC_PREEMPT_RECOMPUTE, DC_PREEMPT_SWAP } dc_preemption;
 /* What a sampled step records. Each level includes those before it. */
-typedef enum dc_evidence { DC_EVIDENCE_TOKENS, DC_EVIDENCE_Q, DC_EVIDENCE_UNIFORMS } dc_evidence;
+typedef enum dc_step_detail { DC_DETAIL_TOKENS, DC_DETAIL_Q, DC_DETAIL_UNIFORMS } dc_step_detail;
 
 /* The words for each, by value, ending with NULL. */
-extern const char *const dc_drafter_names[], *const dc_preemption_names[], *const dc_evidence_names[];
+extern const char *const dc_drafter_names[], *const dc_preemption_names[], *const dc_step_detail_names[];
 
-typedef struct dc_job {
+typedef struct dc_workload_entry {
     dc_request request; /* its `params` and `slot` are filled in when it starts */
     dc_params params;
-} dc_job;
+} dc_workload_entry;
 
 typedef struct dc_workload {
     dc_dialect dialect;
     uint64_t seed; /* of the seeded weights, the generated prompts and all sampling */
     size_t vocab;  /* 0: the model's */
     dc_drafter drafter;
-    size_t k, lanes;
+    size_t k, slots;
     dc_preemption preempt;
-    size_t preempt_every; /* steps that a request runs before it loses its lane */
+    size_t preempt_every; /* steps that a request runs before it loses its slot */
     dc_dtype dtype;       /* of the rows that are rewritten and captured */
     dc_dtype activations;
     bool capture;
-    dc_evidence evidence;
+    dc_step_detail evidence;
     const dc_backend *backend;
     dc_shader_options shaders;
     dc_params params; /* what a request starts from */
-    dc_job *jobs;
-    size_t job_count;
+    dc_workload_entry *entries;
+    size_t entry_count;
     size_t request_count; /* 0: as many as are listed */
     cJSON *fixture; /* the file that was applied, if any, kept so that a later error can name its line */
     const char *fixture_path;

@@ -8,7 +8,7 @@
 enum { DEFAULT_REQUESTS = 8, SHORTEST_PROMPT = 6, LONGEST_PROMPT = 24, PHRASE = 4 };
 
 /* Every other prompt repeats one phrase, which gives the penalties and prompt lookup something to find. */
-static bool generate_job(dc_workload *workload, size_t index, dc_rng *rng, dc_job *job) {
+static bool generate_entry(dc_workload *workload, size_t index, dc_rng *rng, dc_workload_entry *entry) {
     static const dc_label sets[] = {{"set", "random"}, {"set", "repetitive"}};
     const bool repeats = index % 2 == 1;
     const size_t length = SHORTEST_PROMPT + dc_rng_below(rng, LONGEST_PROMPT - SHORTEST_PROMPT + 1);
@@ -16,43 +16,45 @@ static bool generate_job(dc_workload *workload, size_t index, dc_rng *rng, dc_jo
     for (size_t i = 0; prompt && i < length; i++)
         prompt[i] = repeats && i >= PHRASE ? prompt[i - PHRASE]
                                            : (int32_t)dc_rng_below(rng, (uint32_t)workload->vocab);
-    job->params = workload->params;
-    job->request = (dc_request){.id = dc_arena_printf(&workload->arena, "r%zu", index),
-                                .prompt = {prompt, length},
-                                .meta = &sets[repeats],
-                                .meta_count = 1};
-    return prompt && job->request.id;
+    entry->params = workload->params;
+    entry->request = (dc_request){.id = dc_arena_printf(&workload->arena, "r%zu", index),
+                                  .prompt = {prompt, length},
+                                  .meta = &sets[repeats],
+                                  .meta_count = 1};
+    return prompt && entry->request.id;
 }
 
 /* The listed requests in turn: "a", "b", then "a#2", "b#2" and so on. */
-static bool repeat_job(dc_workload *workload, size_t index, dc_job *job) {
-    const size_t turn = index / workload->job_count + 1;
-    *job = workload->jobs[index % workload->job_count];
+static bool repeat_entry(dc_workload *workload, size_t index, dc_workload_entry *entry) {
+    const size_t turn = index / workload->entry_count + 1;
+    *entry = workload->entries[index % workload->entry_count];
     if (turn > 1)
-        job->request.id = dc_arena_printf(&workload->arena, "%s#%zu", job->request.id, turn);
-    return job->request.id != NULL;
+        entry->request.id = dc_arena_printf(&workload->arena, "%s#%zu", entry->request.id, turn);
+    return entry->request.id != NULL;
 }
 
-static bool make_jobs(dc_workload *workload) {
-    const size_t listed = workload->job_count;
+static bool make_entries(dc_workload *workload) {
+    const size_t listed = workload->entry_count;
     const size_t count = workload->request_count ? workload->request_count
                          : listed                ? listed
                                                  : DEFAULT_REQUESTS;
-    dc_job *jobs = dc_arena_alloc(&workload->arena, count, sizeof *jobs);
+    dc_workload_entry *entries = dc_arena_alloc(&workload->arena, count, sizeof *entries);
     dc_rng rng = {dc_mix(workload->seed) ^ dc_hash("prompts", 7)};
-    if (!jobs)
+    if (!entries)
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!(listed ? repeat_job(workload, i, &jobs[i]) : generate_job(workload, i, &rng, &jobs[i])))
+        if (!(listed ? repeat_entry(workload, i, &entries[i])
+                     : generate_entry(workload, i, &rng, &entries[i])))
             return false;
-    workload->jobs = jobs;
-    workload->job_count = count;
+    workload->entries = entries;
+    workload->entry_count = count;
     return true;
 }
 
-static bool check_job(const dc_job *job, size_t vocab, size_t context, dc_map *ids, dc_error *error) {
-    const dc_params *params = &job->params;
-    dc_request request = job->request;
+static bool check_entry(const dc_workload_entry *entry, size_t vocab, size_t context, dc_map *ids,
+                        dc_error *error) {
+    const dc_params *params = &entry->params;
+    dc_request request = entry->request;
     request.params = params;
     if (!dc_validate_request(vocab, &request, error))
         return false;
@@ -67,10 +69,10 @@ static bool check_job(const dc_job *job, size_t vocab, size_t context, dc_map *i
     return dc_map_insert(ids, request.id) || dc_fail_memory(error);
 }
 
-static bool blame_job(const dc_workload *workload, size_t index, dc_error *error) {
+static bool blame_entry(const dc_workload *workload, size_t index, dc_error *error) {
     const cJSON *listed = cJSON_GetObjectItemCaseSensitive(workload->fixture, "requests");
     const cJSON *item = cJSON_GetArrayItem(listed, (int)index);
-    dc_error_prefix(error, "request \"%s\"", workload->jobs[index].request.id);
+    dc_error_prefix(error, "request \"%s\"", workload->entries[index].request.id);
     return item && dc_json_fail_at(workload->fixture_path, workload->fixture, item, error);
 }
 
@@ -82,12 +84,13 @@ bool dc_workload_fit(dc_workload *workload, size_t vocab, size_t context, dc_err
         return dc_fail(error, "k is %zu, which is above the vocabulary of %zu", workload->k, vocab);
     if (workload->dialect.pick_from == DC_PICK_LOGPROBS && workload->dialect.ties == DC_TIES_LOWEST)
         return dc_fail(error, "the built-in engine picks from logits, which this dialect would refuse");
-    if (!make_jobs(workload))
+    if (!make_entries(workload))
         return dc_fail_memory(error);
     dc_map ids = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < workload->job_count; i++)
-        ok = check_job(&workload->jobs[i], vocab, context, &ids, error) || blame_job(workload, i, error);
+    for (size_t i = 0; ok && i < workload->entry_count; i++)
+        ok = check_entry(&workload->entries[i], vocab, context, &ids, error) ||
+             blame_entry(workload, i, error);
     dc_map_free(&ids, NULL);
     return ok;
 }

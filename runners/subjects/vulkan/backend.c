@@ -7,7 +7,7 @@
 typedef struct backend {
     dc_backend_config config;
     dc_gpu *gpu;
-    dc_gpu_cell *cells; /* DC_BUFFER_CELLS, [lanes][vocab] */
+    dc_gpu_cell *cells; /* DC_BUFFER_CELLS, [slots][vocab] */
     dc_gpu_row *rows;   /* [max_rows] */
 } backend;
 
@@ -26,7 +26,7 @@ static bool start(backend *self, dc_error *error) {
         return dc_fail_memory(error);
     const dc_gpu_options options = {config->shaders.validation, config->shaders.fault};
     self->gpu = dc_gpu_open(&options, error);
-    const size_t bytes = config->lanes * config->vocab * sizeof *self->cells;
+    const size_t bytes = config->slots * config->vocab * sizeof *self->cells;
     self->cells = self->gpu ? dc_gpu_load(self->gpu, DC_BUFFER_CELLS, NULL, bytes, error) : NULL;
     if (self->cells)
         memset(self->cells, 0, bytes);
@@ -48,18 +48,18 @@ static void *vulkan_open(const dc_backend_config *config, dc_error *error) {
     return NULL;
 }
 
-static bool vulkan_clear(void *state, size_t lane, dc_error *error) {
+static bool vulkan_clear(void *state, size_t slot, dc_error *error) {
     (void)error;
     const backend *self = state;
-    memset(self->cells + lane * self->config.vocab, 0, self->config.vocab * sizeof *self->cells);
+    memset(self->cells + slot * self->config.vocab, 0, self->config.vocab * sizeof *self->cells);
     return true;
 }
 
-static bool vulkan_update(void *state, size_t lane, const dc_count_change *changes, size_t count,
+static bool vulkan_update(void *state, size_t slot, const dc_count_change *changes, size_t count,
                           dc_error *error) {
     (void)error;
     const backend *self = state;
-    dc_gpu_cell *table = self->cells + lane * self->config.vocab;
+    dc_gpu_cell *table = self->cells + slot * self->config.vocab;
     for (const dc_count_change *change = changes; change < changes + count; change++) {
         table[change->token].seen += change->seen;
         table[change->token].count += change->count;
@@ -67,28 +67,28 @@ static bool vulkan_update(void *state, size_t lane, const dc_count_change *chang
     return true;
 }
 
-static bool vulkan_rewrite(void *state, const dc_rewrite *job, dc_error *error) {
+static bool vulkan_rewrite(void *state, const dc_rewrite *rewrite, dc_error *error) {
     const backend *self = state;
-    const dc_gpu_shape shape = {self->config.vocab, self->config.vocab, job->rows};
-    for (size_t row = 0; row < job->rows; row++) {
-        self->rows[row] = dc_gpu_row_of(self->config.dialect, job->lane, job->params);
-        self->rows[row].prefix_end = (uint32_t)job->prefix_ends[row];
+    const dc_gpu_shape shape = {self->config.vocab, self->config.vocab, rewrite->rows};
+    for (size_t row = 0; row < rewrite->rows; row++) {
+        self->rows[row] = dc_gpu_row_of(self->config.dialect, rewrite->slot, rewrite->params);
+        self->rows[row].prefix_end = (uint32_t)rewrite->prefix_ends[row];
     }
     const dc_gpu_penalties penalties = {.dialect = self->config.dialect,
                                         .rows = self->rows,
-                                        .prefix = job->prefix,
-                                        .prefix_count = job->prefix_ends[job->rows - 1],
-                                        .biases = job->params->logit_bias,
-                                        .bias_count = job->params->logit_bias_count};
-    const size_t bytes = shape.rows * shape.width * sizeof *job->logits;
-    const float *logits = dc_gpu_load(self->gpu, DC_BUFFER_LOGITS, job->logits, bytes, error);
+                                        .prefix = rewrite->prefix,
+                                        .prefix_count = rewrite->prefix_ends[rewrite->rows - 1],
+                                        .biases = rewrite->params->logit_bias,
+                                        .bias_count = rewrite->params->logit_bias_count};
+    const size_t bytes = shape.rows * shape.width * sizeof *rewrite->logits;
+    const float *logits = dc_gpu_load(self->gpu, DC_BUFFER_LOGITS, rewrite->logits, bytes, error);
     if (!logits || !dc_gpu_penalize(self->gpu, shape, &penalties, error))
         return false;
-    const int32_t *picks = dc_gpu_argmax(self->gpu, shape, job->banned, job->banned_rows, error);
+    const int32_t *picks = dc_gpu_argmax(self->gpu, shape, rewrite->banned, rewrite->banned_rows, error);
     if (!picks)
         return false;
-    memcpy(job->logits, logits, bytes);
-    memcpy(job->picks, picks, job->rows * sizeof *picks);
+    memcpy(rewrite->logits, logits, bytes);
+    memcpy(rewrite->picks, picks, rewrite->rows * sizeof *picks);
     return true;
 }
 

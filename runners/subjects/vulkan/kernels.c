@@ -23,8 +23,8 @@ bool dc_gpu_supports(const dc_dialect *dialect, dc_dtype dtype, dc_error *error)
     return true;
 }
 
-dc_gpu_row dc_gpu_row_of(const dc_dialect *dialect, size_t lane, const dc_params *params) {
-    dc_gpu_row row = {.lane = (uint32_t)lane,
+dc_gpu_row dc_gpu_row_of(const dc_dialect *dialect, size_t slot, const dc_params *params) {
+    dc_gpu_row row = {.slot = (uint32_t)slot,
                       .repetition = (float)params->repetition_penalty,
                       .frequency = (float)params->frequency_penalty,
                       .presence = (float)params->presence_penalty};

@@ -6,7 +6,7 @@
 #include "runners/subjects/engine/backend.h"
 #include "runners/subjects/vulkan/gpu.h"
 
-/* An entry of the count tables in DC_BUFFER_CELLS, [lanes][vocab]. dc_count_change explains the two. */
+/* An entry of the count tables in DC_BUFFER_CELLS, [slots][vocab]. dc_count_change explains the two. */
 typedef struct dc_gpu_cell {
     int32_t seen, count;
 } dc_gpu_cell;
@@ -17,7 +17,7 @@ typedef struct dc_gpu_shape {
 
 /* penalty.comp's Row. */
 typedef struct dc_gpu_row {
-    uint32_t lane;
+    uint32_t slot;
     uint32_t prefix_begin, prefix_end;
     float repetition, frequency, presence;
     float reciprocal;
@@ -35,7 +35,7 @@ typedef struct dc_gpu_penalties {
 /* Whether the penalty shader has this arithmetic. The error names what it lacks. */
 bool dc_gpu_supports(const dc_dialect *dialect, dc_dtype dtype, dc_error *error);
 /* A row with an empty prefix. */
-dc_gpu_row dc_gpu_row_of(const dc_dialect *dialect, size_t lane, const dc_params *params);
+dc_gpu_row dc_gpu_row_of(const dc_dialect *dialect, size_t slot, const dc_params *params);
 bool dc_gpu_penalize(dc_gpu *gpu, dc_gpu_shape shape, const dc_gpu_penalties *job, dc_error *error);
 /* The contents of DC_BUFFER_PICKS, one id a row; or NULL. `banned` holds in the first `banned_rows` rows. */
 const int32_t *dc_gpu_argmax(dc_gpu *gpu, dc_gpu_shape shape, dc_ids banned, size_t banned_rows,

@@ -4,31 +4,31 @@
 
 #include "runners/subjects/vulkan/kernels.h"
 
-typedef struct job {
+typedef struct case_run {
     dc_gpu *gpu;
     const dc_kit *kit;
     const dc_kit_shape *shape;
     void *inputs[DC_KIT_ROLE_COUNT];
     dc_arena arena;
     dc_error *error;
-} job;
+} case_run;
 
 /* A kernel's host code. It returns the device memory that holds the output, or NULL. */
-typedef const void *run_kernel(job *self);
+typedef const void *run_kernel(case_run *self);
 
-static void *load(const job *self, dc_gpu_buffer buffer, dc_kit_role role) {
+static void *load(const case_run *self, dc_gpu_buffer buffer, dc_kit_role role) {
     const size_t bytes = dc_kit_array_of(self->kit, self->shape, role).bytes;
     return dc_gpu_load(self->gpu, buffer, self->inputs[role], bytes, self->error);
 }
 
 static dc_gpu_shape logit_shape(const dc_kit_shape *shape) {
-    return (dc_gpu_shape){shape->vocab, shape->width, shape->lanes * shape->rows};
+    return (dc_gpu_shape){shape->vocab, shape->width, shape->slots * shape->rows};
 }
 
-static bool load_cells(const job *self) {
+static bool load_cells(const case_run *self) {
     const dc_dialect *dialect = &self->kit->dialect;
     const int32_t *prompt = self->inputs[DC_KIT_PROMPT_COUNTS], *output = self->inputs[DC_KIT_OUTPUT_COUNTS];
-    const size_t count = self->shape->lanes * self->shape->vocab;
+    const size_t count = self->shape->slots * self->shape->vocab;
     dc_gpu_cell *cells = dc_gpu_load(self->gpu, DC_BUFFER_CELLS, NULL, count * sizeof *cells, self->error);
     for (size_t i = 0; cells && i < count; i++) {
         cells[i].seen = output[i] + (dialect->repetition_reads == DC_READS_ALL ? prompt[i] : 0);
@@ -37,18 +37,18 @@ static bool load_cells(const job *self) {
     return cells;
 }
 
-static void describe_lane(const job *self, size_t lane, dc_gpu_row *rows, dc_count_change *prefix) {
-    const dc_kit_settings *settings = (const dc_kit_settings *)self->inputs[DC_KIT_SETTINGS] + lane;
+static void describe_slot(const case_run *self, size_t slot, dc_gpu_row *rows, dc_count_change *prefix) {
+    const dc_kit_settings *settings = (const dc_kit_settings *)self->inputs[DC_KIT_SETTINGS] + slot;
     const int32_t *drafts = self->inputs[DC_KIT_DRAFTS];
     const dc_dialect *dialect = &self->kit->dialect;
     dc_params params = dc_default_params();
     params.repetition_penalty = settings->repetition;
     params.frequency_penalty = settings->frequency;
     params.presence_penalty = settings->presence;
-    const size_t row_count = self->shape->rows, first_draft = lane * (row_count - 1);
+    const size_t row_count = self->shape->rows, first_draft = slot * (row_count - 1);
     for (size_t i = 0; i < row_count; i++) {
-        dc_gpu_row *row = &rows[lane * row_count + i];
-        *row = dc_gpu_row_of(dialect, lane, &params);
+        dc_gpu_row *row = &rows[slot * row_count + i];
+        *row = dc_gpu_row_of(dialect, slot, &params);
         row->prefix_begin = (uint32_t)first_draft;
         row->prefix_end = (uint32_t)(first_draft + (dialect->drafts_counted ? i : 0));
         if (i < row_count - 1)
@@ -56,42 +56,42 @@ static void describe_lane(const job *self, size_t lane, dc_gpu_row *rows, dc_cou
     }
 }
 
-static const void *run_penalty(job *self) {
+static const void *run_penalty(case_run *self) {
     const dc_gpu_shape shape = logit_shape(self->shape);
-    const size_t draft_count = shape.rows - self->shape->lanes;
+    const size_t draft_count = shape.rows - self->shape->slots;
     dc_gpu_row *rows = dc_arena_alloc(&self->arena, shape.rows, sizeof *rows);
     dc_count_change *prefix = dc_arena_alloc(&self->arena, draft_count, sizeof *prefix);
     if (!rows || !prefix) {
         (void)dc_fail_memory(self->error);
         return NULL;
     }
-    for (size_t lane = 0; lane < self->shape->lanes; lane++)
-        describe_lane(self, lane, rows, prefix);
+    for (size_t slot = 0; slot < self->shape->slots; slot++)
+        describe_slot(self, slot, rows, prefix);
     const dc_gpu_penalties penalties = {&self->kit->dialect, rows, prefix, draft_count, NULL, 0};
     const void *logits = load(self, DC_BUFFER_LOGITS, DC_KIT_LOGITS);
     return logits && load_cells(self) && dc_gpu_penalize(self->gpu, shape, &penalties, self->error) ? logits
                                                                                                     : NULL;
 }
 
-static const void *run_argmax(job *self) {
+static const void *run_argmax(case_run *self) {
     if (!load(self, DC_BUFFER_LOGITS, DC_KIT_LOGITS))
         return NULL;
     return dc_gpu_argmax(self->gpu, logit_shape(self->shape), (dc_ids){0}, 0, self->error);
 }
 
-static const void *run_accept(const job *self, dc_dispatch dispatch) {
+static const void *run_accept(const case_run *self, dc_dispatch dispatch) {
     const dc_kit_shape *shape = self->shape;
-    const size_t constants[] = {shape->vocab, shape->width, shape->lanes, shape->rows};
+    const size_t constants[] = {shape->vocab, shape->width, shape->slots, shape->rows};
     for (size_t i = 0; i < DC_COUNT(constants); i++)
         dispatch.constants[i] = (uint32_t)constants[i];
     const void *tokens =
-        dc_gpu_load_no_tokens(self->gpu, DC_BUFFER_TOKENS, shape->lanes * shape->rows, self->error);
+        dc_gpu_load_no_tokens(self->gpu, DC_BUFFER_TOKENS, shape->slots * shape->rows, self->error);
     const bool ok = tokens && load(self, DC_BUFFER_DRAFTS, DC_KIT_DRAFTS) &&
                     dc_gpu_run(self->gpu, &dispatch, self->error);
     return ok ? tokens : NULL;
 }
 
-static const void *run_accept_greedy(job *self) {
+static const void *run_accept_greedy(case_run *self) {
     const dc_dispatch dispatch = {.shader = DC_SHADER_ACCEPT_GREEDY,
                                   .bindings = {DC_BUFFER_PICKS, DC_BUFFER_DRAFTS, DC_BUFFER_TOKENS},
                                   .groups_x = 1,
@@ -99,12 +99,12 @@ static const void *run_accept_greedy(job *self) {
     return run_argmax(self) ? run_accept(self, dispatch) : NULL;
 }
 
-static const void *run_accept_sampled(job *self) {
+static const void *run_accept_sampled(case_run *self) {
     const dc_dispatch dispatch = {.shader = DC_SHADER_ACCEPT_SAMPLED,
                                   .bindings = {DC_BUFFER_P, DC_BUFFER_Q, DC_BUFFER_DRAFTS, DC_BUFFER_U_ACCEPT,
                                                DC_BUFFER_U_SAMPLE, DC_BUFFER_TOKENS},
                                   .groups_x = 1,
-                                  .groups_y = self->shape->lanes};
+                                  .groups_y = self->shape->slots};
     const bool loaded = load(self, DC_BUFFER_P, DC_KIT_P) && load(self, DC_BUFFER_Q, DC_KIT_Q) &&
                         load(self, DC_BUFFER_U_ACCEPT, DC_KIT_U_ACCEPT) &&
                         load(self, DC_BUFFER_U_SAMPLE, DC_KIT_U_SAMPLE);
@@ -112,9 +112,9 @@ static const void *run_accept_sampled(job *self) {
 }
 
 /* A shader indexes with these, so a damaged file must not reach it. */
-static bool drafts_are_tokens(const job *self) {
+static bool drafts_are_tokens(const case_run *self) {
     const int32_t *drafts = self->inputs[DC_KIT_DRAFTS];
-    for (size_t i = 0; drafts && i < self->shape->lanes * (self->shape->rows - 1); i++)
+    for (size_t i = 0; drafts && i < self->shape->slots * (self->shape->rows - 1); i++)
         if (drafts[i] < 0 || (size_t)drafts[i] >= self->shape->vocab)
             return dc_fail(self->error, "drafts.bin holds an id outside the vocabulary");
     return true;
@@ -124,7 +124,7 @@ bool dc_gpu_run_case(dc_gpu *gpu, const dc_kit *kit, const char *folder, const d
                      dc_error *error) {
     static run_kernel *const KERNELS[DC_KERNEL_COUNT] = {run_penalty, run_argmax, run_accept_greedy,
                                                          run_accept_sampled};
-    job self = {.gpu = gpu, .kit = kit, .shape = shape, .error = error};
+    case_run self = {.gpu = gpu, .kit = kit, .shape = shape, .error = error};
     bool ok = true;
     for (dc_kit_role role = 0; ok && role < DC_KIT_ROLE_COUNT; role++) {
         if (!dc_kit_is_input(shape->kernel, role))

@@ -9,16 +9,16 @@
 
 enum { TYPE_STRING = 8, TYPE_ARRAY = 9, TYPE_COUNT = 13, MAX_RANK = 4, MAX_TEXT = 65535, MAX_NESTING = 4 };
 
-typedef struct reader {
+typedef struct gguf_reader {
     FILE *file;
     unsigned long long size, at;
     uint64_t alignment, splits, tensors;
     dc_model_facts *facts;
     dc_error *error;
-} reader;
+} gguf_reader;
 
 /* `bytes` may be NULL, to skip. */
-static bool take(reader *from, void *bytes, uint64_t count) {
+static bool take(gguf_reader *from, void *bytes, uint64_t count) {
     const bool ok =
         count <= from->size - from->at && (bytes ? fread(bytes, 1, count, from->file) == count
                                                  : fseeko(from->file, (off_t)count, SEEK_CUR) == 0);
@@ -26,7 +26,7 @@ static bool take(reader *from, void *bytes, uint64_t count) {
     return ok || dc_fail(from->error, "the header is cut off or damaged at byte %llu", from->at);
 }
 
-static bool take_number(reader *from, size_t size, uint64_t *value) {
+static bool take_number(gguf_reader *from, size_t size, uint64_t *value) {
     unsigned char bytes[8] = {0};
     const bool ok = take(from, bytes, size);
     *value = 0;
@@ -36,7 +36,7 @@ static bool take_number(reader *from, size_t size, uint64_t *value) {
 }
 
 /* `text` may be NULL, to skip. */
-static bool take_text(reader *from, const char **text) {
+static bool take_text(gguf_reader *from, const char **text) {
     uint64_t length;
     if (!take_number(from, 8, &length))
         return false;
@@ -55,7 +55,7 @@ static size_t scalar_size(uint64_t type) {
     return type < TYPE_COUNT ? sizes[type] : 0;
 }
 
-static bool skip_values(reader *from, uint64_t type, uint64_t count, int depth) {
+static bool skip_values(gguf_reader *from, uint64_t type, uint64_t count, int depth) {
     if (type >= TYPE_COUNT || count > from->size || depth > MAX_NESTING)
         return dc_fail(from->error, "the header is cut off or damaged at byte %llu", from->at);
     if (scalar_size(type))
@@ -68,7 +68,7 @@ static bool skip_values(reader *from, uint64_t type, uint64_t count, int depth) 
     return ok;
 }
 
-static bool take_tokens(reader *from) {
+static bool take_tokens(gguf_reader *from) {
     dc_model_facts *facts = from->facts;
     uint64_t type, count;
     if (!take_number(from, 4, &type) || !take_number(from, 8, &count))
@@ -83,7 +83,7 @@ static bool take_tokens(reader *from) {
     return ok;
 }
 
-static bool take_setting(reader *from) {
+static bool take_setting(gguf_reader *from) {
     const char *key;
     uint64_t type;
     if (!take_text(from, &key) || !take_number(from, 4, &type))
@@ -112,7 +112,7 @@ static double value_bytes(uint64_t type) {
 
 /* Raises *end to where this tensor ends. Doubles are exact for any real file, and cannot wrap for a damaged
  * one. */
-static bool take_tensor(reader *from, double *end) {
+static bool take_tensor(gguf_reader *from, double *end) {
     uint64_t rank, length, type, offset;
     if (!take_text(from, NULL) || !take_number(from, 4, &rank))
         return false;
@@ -131,7 +131,7 @@ static bool take_tensor(reader *from, double *end) {
     return true;
 }
 
-static bool take_header(reader *from) {
+static bool take_header(gguf_reader *from) {
     char magic[4];
     uint64_t version, tensors, settings;
     if (!take(from, magic, sizeof magic) || memcmp(magic, "GGUF", sizeof magic) != 0) {
@@ -160,7 +160,7 @@ static bool take_header(reader *from) {
                    (double)data + end);
 }
 
-static bool read_file(reader *from, const char *path) {
+static bool read_file(gguf_reader *from, const char *path) {
     const int file = dc_open_weights(path, &from->size, from->facts, from->error);
     if (file < 0)
         return false;
@@ -176,7 +176,7 @@ static bool read_file(reader *from, const char *path) {
 }
 
 /* llama.cpp finds the other parts of NAME-00001-of-00003.gguf by their names. */
-static bool read_other_splits(reader *from, const char *path) {
+static bool read_other_splits(gguf_reader *from, const char *path) {
     const unsigned long long splits = from->splits;
     char ending[64];
     const int stem = (int)strlen(path) - snprintf(ending, sizeof ending, "-00001-of-%05llu.gguf", splits);
@@ -195,7 +195,7 @@ static bool read_other_splits(reader *from, const char *path) {
 }
 
 bool dc_read_gguf(const char *path, dc_model_facts *facts, dc_error *error) {
-    reader from = {.facts = facts, .error = error};
+    gguf_reader from = {.facts = facts, .error = error};
     facts->is_gguf = true;
     if (!read_file(&from, path) || (from.splits > 1 && !read_other_splits(&from, path)))
         return false;

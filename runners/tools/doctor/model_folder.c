@@ -12,12 +12,12 @@
 
 enum { MAX_JSON_BYTES = 256 << 20 };
 
-typedef struct reader {
+typedef struct folder_reader {
     const char *folder;
     dc_model_facts *facts;
     uint64_t embedding_rows; /* of the token embedding, or 0 if none was recognised */
     dc_error *error;
-} reader;
+} folder_reader;
 
 static const cJSON *member(const cJSON *object, const char *key) {
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
@@ -27,12 +27,12 @@ static bool ends_with(const char *text, const char *end) {
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
-static const char *path_of(reader *from, const char *name) {
+static const char *path_of(folder_reader *from, const char *name) {
     const char *path = dc_arena_printf(&from->facts->arena, "%s/%s", from->folder, name);
     return path ? path : "(out of memory)";
 }
 
-static bool has(reader *from, const char *name) {
+static bool has(folder_reader *from, const char *name) {
     struct stat status;
     return stat(path_of(from, name), &status) == 0 && S_ISREG(status.st_mode);
 }
@@ -52,7 +52,7 @@ static void blank_non_finite(char *text) {
 }
 
 /* Takes what Python's json takes, which is more than dc_json_load does. That one words the error. */
-static cJSON *load_json(reader *from, const char *name) {
+static cJSON *load_json(folder_reader *from, const char *name) {
     const char *path = path_of(from, name);
     char *text = dc_file_read(path, MAX_JSON_BYTES, NULL, from->error);
     if (!text)
@@ -63,7 +63,7 @@ static cJSON *load_json(reader *from, const char *name) {
     return json ? json : dc_json_load(path, from->error);
 }
 
-static bool read_config(reader *from) {
+static bool read_config(folder_reader *from) {
     dc_model_facts *facts = from->facts;
     if (!has(from, "config.json")) {
         facts->remedy = "name the folder that holds config.json and the weights, or a .gguf file";
@@ -115,7 +115,7 @@ static bool is_token_embedding(const dc_tensor *tensor) {
     return false;
 }
 
-static bool read_tensors(reader *from, int file, unsigned long long size) {
+static bool read_tensors(folder_reader *from, int file, unsigned long long size) {
     dc_safetensors contents = {0};
     bool ok = dc_safetensors_read(file, &contents, from->error) &&
               (contents.tensors.count > 0 || dc_fail(from->error, "it holds no tensor"));
@@ -133,7 +133,7 @@ static bool read_tensors(reader *from, int file, unsigned long long size) {
 }
 
 /* Only safetensors can be looked into. A pickle must merely be there. */
-static bool read_weight_file(reader *from, const char *name) {
+static bool read_weight_file(folder_reader *from, const char *name) {
     const char *path = path_of(from, name);
     unsigned long long size;
     const int file = dc_open_weights(path, &size, from->facts, from->error);
@@ -144,7 +144,7 @@ static bool read_weight_file(reader *from, const char *name) {
     return ok || dc_fail_within(from->error, "%s", path);
 }
 
-static bool read_shards(reader *from, const char *index_name) {
+static bool read_shards(folder_reader *from, const char *index_name) {
     cJSON *index = load_json(from, index_name);
     const cJSON *map = member(index, "weight_map");
     bool ok = index && ((cJSON_IsObject(map) && map->child) ||
@@ -163,7 +163,7 @@ static bool read_shards(reader *from, const char *index_name) {
 }
 
 /* In the order in which transformers looks. */
-static bool read_weights(reader *from) {
+static bool read_weights(folder_reader *from) {
     static const char *const names[] = {"model.safetensors", "model.safetensors.index.json",
                                         "pytorch_model.bin", "pytorch_model.bin.index.json",
                                         "weights.safetensors"};
@@ -175,7 +175,7 @@ static bool read_weights(reader *from) {
                    from->folder);
 }
 
-static bool settle_vocab(reader *from) {
+static bool settle_vocab(folder_reader *from) {
     dc_model_facts *facts = from->facts;
     if (!facts->vocab && from->embedding_rows <= DC_MAX_MODEL_VOCAB)
         facts->vocab = (size_t)from->embedding_rows;
@@ -189,7 +189,7 @@ static bool settle_vocab(reader *from) {
 }
 
 /* A token past the model's vocabulary can never be drafted or picked, so it is left out. */
-static bool add_token(reader *from, double id, const char *text) {
+static bool add_token(folder_reader *from, double id, const char *text) {
     dc_model_facts *facts = from->facts;
     if (!text || !(id >= 0))
         return dc_fail(from->error, "a token has no text or no id");
@@ -200,7 +200,7 @@ static bool add_token(reader *from, double id, const char *text) {
 }
 
 /* `vocab` is {TEXT: ID}, or for a unigram model [[TEXT, SCORE]]. */
-static bool add_tokens(reader *from, const cJSON *vocab, const cJSON *added) {
+static bool add_tokens(folder_reader *from, const cJSON *vocab, const cJSON *added) {
     dc_model_facts *facts = from->facts;
     if (!vocab || !vocab->child)
         return dc_fail(from->error, "it has no vocabulary");
@@ -217,7 +217,7 @@ static bool add_tokens(reader *from, const cJSON *vocab, const cJSON *added) {
     return ok;
 }
 
-static bool read_tokenizer(reader *from) {
+static bool read_tokenizer(folder_reader *from) {
     const bool is_full = has(from, "tokenizer.json");
     const char *name = is_full ? "tokenizer.json" : "vocab.json";
     if (!has(from, name))
@@ -233,6 +233,6 @@ static bool read_tokenizer(reader *from) {
 }
 
 bool dc_read_model_folder(const char *folder, dc_model_facts *facts, dc_error *error) {
-    reader from = {.folder = folder, .facts = facts, .error = error};
+    folder_reader from = {.folder = folder, .facts = facts, .error = error};
     return read_config(&from) && read_weights(&from) && settle_vocab(&from) && read_tokenizer(&from);
 }

@@ -81,7 +81,7 @@ typedef struct dc_cell {
     const char *failures[DC_CELL_FAILURE_COUNT]; /* a line for each that occurred */
     const char *last_output;                     /* the end of what the command printed */
     dc_result *result;                           /* NULL if no trace was read */
-    dc_map requests;                             /* id -> dc_transcript */
+    dc_map requests;                             /* id -> dc_request_transcript */
     struct dc_mode_rows *mode_rows;
     dc_cell_contrast contrast;
     bool kept; /* its folder is still there */

@@ -14,36 +14,36 @@ typedef struct dc_mode_rows {
     uint64_t rows;
 } dc_mode_rows;
 
-typedef struct dc_transcript {
+typedef struct dc_request_transcript {
     char prompt[17]; /* its hash, as a key */
     bool greedy, has_seed;
     uint64_t seed;
     int32_t *tokens;
     size_t count, capacity;
-    dc_mode_rows *mode;               /* of a preemption with no row after it yet */
-    const struct dc_transcript *twin; /* in a comparison: the next one with this prompt */
-} dc_transcript;
+    dc_mode_rows *mode;                       /* of a preemption with no row after it yet */
+    const struct dc_request_transcript *twin; /* in a comparison: the next one with this prompt */
+} dc_request_transcript;
 
-typedef struct listener {
+typedef struct cell_listener {
     dc_cell *cell;
     bool ok;
-} listener;
+} cell_listener;
 
 static bool note_request(dc_cell *cell, const dc_request *request) {
     const dc_params params = request->params ? *request->params : dc_default_params();
     dc_map_entry *entry = dc_map_insert(&cell->requests, request->id);
-    dc_transcript *transcript = entry ? dc_arena_alloc(&cell->arena, 1, sizeof *transcript) : NULL;
+    dc_request_transcript *transcript = entry ? dc_arena_alloc(&cell->arena, 1, sizeof *transcript) : NULL;
     if (!transcript)
         return false;
-    *transcript =
-        (dc_transcript){.greedy = params.temperature == 0, .has_seed = params.has_seed, .seed = params.seed};
+    *transcript = (dc_request_transcript){
+        .greedy = params.temperature == 0, .has_seed = params.has_seed, .seed = params.seed};
     snprintf(transcript->prompt, sizeof transcript->prompt, "%" PRIx64,
              dc_hash(request->prompt.ids, request->prompt.count * sizeof *request->prompt.ids));
     entry->value = transcript;
     return true;
 }
 
-static bool note_step(dc_transcript *transcript, const dc_step *step) {
+static bool note_step(dc_request_transcript *transcript, const dc_step *step) {
     if (transcript->mode && !step->uncaptured) {
         transcript->mode->rows += step->raw.count;
         transcript->mode = NULL;
@@ -63,7 +63,7 @@ static dc_mode_rows *find_mode(const dc_cell *cell, const char *mode) {
 }
 
 /* The mode may stand on the preempt, on the resume, or on both. */
-static bool note_pause(dc_cell *cell, dc_transcript *transcript, const dc_event *event) {
+static bool note_pause(dc_cell *cell, dc_request_transcript *transcript, const dc_event *event) {
     const char *mode = event->pause.mode;
     if (mode || event->type == DC_EVENT_PREEMPT)
         transcript->mode = mode ? find_mode(cell, mode) : NULL;
@@ -77,7 +77,7 @@ static bool note_pause(dc_cell *cell, dc_transcript *transcript, const dc_event 
 }
 
 static void note_event(void *user, const dc_event *event) {
-    listener *state = user;
+    cell_listener *state = user;
     if (!state->ok || event->type == DC_EVENT_FINISH)
         return;
     if (event->type == DC_EVENT_REQUEST) {
@@ -93,7 +93,7 @@ static void note_event(void *user, const dc_event *event) {
 }
 
 bool dc_cell_check_trace(dc_cell *cell) {
-    listener state = {cell, true};
+    cell_listener state = {cell, true};
     const dc_check_options options = {.on_event = note_event, .user = &state};
     cell->result = dc_check_file(cell->trace, NULL, &options);
     return cell->result && state.ok;
@@ -105,13 +105,14 @@ uint64_t dc_cell_rows_after(const dc_cell *cell, const char *mode) {
 }
 
 /* A sampled control differs from anything by chance, unless the two share their random numbers. */
-static bool is_comparable(const dc_transcript *request, const dc_transcript *control) {
+static bool is_comparable(const dc_request_transcript *request, const dc_request_transcript *control) {
     const bool same_seed = request->has_seed && control->has_seed && request->seed == control->seed;
     return request->count && control->count && (control->greedy || same_seed);
 }
 
 /* `control` starts the list of the control's requests with this prompt. */
-static dc_cell_contrast contrast_of(const dc_transcript *request, const dc_transcript *control) {
+static dc_cell_contrast contrast_of(const dc_request_transcript *request,
+                                    const dc_request_transcript *control) {
     dc_cell_contrast contrast = DC_NOT_COMPARED;
     for (; control; control = control->twin) {
         if (!is_comparable(request, control))
@@ -129,7 +130,7 @@ bool dc_cell_contrast_with(dc_cell *cell, const dc_cell *control) {
     dc_map by_prompt = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < control->requests.count; i++) {
-        dc_transcript *transcript = control->requests.entries[i].value;
+        dc_request_transcript *transcript = control->requests.entries[i].value;
         dc_map_entry *entry = dc_map_insert(&by_prompt, transcript->prompt);
         ok = entry != NULL;
         if (ok) {
@@ -138,7 +139,7 @@ bool dc_cell_contrast_with(dc_cell *cell, const dc_cell *control) {
         }
     }
     for (size_t i = 0; ok && i < cell->requests.count && cell->contrast != DC_CHANGED_TOKENS; i++) {
-        const dc_transcript *request = cell->requests.entries[i].value;
+        const dc_request_transcript *request = cell->requests.entries[i].value;
         const dc_map_entry *entry = dc_map_find(&by_prompt, request->prompt);
         const dc_cell_contrast contrast = contrast_of(request, entry ? entry->value : NULL);
         if (contrast != DC_NOT_COMPARED)
@@ -149,7 +150,7 @@ bool dc_cell_contrast_with(dc_cell *cell, const dc_cell *control) {
 }
 
 static void free_tokens(void *transcript) {
-    free(((dc_transcript *)transcript)->tokens);
+    free(((dc_request_transcript *)transcript)->tokens);
 }
 
 void dc_cell_free_transcripts(dc_cell *cell) {

@@ -3,15 +3,15 @@
 
 #include "runners/adapters/llamacpp/shim/shim.h"
 
-typedef struct reading {
+typedef struct chain_reading {
     chain_view view;
     unsigned active_kinds;
     const char *boundary_name; /* the first active stage that is neither bias nor penalties */
     const char *picker_name;
     const char *if_drawn;
-} reading;
+} chain_reading;
 
-static void refuse(reading *chain, const char *what, const char *after) {
+static void refuse(chain_reading *chain, const char *what, const char *after) {
     dc_chain_settings *settings = &chain->view.settings;
     if (!settings->unmodelled[0])
         snprintf(settings->unmodelled, sizeof settings->unmodelled, "%s%s%s", what, after ? " after " : "",
@@ -54,7 +54,7 @@ static void take_settings(chain_view *view, const stage *description, int32_t in
     }
 }
 
-static void take_active_stage(reading *chain, struct llama_sampler *sampler, const stage *description) {
+static void take_active_stage(chain_reading *chain, struct llama_sampler *sampler, const stage *description) {
     const bool rewrites = description->kind == STAGE_BIAS || description->kind == STAGE_PENALTIES;
     if (description->kind == STAGE_OTHER)
         refuse(chain, description->name, NULL);
@@ -89,7 +89,7 @@ static stage describe_stage(const struct llama_sampler *sampler) {
 }
 
 chain_view chain_describe(struct llama_sampler *chain) {
-    reading found = {.view.settings = {.repetition = 1, .temperature = 1, .top_p = 1}};
+    chain_reading found = {.view.settings = {.repetition = 1, .temperature = 1, .top_p = 1}};
     for (int kind = 0; kind < DC_STAGE_COUNT; kind++)
         found.view.settings.place[kind] = -1;
     for (int32_t i = 0; stage_at(chain, i); i++) {

@@ -9,7 +9,7 @@
 #include "runners/adapters/llamacpp/shim/shim.h"
 
 /* One decision, from before the chain runs until its token is known. */
-typedef struct decision {
+typedef struct pending_decision {
     dc_journal_decision head;
     const struct llama_sampler *chain;
     chain_view view;
@@ -17,9 +17,9 @@ typedef struct decision {
     /* For this one decision, the boundary stage's callbacks are replaced by a copy that looks at its input.
      * A hook on llama_sampler_apply would miss it in a build that inlines the chain's calls. */
     struct llama_sampler_i spy, *replaced;
-} decision;
+} pending_decision;
 
-static _Thread_local decision *deciding;
+static _Thread_local pending_decision *deciding;
 static _Thread_local const struct llama_sampler *last_decider;
 
 static bool same_bits(const float *a, const float *b) {
@@ -29,7 +29,7 @@ static bool same_bits(const float *a, const float *b) {
     return first == second;
 }
 
-static void remove_spy(decision *current) {
+static void remove_spy(pending_decision *current) {
     if (current->replaced)
         current->view.boundary->iface = current->replaced;
     current->replaced = NULL;
@@ -42,7 +42,7 @@ static void spy_apply(struct llama_sampler *sampler, struct llama_token_data_arr
     sampler->iface->apply(sampler, candidates);
 }
 
-static void install_spy(decision *current) {
+static void install_spy(pending_decision *current) {
     current->replaced = current->view.boundary->iface;
     memcpy(&current->spy, current->replaced, offsetof(struct llama_sampler_i, optional));
     current->spy.apply = spy_apply;
@@ -50,14 +50,14 @@ static void install_spy(decision *current) {
     deciding = current;
 }
 
-static void end_decision(decision *current) {
+static void end_decision(pending_decision *current) {
     remove_spy(current);
     free(current->raw);
     free(current->penalized);
     deciding = NULL;
 }
 
-static void leave_unseen(decision *current, const char *reason) {
+static void leave_unseen(pending_decision *current, const char *reason) {
     snprintf(current->head.unseen, sizeof current->head.unseen, "%s", reason);
 }
 
@@ -69,7 +69,7 @@ static bool only_masked(const float *input, const float *logits, size_t vocab) {
     return true;
 }
 
-static void copy_input(decision *current, const row_source *source,
+static void copy_input(pending_decision *current, const row_source *source,
                        const struct llama_token_data_array *candidates) {
     const size_t vocab = current->head.vocab;
     current->raw = malloc(vocab * sizeof(float));
@@ -89,7 +89,7 @@ static void copy_input(decision *current, const row_source *source,
 }
 
 /* `candidates` is NULL where libllama will make them from the row. False for a drafter's decision. */
-static bool begin_decision(decision *current, struct llama_sampler *chain,
+static bool begin_decision(pending_decision *current, struct llama_sampler *chain,
                            const struct llama_token_data_array *candidates) {
     const row_source source = current_row();
     last_decider = NULL;
@@ -111,7 +111,7 @@ static bool begin_decision(decision *current, struct llama_sampler *chain,
     return true;
 }
 
-static void record_decision(decision *current, int32_t token) {
+static void record_decision(pending_decision *current, int32_t token) {
     dc_journal_decision *head = &current->head;
     const size_t width = head->has_row ? head->vocab : 0;
     dc_token_value *changes = malloc((width + 1) * sizeof *changes);
@@ -154,7 +154,7 @@ HOOK void llama_sampler_apply(struct llama_sampler *sampler, struct llama_token_
         REAL(llama_sampler_apply)(sampler, candidates);
         return;
     }
-    __attribute__((cleanup(end_decision))) decision current = {0};
+    __attribute__((cleanup(end_decision))) pending_decision current = {0};
     const bool recorded = begin_decision(&current, sampler, candidates);
     REAL(llama_sampler_apply)(sampler, candidates);
     if (recorded && (uint64_t)candidates->selected < candidates->size)
@@ -165,7 +165,7 @@ HOOK int32_t llama_sampler_sample(struct llama_sampler *sampler, struct llama_co
     WATCH;
     if (!watched || !is_decider(sampler))
         return REAL(llama_sampler_sample)(sampler, context, row);
-    __attribute__((cleanup(end_decision))) decision current = {0};
+    __attribute__((cleanup(end_decision))) pending_decision current = {0};
     fetch_row(context, row);
     const bool recorded = begin_decision(&current, sampler, NULL);
     consume_backend_pick();
@@ -179,7 +179,7 @@ HOOK int32_t llama_sampler_sample(struct llama_sampler *sampler, struct llama_co
 
 /* A pick that the backend made passes through no apply. Its accept is the first that names the chain. */
 static void record_backend_pick(struct llama_sampler *chain, int32_t token) {
-    __attribute__((cleanup(end_decision))) decision current = {0};
+    __attribute__((cleanup(end_decision))) pending_decision current = {0};
     if (begin_decision(&current, chain, NULL))
         record_decision(&current, token);
     consume_backend_pick();

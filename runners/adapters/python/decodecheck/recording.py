@@ -92,11 +92,11 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
             members[name] = previous
 
 
-def seed_of(generator_state: bytes, lane: int = 0) -> int:
+def seed_of(generator_state: bytes, slot: int = 0) -> int:
     """A request's `seed`: a name for the state of the global generator as the request starts.
 
     A test that seeds before each generation repeats its draws. The oracle's statistics take in only the first
     request with a given seed, and would otherwise report the repeats.
     """
-    digest = hashlib.sha256(generator_state + lane.to_bytes(4, "little")).digest()
+    digest = hashlib.sha256(generator_state + slot.to_bytes(4, "little")).digest()
     return int.from_bytes(digest[:6], "little")

@@ -38,7 +38,7 @@ class _Forward:
 
 
 @dataclass
-class _Lane:
+class _Slot:
     """One sequence of the batch."""
 
     request: str
@@ -58,12 +58,12 @@ class Generation:
         self._thread: int | None = threading.get_ident()  # None while the model drafts for itself
         self._generator_state = _generator_state(model.device) if settings.sampled else None
         self._prompts: list[list[int]] | None = None
-        self._lanes: list[_Lane] = []
+        self._slots: list[_Slot] = []
         self._writer: TraceWriter | None = None
         self._current: _Forward | None = None
         # On MPS the streamer runs one step behind the forwards.
         self._waiting: deque[_Forward] = deque()
-        self._stops: dict[int, list[bool]] = {}  # by sequence length: which lanes the criteria stop
+        self._stops: dict[int, list[bool]] = {}  # by sequence length: which slots the criteria stop
 
     def run(self, generate: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         processors = LogitsProcessorList([*(arguments.get("logits_processor") or ()), _Tap(self._on_scores)])
@@ -129,7 +129,7 @@ class Generation:
             forward.uniforms = result.flatten().tolist()
 
     def _watched_criteria(self) -> Any:
-        """Stop strings, time limits and the caller's criteria end a lane with no sign in its tokens."""
+        """Stop strings, time limits and the caller's criteria end a request with no sign in its tokens."""
         build = self._model._get_stopping_criteria
         stops = self._stops
 
@@ -151,11 +151,11 @@ class Generation:
         forward = self._waiting.popleft()
         self._current = None
         writer = self._writer or self._start(forward.raw.shape[-1])
-        for index, (lane, tokens) in enumerate(zip(self._lanes, selected, strict=True)):
+        for index, (slot, tokens) in enumerate(zip(self._slots, selected, strict=True)):
             if not tokens:
                 message = "transformers ran a round and selected no token, as it does after a stop token"
                 warnings.warn(f"{message} at the prompt's end", EngineFaultWarning, stacklevel=2)
-            elif not lane.done:
+            elif not slot.done:
                 self._write_step(writer, index, forward, tokens)
         if self._settings.speculative:
             self._stops.clear()
@@ -178,9 +178,9 @@ class Generation:
                     EngineFaultWarning,
                     stacklevel=2,
                 )
-            lane = _Lane(self._recording._new_id(), list(padded))
-            self._writer.request(lane.request, padded if self._count_padding else prompt, params, slot=index)
-            self._lanes.append(lane)
+            slot = _Slot(self._recording._new_id(), list(padded))
+            self._writer.request(slot.request, padded if self._count_padding else prompt, params, slot=index)
+            self._slots.append(slot)
         return self._writer
 
     def _without_padding(self, padded: list[int], index: int) -> list[int]:
@@ -191,21 +191,21 @@ class Generation:
         return [token for token, keep in zip(padded, kept, strict=True) if keep]
 
     def _write_step(self, writer: TraceWriter, index: int, forward: _Forward, tokens: list[int]) -> None:
-        lane = self._lanes[index]
+        slot = self._slots[index]
         rows = len(forward.penalized)
         if forward.fed is None and rows > 1:
             raise CaptureError("a round was fed embeddings, so its drafts cannot be read")
         fed = [] if forward.fed is None else forward.fed[index][-rows:]
         anchor, drafts = next(iter(fed), None), fed[1:]
         prompt_length = self._prompt_length()
-        if len(lane.history) == prompt_length and not self._count_padding:
+        if len(slot.history) == prompt_length and not self._count_padding:
             anchor = None  # it may be padding, if that is on the right
-        banned = [self._settings.banned(lane.history + drafts[:row], prompt_length) for row in range(rows)]
-        lane.history += tokens
-        stopped = self._stops.get(len(lane.history), [False] * len(self._lanes))[index]
+        banned = [self._settings.banned(slot.history + drafts[:row], prompt_length) for row in range(rows)]
+        slot.history += tokens
+        stopped = self._stops.get(len(slot.history), [False] * len(self._slots))[index]
         examined = None if forward.uniforms is None else forward.uniforms[: len(tokens)]
         writer.step(
-            lane.request,
+            slot.request,
             tokens,
             anchor=anchor,
             drafts=drafts,
@@ -217,9 +217,9 @@ class Generation:
             cut=stopped and tokens == drafts,
         )
         self._recording.rows += rows
-        # A lane that has ended is filled with padding while others run on, provided there is a stop token.
+        # A request that has ended is filled with padding while others run on, provided there is a stop token.
         if not self._settings.speculative and self._settings.stop_tokens:
-            lane.done = stopped or tokens[-1] in self._settings.stop_tokens
+            slot.done = stopped or tokens[-1] in self._settings.stop_tokens
 
     def _prompt_length(self) -> int:
         return len(self._prompts[0]) if self._prompts else 0
@@ -230,10 +230,10 @@ class Generation:
         padding = self._settings.get("pad_token_id")
         if padding is None:
             padding = next(iter(self._settings.stop_tokens), None)
-        for lane, sequence in zip(self._lanes, sequences, strict=True):
-            while lane.done and len(sequence) > len(lane.history) and sequence[-1] == padding:
+        for slot, sequence in zip(self._slots, sequences, strict=True):
+            while slot.done and len(sequence) > len(slot.history) and sequence[-1] == padding:
                 sequence.pop()
-            self._writer.finish(lane.request, sequence[self._prompt_length() :])
+            self._writer.finish(slot.request, sequence[self._prompt_length() :])
 
 
 class _Tap:

@@ -1,9 +1,9 @@
-/* Mistakes that can be planted in the built-in engine. Each replaces some of its stages. */
+/* Mistakes that can be planted in the built-in engine. Each replaces some of its phases. */
 #ifndef DC_RUNNERS_SUBJECTS_ENGINE_FAULTS_FAULTS_H
 #define DC_RUNNERS_SUBJECTS_ENGINE_FAULTS_FAULTS_H
 
 #include "decodecheck/check.h"
-#include "runners/subjects/engine/stages.h"
+#include "runners/subjects/engine/phases.h"
 
 typedef enum dc_fault_kind {
     DC_FAULT_CAUSE, /* `check` knows it as a cause, by the same name */
@@ -18,7 +18,7 @@ typedef struct dc_fault {
     dc_fault_kind kind;
     dc_check check;       /* the one that must catch it; not for DC_FAULT_FORWARD */
     const char *settings; /* a workload layer that, over the built-in one, makes it show; or NULL */
-    dc_stages stages;
+    dc_phases phases;
 } dc_fault;
 
 /* Each list ends with a zeroed fault. */
@@ -33,6 +33,6 @@ bool dc_fault_prepare(const dc_fault *fault, dc_workload *workload, dc_error *er
 
 /* For the faults themselves: the honest decision on accept uniforms times `scale`, which it leaves as drawn.
  */
-bool dc_decide_with_scaled_uniforms(dc_engine *engine, dc_round *round, double scale);
+bool dc_decide_with_scaled_uniforms(dc_engine *engine, dc_engine_round *round, double scale);
 
 #endif

@@ -7,46 +7,46 @@
 /* As from a kernel that is launched for whole tiles only. */
 enum { TILE = 256 };
 
-static bool rewrite_under(dc_engine *engine, dc_round *round, const dc_params *params) {
+static bool rewrite_under(dc_engine *engine, dc_engine_round *round, const dc_params *params) {
     return dc_rewrite_rows(engine, round, params, dc_counted_drafts(engine, round));
 }
 
-static bool penalty_ignored(dc_engine *engine, dc_round *round) {
-    dc_params params = round->sequence->job->params;
+static bool penalty_ignored(dc_engine *engine, dc_engine_round *round) {
+    dc_params params = round->sequence->entry->params;
     params.repetition_penalty = 1;
     params.frequency_penalty = params.presence_penalty = 0;
     return rewrite_under(engine, round, &params);
 }
 
-static bool swapped(dc_engine *engine, dc_round *round) {
-    const dc_params *asked = &round->sequence->job->params;
+static bool swapped(dc_engine *engine, dc_engine_round *round) {
+    const dc_params *asked = &round->sequence->entry->params;
     dc_params params = *asked;
     params.frequency_penalty = asked->presence_penalty;
     params.presence_penalty = asked->frequency_penalty;
     return rewrite_under(engine, round, &params);
 }
 
-static bool applied_twice(dc_engine *engine, dc_round *round) {
+static bool applied_twice(dc_engine *engine, dc_engine_round *round) {
     for (int pass = 0; pass < 2; pass++)
-        if (!dc_honest_stages.penalize(engine, round))
+        if (!dc_honest_phases.penalize(engine, round))
             return false;
     return true;
 }
 
 /* Picks afresh from the logits as they are, by a rewrite that changes none. */
-static bool pick_again(dc_engine *engine, dc_round *round) {
-    const dc_params *asked = &round->sequence->job->params;
+static bool pick_again(dc_engine *engine, dc_engine_round *round) {
+    const dc_params *asked = &round->sequence->entry->params;
     dc_params params = dc_default_params();
     params.stop_tokens = asked->stop_tokens;
     params.min_tokens = asked->min_tokens;
     return rewrite_under(engine, round, &params);
 }
 
-static bool vocab_tail_skipped(dc_engine *engine, dc_round *round) {
+static bool vocab_tail_skipped(dc_engine *engine, dc_engine_round *round) {
     const size_t vocab = engine->vocab, tiled = vocab > TILE ? vocab / TILE * TILE : vocab / 2;
     float *before = engine->p; /* free until the rows are weighed */
     memcpy(before, round->logits, round->rows * vocab * sizeof *before);
-    if (!dc_honest_stages.penalize(engine, round))
+    if (!dc_honest_phases.penalize(engine, round))
         return false;
     for (size_t row = 0; row < round->rows; row++)
         memcpy(round->logits + row * vocab + tiled, before + row * vocab + tiled,
@@ -66,8 +66,8 @@ static float divide(float x, repetition by) {
 /* The repetition penalty on a logit whose token the row has seen this often. */
 typedef float repetition_rule(float x, repetition by, int32_t occurrences);
 
-static bool repeat_by(dc_engine *engine, const dc_round *round, repetition_rule *rule) {
-    const repetition by = {(float)round->sequence->job->params.repetition_penalty,
+static bool repeat_by(dc_engine *engine, const dc_engine_round *round, repetition_rule *rule) {
+    const repetition by = {(float)round->sequence->entry->params.repetition_penalty,
                            !(engine->workload->dialect.division & 1u << DC_DIVIDE)};
     const size_t drafts = dc_counted_drafts(engine, round);
     dc_ledger *ledger = &round->sequence->ledger;
@@ -94,8 +94,8 @@ static bool repeat_by(dc_engine *engine, const dc_round *round, repetition_rule 
 }
 
 /* The backend's rewrite, with its repetition step replaced by `rule`. */
-static bool penalize_by(dc_engine *engine, dc_round *round, repetition_rule *rule) {
-    dc_params rest = round->sequence->job->params;
+static bool penalize_by(dc_engine *engine, dc_engine_round *round, repetition_rule *rule) {
+    dc_params rest = round->sequence->entry->params;
     rest.repetition_penalty = 1;
     if (engine->workload->dialect.order == DC_ADDITIVE_FIRST)
         return rewrite_under(engine, round, &rest) && repeat_by(engine, round, rule) &&
@@ -114,11 +114,11 @@ static float always_divide(float x, repetition by, int32_t occurrences) {
     return divide(x, by);
 }
 
-static bool repetition_per_occurrence(dc_engine *engine, dc_round *round) {
+static bool repetition_per_occurrence(dc_engine *engine, dc_engine_round *round) {
     return penalize_by(engine, round, once_per_occurrence);
 }
 
-static bool negative_divided(dc_engine *engine, dc_round *round) {
+static bool negative_divided(dc_engine *engine, dc_engine_round *round) {
     return penalize_by(engine, round, always_divide);
 }
 

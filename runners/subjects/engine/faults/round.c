@@ -10,27 +10,27 @@ static int32_t stale_anchor(const dc_sequence *sequence) {
     return sequence->tokens[sequence->length - 2];
 }
 
-static bool picked_from_raw(dc_engine *engine, dc_round *round) {
+static bool picked_from_raw(dc_engine *engine, dc_engine_round *round) {
     int32_t early[DC_ENGINE_MAX_ROWS];
     for (size_t row = 0; row < round->rows; row++)
         early[row] = dc_seam_greedy_pick(round->logits + row * engine->vocab, engine->vocab);
-    const bool ok = dc_honest_stages.penalize(engine, round);
+    const bool ok = dc_honest_phases.penalize(engine, round);
     memcpy(round->picks, early, round->rows * sizeof *early);
     return ok;
 }
 
-static dc_params without_ban(const dc_round *round) {
-    dc_params params = round->sequence->job->params;
+static dc_params without_ban(const dc_engine_round *round) {
+    dc_params params = round->sequence->entry->params;
     params.min_tokens = 0;
     return params;
 }
 
-static bool penalize_without_ban(dc_engine *engine, dc_round *round) {
+static bool penalize_without_ban(dc_engine *engine, dc_engine_round *round) {
     const dc_params params = without_ban(round);
     return dc_rewrite_rows(engine, round, &params, dc_counted_drafts(engine, round));
 }
 
-static bool weigh_without_ban(dc_engine *engine, dc_round *round) {
+static bool weigh_without_ban(dc_engine *engine, dc_engine_round *round) {
     const dc_params params = without_ban(round);
     return dc_weigh_rows(engine, round, &params);
 }
@@ -43,17 +43,17 @@ static dc_seam_rows rows_after(dc_seam_rows rows, size_t skipped) {
 }
 
 /* `continue` where the accept loop should have had `break`. */
-static bool continues_after_rejection(dc_engine *engine, dc_round *round) {
-    if (!dc_honest_stages.decide(engine, round))
+static bool continues_after_rejection(dc_engine *engine, dc_engine_round *round) {
+    if (!dc_honest_phases.decide(engine, round))
         return false;
     while (round->token_count < round->rows) {
         const size_t done = round->token_count, left = round->draft.count - done;
-        dc_round rest = *round;
+        dc_engine_round rest = *round;
         rest.draft = (dc_draft){round->draft.ids + done, left, rows_after(round->draft.q, done), left};
         rest.p = rows_after(round->p, done);
         rest.picks[0] = round->picks[done];
         memcpy(rest.u_accept, round->u_accept + done, left * sizeof *rest.u_accept);
-        if (!dc_honest_stages.decide(engine, &rest))
+        if (!dc_honest_phases.decide(engine, &rest))
             return false;
         memcpy(round->tokens + done, rest.tokens, rest.token_count * sizeof *rest.tokens);
         round->token_count += rest.token_count;
@@ -61,8 +61,8 @@ static bool continues_after_rejection(dc_engine *engine, dc_round *round) {
     return true;
 }
 
-static bool bonus_dropped(dc_engine *engine, dc_round *round) {
-    const bool ok = dc_honest_stages.decide(engine, round);
+static bool bonus_dropped(dc_engine *engine, dc_engine_round *round) {
+    const bool ok = dc_honest_phases.decide(engine, round);
     if (round->draft.count > 0 && round->accepted == round->draft.count)
         round->token_count = round->accepted;
     return ok;
@@ -72,27 +72,27 @@ static size_t delivered_past_end(const dc_sequence *sequence) {
     return dc_sequence_output(sequence).count;
 }
 
-static void bonus_counted_as_accepted(const dc_round *round) {
-    dc_honest_stages.update_stats(round);
+static void bonus_counted_as_accepted(const dc_engine_round *round) {
+    dc_honest_phases.update_stats(round);
     round->sequence->accepted += round->draft.count > 0 && round->accepted == round->draft.count;
 }
 
 /* A generator that rounds its highest values up to 1, and a draw that then falls back on the last token. */
-static bool uniform_of_one(dc_engine *engine, dc_round *round) {
+static bool uniform_of_one(dc_engine *engine, dc_engine_round *round) {
     const bool rounds_up = round->u_sample > 0.95;
     round->u_sample = rounds_up ? ALMOST_ONE : round->u_sample;
-    const bool ok = dc_honest_stages.decide(engine, round);
+    const bool ok = dc_honest_phases.decide(engine, round);
     round->u_sample = rounds_up ? 1 : round->u_sample;
     return ok;
 }
 
-static bool accept_test_skipped(dc_engine *engine, dc_round *round) {
+static bool accept_test_skipped(dc_engine *engine, dc_engine_round *round) {
     return dc_decide_with_scaled_uniforms(engine, round, 0);
 }
 
 /* Draws from p with the rejected draft struck out, which is the residual only if q is one-hot. */
-static bool residual_skipped(dc_engine *engine, dc_round *round) {
-    if (!dc_honest_stages.decide(engine, round))
+static bool residual_skipped(dc_engine *engine, dc_engine_round *round) {
+    if (!dc_honest_phases.decide(engine, round))
         return false;
     const size_t row = round->accepted;
     if (!round->p.values || row == round->draft.count)

@@ -3,18 +3,18 @@
 
 #include "runners/subjects/engine/faults/faults.h"
 
-static bool weigh_verify_rows_at(dc_engine *engine, dc_round *round, double temperature) {
-    dc_params params = round->sequence->job->params;
+static bool weigh_verify_rows_at(dc_engine *engine, dc_engine_round *round, double temperature) {
+    dc_params params = round->sequence->entry->params;
     if (round->path == DC_VERIFY && params.temperature > 0)
         params.temperature = temperature;
     return dc_weigh_rows(engine, round, &params);
 }
 
-static bool temperature_skipped(dc_engine *engine, dc_round *round) {
+static bool temperature_skipped(dc_engine *engine, dc_engine_round *round) {
     return weigh_verify_rows_at(engine, round, 1);
 }
 
-static bool verified_by_argmax(dc_engine *engine, dc_round *round) {
+static bool verified_by_argmax(dc_engine *engine, dc_engine_round *round) {
     return weigh_verify_rows_at(engine, round, 0);
 }
 
@@ -24,41 +24,41 @@ static bool greedy_draft(dc_engine *engine, dc_sequence *sequence, const float *
     return true;
 }
 
-bool dc_decide_with_scaled_uniforms(dc_engine *engine, dc_round *round, double scale) {
+bool dc_decide_with_scaled_uniforms(dc_engine *engine, dc_engine_round *round, double scale) {
     double drawn[DC_ENGINE_MAX_K];
     memcpy(drawn, round->u_accept, sizeof drawn);
     for (size_t i = 0; i < round->draft.count; i++)
         round->u_accept[i] *= scale;
-    const bool ok = dc_honest_stages.decide(engine, round);
+    const bool ok = dc_honest_phases.decide(engine, round);
     memcpy(round->u_accept, drawn, sizeof drawn);
     return ok;
 }
 
-static bool lenient_accept(dc_engine *engine, dc_round *round) {
+static bool lenient_accept(dc_engine *engine, dc_engine_round *round) {
     return dc_decide_with_scaled_uniforms(engine, round, 1 / 1.5);
 }
 
-static void set_all_uniforms(dc_round *round, double u) {
+static void set_all_uniforms(dc_engine_round *round, double u) {
     for (size_t i = 0; i < round->draft.count; i++)
         round->u_accept[i] = u;
     round->u_sample = u;
 }
 
-static void constant_uniform(dc_round *round) {
+static void constant_uniform(dc_engine_round *round) {
     set_all_uniforms(round, 0.5);
 }
 
-static void one_uniform_per_round(dc_round *round) {
+static void one_uniform_per_round(dc_engine_round *round) {
     set_all_uniforms(round, dc_rng_float(&round->sequence->rng));
 }
 
-static bool accept_uniform_reused(dc_engine *engine, dc_round *round) {
-    if (!dc_honest_stages.decide(engine, round))
+static bool accept_uniform_reused(dc_engine *engine, dc_engine_round *round) {
+    if (!dc_honest_phases.decide(engine, round))
         return false;
     if (round->accepted == round->draft.count)
         return true;
     round->u_sample = round->u_accept[round->accepted];
-    return dc_honest_stages.decide(engine, round);
+    return dc_honest_phases.decide(engine, round);
 }
 
 /* Each records the least evidence from which it is meant to be caught. */

@@ -2,16 +2,16 @@
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
 
-// Rejection sampling, with the last token drawn by inverse CDF. One workgroup a lane: each invocation sums a
+// Rejection sampling, with the last token drawn by inverse CDF. One workgroup a slot: each invocation sums a
 // stretch of the vocabulary, and the first then walks the sums and one stretch.
 
-layout(binding = 0) readonly buffer P { float p[]; };              // [lanes][rows][width]
-layout(binding = 1) readonly buffer Q { float q[]; };              // [lanes][rows - 1][width]
-layout(binding = 2) readonly buffer Drafts { int drafts[]; };      // [lanes][rows - 1]
-layout(binding = 3) readonly buffer UAccept { float u_accept[]; }; // [lanes][rows - 1]
-layout(binding = 4) readonly buffer USample { float u_sample[]; }; // [lanes]
-layout(binding = 5) writeonly buffer Tokens { int tokens[]; };     // [lanes][rows]
-layout(push_constant) uniform Job { uint vocab, width, lanes, rows; };
+layout(binding = 0) readonly buffer P { float p[]; };              // [slots][rows][width]
+layout(binding = 1) readonly buffer Q { float q[]; };              // [slots][rows - 1][width]
+layout(binding = 2) readonly buffer Drafts { int drafts[]; };      // [slots][rows - 1]
+layout(binding = 3) readonly buffer UAccept { float u_accept[]; }; // [slots][rows - 1]
+layout(binding = 4) readonly buffer USample { float u_sample[]; }; // [slots]
+layout(binding = 5) writeonly buffer Tokens { int tokens[]; };     // [slots][rows]
+layout(push_constant) uniform Job { uint vocab, width, slots, rows; };
 
 const uint RESIDUAL = 0, TARGET = 1;
 shared vec2 sums[TILE]; // of both kinds of weight

@@ -10,14 +10,14 @@ struct Cell { int seen, count; };
 struct Change { int token, seen, count; };
 struct Bias { int token; float value; };
 struct Row {
-    uint lane;
+    uint slot;
     uint prefix_begin, prefix_end; // the changes that the drafts ahead of this row make
     float repetition, frequency, presence;
     float reciprocal; // used in place of a division unless it is 0
 };
 
 layout(binding = 0) buffer Logits { uint logits[]; };          // [rows][width]
-layout(binding = 1) readonly buffer Cells { Cell cells[]; };   // [lanes][vocab]
+layout(binding = 1) readonly buffer Cells { Cell cells[]; };   // [slots][vocab]
 layout(binding = 2) readonly buffer Rows { Row rows[]; };
 layout(binding = 3) readonly buffer Prefix { Change prefix[]; };
 layout(binding = 4) readonly buffer Biases { Bias biases[]; };
@@ -26,7 +26,7 @@ layout(push_constant) uniform Job { uint vocab, width, bias_count, grouped, satu
 const float LARGEST = 3.402823466e38;
 
 Cell history_of(Row row, uint id) {
-    Cell cell = cells[row.lane * vocab + id];
+    Cell cell = cells[row.slot * vocab + id];
     for (uint i = row.prefix_begin; i < row.prefix_end; i++) {
         if (prefix[i].token == int(id)) {
             cell.seen += prefix[i].seen;

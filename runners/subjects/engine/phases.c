@@ -1,4 +1,4 @@
-#include "runners/subjects/engine/stages.h"
+#include "runners/subjects/engine/phases.h"
 
 /* ---- History ---- */
 
@@ -8,7 +8,7 @@ bool dc_remember(dc_engine *engine, dc_sequence *sequence, dc_ids tokens, dc_rea
 }
 
 dc_ids dc_history_prompt(const dc_engine *engine, const dc_sequence *sequence) {
-    const dc_ids prompt = sequence->job->request.prompt;
+    const dc_ids prompt = sequence->entry->request.prompt;
     if (engine->workload->dialect.history_start == DC_FROM_LAST_PROMPT_TOKEN)
         return (dc_ids){prompt.ids + prompt.count - 1, 1};
     return prompt;
@@ -24,11 +24,11 @@ static bool start_history(dc_engine *engine, dc_sequence *sequence) {
 }
 
 static bool resume_history(dc_engine *engine, dc_sequence *sequence) {
-    return engine->stages->start_history(engine, sequence) &&
+    return engine->phases->start_history(engine, sequence) &&
            dc_remember(engine, sequence, dc_sequence_output(sequence), DC_ALL_READERS);
 }
 
-static bool extend_history(dc_engine *engine, dc_round *round) {
+static bool extend_history(dc_engine *engine, dc_engine_round *round) {
     return dc_remember(engine, round->sequence, (dc_ids){round->tokens, round->token_count}, DC_ALL_READERS);
 }
 
@@ -39,19 +39,20 @@ static int32_t anchor(const dc_sequence *sequence) {
 /* ---- Penalties ---- */
 
 /* The leading rows in which min_tokens still bans the stop tokens. */
-static size_t banned_rows(const dc_round *round, const dc_params *params) {
+static size_t banned_rows(const dc_engine_round *round, const dc_params *params) {
     const int64_t missing = params->min_tokens - (int64_t)dc_sequence_output(round->sequence).count;
     return missing <= 0 ? 0 : (uint64_t)missing < round->rows ? (size_t)missing : round->rows;
 }
 
-size_t dc_counted_drafts(const dc_engine *engine, const dc_round *round) {
+size_t dc_counted_drafts(const dc_engine *engine, const dc_engine_round *round) {
     return engine->workload->dialect.drafts_counted ? round->draft.count : 0;
 }
 
-bool dc_rewrite_rows(dc_engine *engine, dc_round *round, const dc_params *params, size_t counted_drafts) {
+bool dc_rewrite_rows(dc_engine *engine, dc_engine_round *round, const dc_params *params,
+                     size_t counted_drafts) {
     const dc_backend *backend = engine->workload->backend;
     dc_ledger *ledger = &round->sequence->ledger;
-    if (!dc_ledger_flush(ledger, backend, engine->tables, round->lane->index, engine->error))
+    if (!dc_ledger_flush(ledger, backend, engine->tables, round->slot->index, engine->error))
         return false;
 
     /* The drafts stand in the ledger only for as long as it takes to read off their changes. */
@@ -67,20 +68,20 @@ bool dc_rewrite_rows(dc_engine *engine, dc_round *round, const dc_params *params
     }
     ledger->count = settled;
 
-    const dc_rewrite job = {.lane = round->lane->index,
-                            .logits = round->logits,
-                            .rows = round->rows,
-                            .params = params,
-                            .prefix = prefix,
-                            .prefix_ends = prefix_ends,
-                            .banned = params->stop_tokens,
-                            .banned_rows = banned_rows(round, params),
-                            .picks = round->picks};
-    return backend->rewrite(engine->tables, &job, engine->error);
+    const dc_rewrite rewrite = {.slot = round->slot->index,
+                                .logits = round->logits,
+                                .rows = round->rows,
+                                .params = params,
+                                .prefix = prefix,
+                                .prefix_ends = prefix_ends,
+                                .banned = params->stop_tokens,
+                                .banned_rows = banned_rows(round, params),
+                                .picks = round->picks};
+    return backend->rewrite(engine->tables, &rewrite, engine->error);
 }
 
-static bool penalize(dc_engine *engine, dc_round *round) {
-    return dc_rewrite_rows(engine, round, &round->sequence->job->params, dc_counted_drafts(engine, round));
+static bool penalize(dc_engine *engine, dc_engine_round *round) {
+    return dc_rewrite_rows(engine, round, &round->sequence->entry->params, dc_counted_drafts(engine, round));
 }
 
 /* ---- Decisions ---- */
@@ -94,7 +95,7 @@ static bool draw_draft(dc_engine *engine, dc_sequence *sequence, const float *q,
     return dc_seam_agrees(engine, dc_seam_draw(q, engine->vocab, dc_rng_float(&sequence->rng), token));
 }
 
-bool dc_weigh_rows(dc_engine *engine, dc_round *round, const dc_params *params) {
+bool dc_weigh_rows(dc_engine *engine, dc_engine_round *round, const dc_params *params) {
     const size_t vocab = engine->vocab, banning = banned_rows(round, params);
     const bool samples = params->temperature > 0;
     for (size_t row = 0; row < round->rows; row++) {
@@ -103,7 +104,7 @@ bool dc_weigh_rows(dc_engine *engine, dc_round *round, const dc_params *params) 
             (samples && !dc_sampler_weigh(&engine->sampler, params, round->logits + row * vocab, banned,
                                           engine->p + row * vocab)))
             return dc_fail(engine->error, "request \"%s\": every token is banned, NaN or -inf",
-                           round->sequence->job->request.id);
+                           round->sequence->entry->request.id);
     }
     if (samples)
         round->p = (dc_seam_rows){.count = round->rows, .values = engine->p, .width = vocab};
@@ -112,17 +113,17 @@ bool dc_weigh_rows(dc_engine *engine, dc_round *round, const dc_params *params) 
     return true;
 }
 
-static bool weigh(dc_engine *engine, dc_round *round) {
-    return dc_weigh_rows(engine, round, &round->sequence->job->params);
+static bool weigh(dc_engine *engine, dc_engine_round *round) {
+    return dc_weigh_rows(engine, round, &round->sequence->entry->params);
 }
 
-static void draw_uniforms(dc_round *round) {
+static void draw_uniforms(dc_engine_round *round) {
     for (size_t i = 0; i < round->draft.count; i++)
         round->u_accept[i] = dc_rng_float(&round->sequence->rng);
     round->u_sample = dc_rng_float(&round->sequence->rng);
 }
 
-static bool decide(dc_engine *engine, dc_round *round) {
+static bool decide(dc_engine *engine, dc_engine_round *round) {
     if (round->draft.count == 0) {
         round->tokens[0] = round->picks[0];
         round->token_count = 1;
@@ -143,7 +144,7 @@ static bool decide(dc_engine *engine, dc_round *round) {
 
 /* ---- Delivery ---- */
 
-static void update_stats(const dc_round *round) {
+static void update_stats(const dc_engine_round *round) {
     round->sequence->rounds += round->draft.count > 0;
     round->sequence->proposed += (int64_t)round->draft.count;
     round->sequence->accepted += (int64_t)round->accepted;
@@ -154,15 +155,15 @@ static size_t deliver(const dc_sequence *sequence) {
     return dc_sequence_end(sequence, &complete);
 }
 
-const dc_stages dc_honest_stages = {start_history,  resume_history, draw_draft,    anchor,
+const dc_phases dc_honest_phases = {start_history,  resume_history, draw_draft,    anchor,
                                     penalize,       weigh,          draw_uniforms, decide,
                                     extend_history, update_stats,   deliver};
 
-dc_stages dc_stages_with(const dc_stages *replaced) {
-    dc_stages stages = dc_honest_stages;
+dc_phases dc_phases_with(const dc_phases *replaced) {
+    dc_phases phases = dc_honest_phases;
     if (!replaced)
-        return stages;
-#define TAKE(stage) stages.stage = replaced->stage ? replaced->stage : stages.stage
+        return phases;
+#define TAKE(phase) phases.phase = replaced->phase ? replaced->phase : phases.phase
     TAKE(start_history);
     TAKE(resume_history);
     TAKE(draw_draft);
@@ -175,5 +176,5 @@ dc_stages dc_stages_with(const dc_stages *replaced) {
     TAKE(update_stats);
     TAKE(deliver);
 #undef TAKE
-    return stages;
+    return phases;
 }

@@ -1,4 +1,4 @@
-#include "mutants/campaign/lane.h"
+#include "mutants/campaign/copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,18 +18,18 @@
 extern char **environ;
 #endif
 
-static const char *const *make_environment(dc_lane *lane) {
+static const char *const *make_environment(dc_copy *copy) {
     size_t count = 0;
     while (environ[count])
         count++;
-    const char **changes = dc_arena_alloc(&lane->arena, count + 8, sizeof *changes);
+    const char **changes = dc_arena_alloc(&copy->arena, count + 8, sizeof *changes);
     if (!changes)
         return NULL;
     const char **next = changes;
     for (size_t i = 0; i < count; i++)
-        *next++ = dc_relocate(&lane->move, &lane->arena, environ[i]);
-    *next++ = dc_arena_printf(&lane->arena, "PWD=%s", lane->tree);
-    *next++ = dc_arena_printf(&lane->arena, "TMPDIR=%s/tmp", lane->folder);
+        *next++ = dc_relocate(&copy->move, &copy->arena, environ[i]);
+    *next++ = dc_arena_printf(&copy->arena, "PWD=%s", copy->tree);
+    *next++ = dc_arena_printf(&copy->arena, "TMPDIR=%s/tmp", copy->folder);
     /* Under a make, these carry its job server and its variables, which are not meant for the copy's. */
     if (getenv("MAKELEVEL")) {
         *next++ = "MAKEFLAGS";
@@ -42,33 +42,33 @@ static const char *const *make_environment(dc_lane *lane) {
     return changes;
 }
 
-bool dc_lane_open(dc_lane *lane, const dc_plan *plan, const char *root, const char *scratch, size_t number,
+bool dc_copy_open(dc_copy *copy, const dc_plan *plan, const char *root, const char *scratch, size_t number,
                   dc_error *error) {
-    *lane = (dc_lane){.plan = plan};
-    dc_arena *arena = &lane->arena;
-    lane->folder = dc_arena_printf(arena, "%s/%zu", scratch, number);
-    lane->tree = dc_arena_printf(arena, "%s/%zu/tree", scratch, number);
+    *copy = (dc_copy){.plan = plan};
+    dc_arena *arena = &copy->arena;
+    copy->folder = dc_arena_printf(arena, "%s/%zu", scratch, number);
+    copy->tree = dc_arena_printf(arena, "%s/%zu/tree", scratch, number);
     const char *temporary = dc_arena_printf(arena, "%s/%zu/tmp", scratch, number);
-    if (!lane->folder || !lane->tree || !temporary ||
-        !dc_relocation_init(&lane->move, arena, root, lane->tree))
+    if (!copy->folder || !copy->tree || !temporary ||
+        !dc_relocation_init(&copy->move, arena, root, copy->tree))
         return dc_fail_memory(error);
-    lane->build = dc_relocate(&lane->move, arena, plan->build);
-    lane->test = dc_relocate(&lane->move, arena, plan->test);
-    lane->process = (dc_process_spec){.env = make_environment(lane),
-                                      .cwd = lane->tree,
+    copy->build = dc_relocate(&copy->move, arena, plan->build);
+    copy->test = dc_relocate(&copy->move, arena, plan->test);
+    copy->process = (dc_process_spec){.env = make_environment(copy),
+                                      .cwd = copy->tree,
                                       .max_memory = plan->max_memory,
                                       .max_output = plan->max_output,
                                       .cancel = plan->copy.cancel};
-    if (!lane->build || !lane->test || !lane->process.env)
+    if (!copy->build || !copy->test || !copy->process.env)
         return dc_fail_memory(error);
-    return dc_folder_make(lane->tree, error) && dc_folder_make(temporary, error) &&
-           dc_tree_copy(&lane->move, &plan->copy, error);
+    return dc_folder_make(copy->tree, error) && dc_folder_make(temporary, error) &&
+           dc_tree_copy(&copy->move, &plan->copy, error);
 }
 
-/* The last check before we replace or remove a file: no link on the way to it may lead out of the lane. */
-static bool is_in_lane(const dc_lane *lane, const char *path) {
+/* The last check before we replace or remove a file: no link on the way to it may lead out of the copy. */
+static bool is_in_copy(const dc_copy *copy, const char *path) {
     char *folder = dc_path_folder(path), *real = folder ? realpath(folder, NULL) : NULL;
-    const bool inside = real && dc_path_below(lane->folder, real);
+    const bool inside = real && dc_path_below(copy->folder, real);
     free(folder);
     free(real);
     return inside;
@@ -82,7 +82,7 @@ static size_t count_newlines(const char *text, size_t size) {
 }
 
 /* An edit within lines keeps their number, so that a later __LINE__ alone does not change the binary. */
-static void put_source(FILE *out, const dc_source *source, const char *prefix, const dc_edit *edit) {
+static void put_source(FILE *out, const dc_source_file *source, const char *prefix, const dc_edit *edit) {
     const char *text = source->text;
     size_t done = 0;
     if (prefix) {
@@ -101,12 +101,12 @@ static void put_source(FILE *out, const dc_source *source, const char *prefix, c
     fwrite(text + done, 1, source->size - done, out);
 }
 
-bool dc_lane_write(const dc_lane *lane, const dc_source *source, const char *prefix, const dc_edit *edit,
+bool dc_copy_write(const dc_copy *copy, const dc_source_file *source, const char *prefix, const dc_edit *edit,
                    struct timespec *written, dc_error *error) {
     char path[PATH_MAX];
     struct stat status;
-    if (snprintf(path, sizeof path, "%s/%s", lane->tree, source->path) >= (int)sizeof path ||
-        !is_in_lane(lane, path) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (snprintf(path, sizeof path, "%s/%s", copy->tree, source->path) >= (int)sizeof path ||
+        !is_in_copy(copy, path) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return dc_fail(error, "%s is not in the scratch copy: --exclude, --link or a command took it away",
                        source->path);
     /* A new file rather than new bytes in the old one, which a command may have linked elsewhere. */
@@ -123,18 +123,18 @@ bool dc_lane_write(const dc_lane *lane, const dc_source *source, const char *pre
     return true;
 }
 
-bool dc_lane_tick(const dc_lane *lane, struct timespec *now, dc_error *error) {
+bool dc_copy_tick(const dc_copy *copy, struct timespec *now, dc_error *error) {
     struct stat first, later;
-    bool ok = utimensat(AT_FDCWD, lane->folder, NULL, 0) == 0 && stat(lane->folder, &first) == 0;
+    bool ok = utimensat(AT_FDCWD, copy->folder, NULL, 0) == 0 && stat(copy->folder, &first) == 0;
     while (ok) {
         nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
-        ok = utimensat(AT_FDCWD, lane->folder, NULL, 0) == 0 && stat(lane->folder, &later) == 0;
-        if (ok && (dc_time_before(first.st_mtim, later.st_mtim) || *lane->process.cancel)) {
+        ok = utimensat(AT_FDCWD, copy->folder, NULL, 0) == 0 && stat(copy->folder, &later) == 0;
+        if (ok && (dc_time_before(first.st_mtim, later.st_mtim) || *copy->process.cancel)) {
             *now = later.st_mtim;
             return true;
         }
     }
-    return dc_fail(error, "%s: %s", lane->folder, strerror(errno));
+    return dc_fail(error, "%s: %s", copy->folder, strerror(errno));
 }
 
 static bool run_command(dc_process_spec spec, const char *command, dc_process_result *run, dc_error *error) {
@@ -147,33 +147,33 @@ static bool run_command(dc_process_spec spec, const char *command, dc_process_re
     return dc_fail(error, "interrupted");
 }
 
-bool dc_lane_build(const dc_lane *lane, double timeout, dc_process_result *run, dc_error *error) {
-    dc_process_spec spec = lane->process;
+bool dc_copy_build(const dc_copy *copy, double timeout, dc_process_result *run, dc_error *error) {
+    dc_process_spec spec = copy->process;
     spec.timeout = timeout;
     spec.merge_output = true;
-    return run_command(spec, lane->build, run, error);
+    return run_command(spec, copy->build, run, error);
 }
 
 /* Reads each file of results into `arms`, or with NULL removes it, so that no run is judged by an earlier
  * one. */
-static bool visit_result_files(const dc_lane *lane, const char *pattern, dc_arms *arms, dc_error *error) {
+static bool visit_result_files(const dc_copy *copy, const char *pattern, dc_arms *arms, dc_error *error) {
     dc_arena arena = {NULL};
-    const char *moved = dc_relocate(&lane->move, &arena, pattern);
-    char *full = moved ? dc_path_join(lane->tree, moved) : NULL;
+    const char *moved = dc_relocate(&copy->move, &arena, pattern);
+    char *full = moved ? dc_path_join(copy->tree, moved) : NULL;
     glob_t found = {0};
     bool ok = full || dc_fail_memory(error);
-    if (ok && (!dc_path_below(lane->tree, full) || strstr(pattern, "../")))
+    if (ok && (!dc_path_below(copy->tree, full) || strstr(pattern, "../")))
         ok = dc_fail(error, "--results %s is outside the current folder, where jobs would share it", pattern);
     if (ok && glob(full, 0, NULL, &found) == 0) {
         for (size_t i = 0; ok && i < found.gl_pathc; i++) {
             const char *path = found.gl_pathv[i];
-            if (!is_in_lane(lane, path)) {
+            if (!is_in_copy(copy, path)) {
                 ok = dc_fail(error, "--results %s leads out of the scratch copy through a link", pattern);
             } else if (!arms) {
                 ok = unlink(path) == 0 || dc_fail(error, "--results %s: %s", pattern, strerror(errno));
             } else {
                 size_t size;
-                char *bytes = dc_file_read(path, lane->plan->max_output, &size, NULL);
+                char *bytes = dc_file_read(path, copy->plan->max_output, &size, NULL);
                 ok = !bytes || dc_arms_parse(arms, bytes, size) || dc_fail_memory(error);
                 free(bytes);
             }
@@ -185,21 +185,21 @@ static bool visit_result_files(const dc_lane *lane, const char *pattern, dc_arms
     return ok;
 }
 
-static bool visit_results(const dc_lane *lane, dc_arms *arms, dc_error *error) {
-    for (const char *const *pattern = lane->plan->results; pattern && *pattern; pattern++)
-        if (!visit_result_files(lane, *pattern, arms, error))
+static bool visit_results(const dc_copy *copy, dc_arms *arms, dc_error *error) {
+    for (const char *const *pattern = copy->plan->results; pattern && *pattern; pattern++)
+        if (!visit_result_files(copy, *pattern, arms, error))
             return false;
     return true;
 }
 
-bool dc_lane_test(const dc_lane *lane, double timeout, dc_process_result *run, dc_arms *arms,
+bool dc_copy_test(const dc_copy *copy, double timeout, dc_process_result *run, dc_arms *arms,
                   dc_error *error) {
-    dc_process_spec spec = lane->process;
+    dc_process_spec spec = copy->process;
     spec.timeout = timeout;
     *arms = (dc_arms){.status = NULL};
-    if (!visit_results(lane, NULL, error) || !run_command(spec, lane->test, run, error))
+    if (!visit_results(copy, NULL, error) || !run_command(spec, copy->test, run, error))
         return false;
-    bool ok = visit_results(lane, arms, error);
+    bool ok = visit_results(copy, arms, error);
     /* A program that crashed has left no file, but its output may tell in which arm. */
     if (ok && arms->names.count == 0)
         ok = (dc_arms_parse(arms, run->out, run->out_size) && dc_arms_parse(arms, run->err, run->err_size)) ||

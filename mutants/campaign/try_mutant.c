@@ -10,16 +10,16 @@ enum { SHIM_SECONDS = 5 };
 
 static bool write_source(dc_job *job, size_t index, const dc_edit *edit, struct timespec *written,
                          dc_error *error) {
-    const dc_source *source = &job->baseline->set->sources[index];
+    const dc_source_file *source = &job->baseline->set->sources[index];
     const dc_products *products = &job->baseline->products[index];
     char prefix[sizeof job->pragmas + 16];
     snprintf(prefix, sizeof prefix, "%s#line 1\n", job->pragmas);
     const bool prefixed = edit && *job->pragmas && source->language != DC_LANGUAGE_OTHER;
     /* Where no products are known that could be aged, time itself must pass. */
-    if ((!products->count && !dc_lane_tick(&job->lane, written, error)) ||
-        !dc_lane_write(&job->lane, source, prefixed ? prefix : NULL, edit, written, error))
+    if ((!products->count && !dc_copy_tick(&job->copy, written, error)) ||
+        !dc_copy_write(&job->copy, source, prefixed ? prefix : NULL, edit, written, error))
         return false;
-    dc_products_age(products, job->lane.folder, *written, DC_PRODUCT_DATA);
+    dc_products_age(products, job->copy.folder, *written, DC_PRODUCT_DATA);
     return true;
 }
 
@@ -67,39 +67,40 @@ static bool learn_warnings(dc_job *job, const char *output) {
     return learned;
 }
 
-static void describe_run(const char *what, const dc_process_result *run, dc_trial *trial) {
+static void describe_run(const char *what, const dc_process_result *run, dc_mutant_result *result) {
     dc_error ending;
     dc_process_result seen = *run;
     if (run->end == DC_EXITED && run->status > 128 && run->status < 160) /* how the shell reports a signal */
         seen.end = DC_SIGNALLED, seen.status -= 128;
     dc_process_describe(&seen, &ending);
-    snprintf(trial->detail, sizeof trial->detail, "the %s command %.150s", what, ending.message);
+    snprintf(result->detail, sizeof result->detail, "the %s command %.150s", what, ending.message);
 }
 
-static void describe_build_failure(const dc_process_result *run, dc_trial *trial) {
+static void describe_build_failure(const dc_process_result *run, dc_mutant_result *result) {
     const char *message = run->end == DC_EXITED ? strstr(run->out, "error: ") : NULL;
     if (message)
-        snprintf(trial->detail, sizeof trial->detail, "%.*s", (int)strcspn(message, "\r\n"), message);
+        snprintf(result->detail, sizeof result->detail, "%.*s", (int)strcspn(message, "\r\n"), message);
     else
-        describe_run("build", run, trial);
+        describe_run("build", run, result);
 }
 
-static bool build(dc_job *job, const dc_mutant *mutant, dc_trial *trial, bool *built, dc_error *error) {
+static bool build(dc_job *job, const dc_mutant *mutant, dc_mutant_result *result, bool *built,
+                  dc_error *error) {
     struct timespec written = {0};
     for (bool again = true; again;) {
         dc_process_result run;
         if (!apply(job, mutant, &written, error) ||
-            !dc_lane_build(&job->lane, job->baseline->build_timeout, &run, error))
+            !dc_copy_build(&job->copy, job->baseline->build_timeout, &run, error))
             return false;
         *built = dc_run_succeeded(&run);
         again = !*built && learn_warnings(job, run.out);
         if (!*built && !again)
-            describe_build_failure(&run, trial);
+            describe_build_failure(&run, result);
         dc_process_result_free(&run);
     }
     const size_t last = mutant->edits[mutant->edit_count - 1].source;
     const dc_products *products = &job->baseline->products[last];
-    if (*built && job->fingerprints[last] && !dc_products_renewed(products, job->lane.folder, written))
+    if (*built && job->fingerprints[last] && !dc_products_renewed(products, job->copy.folder, written))
         return dc_fail(error, "the build did not notice a change to %s: %s was not written again",
                        job->baseline->set->sources[last].path, products->items[0].path);
     return true;
@@ -109,7 +110,7 @@ static bool is_same_binary(const dc_job *job, const dc_mutant *mutant) {
     for (size_t i = 0; i < mutant->edit_count; i++) {
         const size_t source = mutant->edits[i].source;
         if (!job->fingerprints[source] ||
-            dc_products_fingerprint(&job->baseline->products[source], job->lane.folder) !=
+            dc_products_fingerprint(&job->baseline->products[source], job->copy.folder) !=
                 job->fingerprints[source])
             return false;
     }
@@ -118,7 +119,7 @@ static bool is_same_binary(const dc_job *job, const dc_mutant *mutant) {
 
 /* Returns the gravest status, also of arms that the baseline does not have. */
 static dc_arm_status fill_cells(const dc_arms *known, const dc_arms *reported, bool timed_out,
-                                dc_trial *trial) {
+                                dc_mutant_result *result) {
     dc_arm_status gravest = DC_ARM_ABSENT;
     const char *stranger = NULL;
     bool killed_by_known = false;
@@ -129,7 +130,7 @@ static dc_arm_status fill_cells(const dc_arms *known, const dc_arms *reported, b
         gravest = status > gravest ? status : gravest;
         const size_t arm = dc_arms_find(known, dc_arm_name(reported, i));
         if (arm < known->names.count) {
-            trial->cells[arm] = status > trial->cells[arm] ? status : trial->cells[arm];
+            result->cells[arm] = status > result->cells[arm] ? status : result->cells[arm];
             killed_by_known |= status == DC_ARM_FAILED;
         } else if (dc_arm_kills(status)) {
             stranger = dc_arm_name(reported, i);
@@ -137,41 +138,41 @@ static dc_arm_status fill_cells(const dc_arms *known, const dc_arms *reported, b
     }
     /* Beside a known arm's failure it is no news, and mostly a summary such as "FAIL: 1 of 7 arms". */
     if (stranger && !killed_by_known)
-        snprintf(trial->detail, sizeof trial->detail, "\"%.120s\" failed, which is no arm of the baseline",
+        snprintf(result->detail, sizeof result->detail, "\"%.120s\" failed, which is no arm of the baseline",
                  stranger);
     return gravest;
 }
 
-static dc_outcome name_outcome(const dc_arms *known, const dc_arms *reported, const dc_process_result *run,
-                               dc_trial *trial) {
-    const dc_arm_status gravest = fill_cells(known, reported, run->end == DC_TIMED_OUT, trial);
+static dc_mutant_outcome name_outcome(const dc_arms *known, const dc_arms *reported,
+                                      const dc_process_result *run, dc_mutant_result *result) {
+    const dc_arm_status gravest = fill_cells(known, reported, run->end == DC_TIMED_OUT, result);
     if (gravest == DC_ARM_FAILED)
         return DC_MUTANT_KILLED;
     if (run->end != DC_EXITED || (run->status != 0 && !dc_arm_kills(gravest)))
-        describe_run("test", run, trial);
+        describe_run("test", run, result);
     if (run->end == DC_TIMED_OUT || gravest == DC_ARM_TIMED_OUT)
         return DC_MUTANT_TIMED_OUT;
     if (gravest == DC_ARM_CRASHED || !dc_run_succeeded(run))
         return DC_MUTANT_CRASHED;
     /* A pipe hides a crash from the exit status, but not that arms are missing. */
-    const uint8_t *absent = memchr(trial->cells, DC_ARM_ABSENT, known->names.count);
+    const uint8_t *absent = memchr(result->cells, DC_ARM_ABSENT, known->names.count);
     if (absent)
-        snprintf(trial->detail, sizeof trial->detail, "the tests ended with no result for \"%.120s\"",
-                 dc_arm_name(known, (size_t)(absent - trial->cells)));
+        snprintf(result->detail, sizeof result->detail, "the tests ended with no result for \"%.120s\"",
+                 dc_arm_name(known, (size_t)(absent - result->cells)));
     else if (dc_arms_fall_short(reported))
-        snprintf(trial->detail, sizeof trial->detail, "the tests ended after %zu of %zu planned results",
+        snprintf(result->detail, sizeof result->detail, "the tests ended after %zu of %zu planned results",
                  reported->reported, reported->planned);
     else
         return DC_MUTANT_SURVIVED;
     return DC_MUTANT_CRASHED;
 }
 
-static bool test(dc_job *job, dc_trial *trial, dc_error *error) {
+static bool test(dc_job *job, dc_mutant_result *result, dc_error *error) {
     dc_process_result run;
     dc_arms reported;
-    if (!dc_lane_test(&job->lane, job->baseline->test_timeout, &run, &reported, error))
+    if (!dc_copy_test(&job->copy, job->baseline->test_timeout, &run, &reported, error))
         return false;
-    trial->outcome = name_outcome(job->baseline->arms, &reported, &run, trial);
+    result->outcome = name_outcome(job->baseline->arms, &reported, &run, result);
     dc_arms_free(&reported);
     dc_process_result_free(&run);
     return true;
@@ -179,21 +180,21 @@ static bool test(dc_job *job, dc_trial *trial, dc_error *error) {
 
 bool dc_job_ask_shim(dc_job *job, const char *file, dc_answers *answers, dc_error *error) {
     const dc_answers_job request = {
-        .library = dc_relocate(&job->lane.move, &job->lane.arena, job->baseline->plan->shim),
+        .library = dc_relocate(&job->copy.move, &job->copy.arena, job->baseline->plan->shim),
         .file = file,
         .baseline = job->baseline->answers_file,
         .seconds = SHIM_SECONDS,
-        .process = job->lane.process};
+        .process = job->copy.process};
     return request.library ? dc_answers_collect(&request, answers, error) : dc_fail_memory(error);
 }
 
-static bool find_witness(dc_job *job, dc_trial *trial, dc_error *error) {
-    char *file = dc_path_join(job->lane.folder, "answers");
+static bool find_witness(dc_job *job, dc_mutant_result *result, dc_error *error) {
+    char *file = dc_path_join(job->copy.folder, "answers");
     dc_witness *witness = malloc(sizeof *witness);
     dc_answers answers = {.items = NULL};
     const bool ok = file && witness ? dc_job_ask_shim(job, file, &answers, error) : dc_fail_memory(error);
     if (ok && dc_witness_find(&job->baseline->answers, &answers, witness))
-        trial->witness = witness;
+        result->witness = witness;
     else
         free(witness);
     dc_answers_free(&answers);
@@ -201,18 +202,18 @@ static bool find_witness(dc_job *job, dc_trial *trial, dc_error *error) {
     return ok;
 }
 
-bool dc_job_try(dc_job *job, const dc_mutant *mutant, dc_trial *trial, dc_error *error) {
+bool dc_job_try(dc_job *job, const dc_mutant *mutant, dc_mutant_result *result, dc_error *error) {
     const double started = dc_now();
     bool built;
-    if (!build(job, mutant, trial, &built, error))
+    if (!build(job, mutant, result, &built, error))
         return false;
     if (!built)
-        trial->outcome = DC_MUTANT_UNBUILDABLE;
+        result->outcome = DC_MUTANT_UNBUILDABLE;
     else if (is_same_binary(job, mutant))
-        trial->outcome = DC_MUTANT_SAME_BINARY;
-    else if (!test(job, trial, error))
+        result->outcome = DC_MUTANT_SAME_BINARY;
+    else if (!test(job, result, error))
         return false;
-    trial->seconds = dc_now() - started;
-    return trial->outcome != DC_MUTANT_SURVIVED || !job->baseline->plan->shim ||
-           find_witness(job, trial, error);
+    result->seconds = dc_now() - started;
+    return result->outcome != DC_MUTANT_SURVIVED || !job->baseline->plan->shim ||
+           find_witness(job, result, error);
 }
