@@ -19,6 +19,11 @@ void dc_site_replace(dc_sites *sites, dc_operator kind, dc_lexeme_span span, con
 /* Adds the mutant in which, of the lexemes `span`, only `kept` remain. */
 void dc_site_keep(dc_sites *sites, dc_operator kind, dc_lexeme_span span, dc_lexeme_span kept);
 
+/* Whether a space or a comment stands ahead of this lexeme, which is not the first. */
+static inline bool dc_lexeme_follows_gap(const dc_syntax *syntax, size_t lexeme) {
+    return syntax->lexemes[lexeme].start > syntax->lexemes[lexeme - 1].end;
+}
+
 /* False for an empty span, and for one with part of an #if in it, which an edit would break. */
 bool dc_lexeme_span_is_editable(const dc_syntax *syntax, dc_lexeme_span span);
 /* Whether the node stands where a statement does: in a block, or as a body. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct dc_sequence *find_sequence(const dc_batches *batches, int32_t id) {
+static struct dc_batch_sequence *find_sequence(const dc_batches *batches, int32_t id) {
     for (size_t i = 0; i < batches->sequence_count; i++)
         if (batches->sequences[i].id == id)
             return &batches->sequences[i];
@@ -12,7 +12,7 @@ static struct dc_sequence *find_sequence(const dc_batches *batches, int32_t id) 
 
 bool dc_batches_next(dc_batches *batches, const dc_journal_token *tokens, size_t count) {
     for (size_t i = 0; i < batches->count; i++) {
-        struct dc_sequence *sequence = find_sequence(batches, batches->tokens[i].sequence);
+        struct dc_batch_sequence *sequence = find_sequence(batches, batches->tokens[i].sequence);
         sequence->unread = !sequence->picked;
     }
     for (size_t i = 0; i < batches->sequence_count; i++)
@@ -23,7 +23,7 @@ bool dc_batches_next(dc_batches *batches, const dc_journal_token *tokens, size_t
             continue;
         if (!DC_RESERVE(batches->sequences, batches->sequence_capacity, batches->sequence_count + 1))
             return false;
-        batches->sequences[batches->sequence_count++] = (struct dc_sequence){.id = tokens[i].sequence};
+        batches->sequences[batches->sequence_count++] = (struct dc_batch_sequence){.id = tokens[i].sequence};
     }
     batches->tokens = tokens;
     batches->count = count;
@@ -41,7 +41,7 @@ int64_t dc_batches_find_row(const dc_batches *batches, int32_t row) {
 }
 
 bool dc_batches_pick(dc_batches *batches, size_t index) {
-    struct dc_sequence *sequence = find_sequence(batches, batches->tokens[index].sequence);
+    struct dc_batch_sequence *sequence = find_sequence(batches, batches->tokens[index].sequence);
     sequence->picked = true;
     for (size_t i = 0; i < index; i++)
         if (batches->tokens[i].sequence == sequence->id)

@@ -11,7 +11,7 @@ typedef struct dc_batches {
     const dc_journal_token *tokens; /* the last batch */
     size_t count;
     uint64_t forward; /* counts batches from 1 */
-    struct dc_sequence {
+    struct dc_batch_sequence {
         int32_t id;
         bool picked; /* a pick was made from it in the last batch */
         bool unread; /* an earlier batch fed it text, and no pick has been made since */
