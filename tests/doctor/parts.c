@@ -83,12 +83,12 @@ Test(doctor, imports_python_packages) {
     t_expect_exit(DOCTOR("mlx-lm", "--python", python), 0);
 }
 
-#ifdef __linux__
 static void compile(const char *const *argv) {
     t_expect_exit(t_run((dc_process_spec){.argv = argv, .cwd = t_path("")}), 0);
 }
 
 Test(doctor, the_server_must_load_libllama) {
+    t_needs_linux("the shim is preloaded into llama.cpp");
     t_write("llama.c", "int llama(void) { return 0; }");
     t_write("main.c", "int llama(void); int main(void) { return llama(); }");
     compile(T_ARGV("cc", "-shared", "-fPIC", "llama.c", "-o", "libllama.so"));
@@ -102,4 +102,3 @@ Test(doctor, the_server_must_load_libllama) {
     expect_failure(DOCTOR("--server", write_program("broken", "exit 3")), "exited with 3",
                    "run that command");
 }
-#endif

@@ -32,6 +32,13 @@ const dc_process_result *t_run(dc_process_spec spec);
 #define T_ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define t_decodecheck(...) t_run((dc_process_spec){.argv = T_ARGV(t_built("decodecheck"), __VA_ARGS__)})
 
+/* Off Linux, skips the running test with this reason. */
+#ifdef __linux__
+#define t_needs_linux(reason) ((void)0)
+#else
+#define t_needs_linux(reason) cr_skip_test("needs Linux: " reason)
+#endif
+
 void t_expect_exit_at(const dc_process_result *run, int status, const char *file, int line);
 void t_expect_in_at(const char *text, const char *part, const char *file, int line);
 #define t_expect_exit(run, status) t_expect_exit_at(run, status, __FILE__, __LINE__)

@@ -1,9 +1,14 @@
 /* `record` and the shim, on a mock of libllama and of its server (mock/server.c). */
-#ifdef __linux__
 #include <dirent.h>
 #include <unistd.h>
 
 #include "tests/harness/harness.h"
+
+static void need_the_shim(void) {
+    t_needs_linux("the shim is preloaded into llama.cpp");
+}
+
+TestSuite(record, .init = need_the_shim);
 
 typedef struct recording {
     const char *switches[4]; /* of the mock server */
@@ -244,4 +249,3 @@ Test(record, refuses_bad_usage) {
     t_expect_in(t_decodecheck("record", "-o", t_path("absent/run.jsonl"), "--", "x")->err,
                 "cannot write beside");
 }
-#endif

@@ -48,9 +48,7 @@ static bool is_same(const dc_result *a, const dc_result *b) {
 
 /* Lets each allocation of a check fail in turn. */
 static void expect_sound(const char *trace, dc_verdict verdict) {
-#ifndef __linux__
-    cr_skip_test("the linker cannot wrap malloc");
-#endif
+    t_needs_linux("the linker must wrap malloc");
     const dc_result *whole = t_judge(trace);
     cr_assert_eq(whole->verdict, verdict, "%s", t_first_message(whole));
     size_t refusals = 0;

@@ -83,7 +83,6 @@ Test(process, kills_a_grandchild_that_holds_the_pipe, .timeout = 120) {
     cr_expect(is_running(t_format("%d", (int)getpid())));
 }
 
-#ifdef __linux__
 /* The worker leaves group and session and ignores SIGTERM. The leader then does `ending`. */
 static void expect_no_worker_left(const char *start_worker, const char *ending, dc_process_end end) {
     t_write("worker", "trap '' TERM; printf $$ >new; mv new id; exec sleep 600");
@@ -95,17 +94,18 @@ static void expect_no_worker_left(const char *start_worker, const char *ending, 
 }
 
 Test(process, ends_workers_that_left_the_group) {
+    t_needs_linux("workers are found through /proc");
     expect_no_worker_left("setsid sh worker &", "yes", DC_TOO_MUCH_OUTPUT);
     expect_no_worker_left("(setsid sh worker &)", "kill -KILL $$", DC_SIGNALLED);
     expect_no_worker_left("trap '' TERM; env -i setsid sh worker &", "yes", DC_TOO_MUCH_OUTPUT);
 }
 
 Test(process, weighs_workers_that_left_the_group) {
+    t_needs_linux("workers are found through /proc");
     const char *script = "(setsid " HOG " &); sleep 600";
     cr_expect_eq(outcome((dc_process_spec){.argv = SHELL(script), .max_memory = 48 << 20, .timeout = 60}).end,
                  DC_OUT_OF_MEMORY);
 }
-#endif
 
 Test(process, bounds_output) {
     dc_process_result result = outcome((dc_process_spec){.argv = T_ARGV("yes"), .max_output = 1000});
