@@ -6,7 +6,7 @@
 #include "oracle/stats/spread.h"
 #include "reference/half.h"
 
-/* docs/comparing-runs.md has the measurements behind these two. */
+/* docs/measurements.md has the distances behind these two. */
 #define THRESHOLD 0.1
 #define THRESHOLD_ULPS 4
 /* A logit of this size stands for a mask, and says nothing of the others' rounding. */
