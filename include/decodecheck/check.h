@@ -11,6 +11,8 @@ extern "C" {
 /* The values are the command's exit codes. */
 typedef enum dc_verdict { DC_PASS, DC_FAIL, DC_ERROR } dc_verdict;
 
+/* Checks keep their values. A later release may append one, and DC_CHECK_COUNT then rises: size arrays by it,
+ * and do not store it. */
 typedef enum dc_check {
     DC_CHECK_ANCHOR,
     DC_CHECK_PENALTY,

@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+/* Enumerators keep their values. DC_DIVISION_COUNT and DC_GROUPING_COUNT rise when a later release appends a
+ * form. DC_STAGE_COUNT is the length of `sampler_order`, and is 4 in every release. */
 typedef enum dc_reads { DC_READS_ALL, DC_READS_OUTPUT } dc_reads;
 typedef enum dc_division { DC_DIVIDE, DC_RECIPROCAL, DC_RECIPROCAL_F64, DC_DIVISION_COUNT } dc_division;
 typedef enum dc_grouping {

@@ -1,6 +1,6 @@
 VERSION := $(shell sed -n 's/.*define DC_VERSION "\(.*\)"/\1/p' include/decodecheck/error.h)
-# Rises when a program linked against an earlier release would break.
-ABI_VERSION := 0
+# Rises above the last release's when a public layout changes. `make test-abi` says when.
+ABI_VERSION := 1
 PUBLIC_HEADERS := $(wildcard include/decodecheck/*.h)
 
 ifeq ($(shell uname -s),Darwin)

@@ -5,7 +5,7 @@ LIBDIR ?= lib
 $(BUILD)/exports: $(LIB_OBJECTS) $(PUBLIC_HEADERS) scripts/list-exports
 	$(Q)scripts/list-exports $(LIB_OBJECTS) >$@
 
-$(SHARED_LIBRARY): $(LIB_OBJECTS) $(BUILD)/exports
+$(SHARED_LIBRARY): $(LIB_OBJECTS) $(BUILD)/exports mk/parts/install.mk
 	$(Q)$(LINK) $(SHARED_FLAGS) -o $@ $(LIB_OBJECTS) $(DC_LIBS)
 	$(Q)ln -sf $(@F) $(@D)/$(SONAME)
 
