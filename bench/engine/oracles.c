@@ -94,7 +94,7 @@ static size_t decode(comparison *self, const dc_workload *workload, const dc_fau
     rig_require(timed.checker != NULL, &error);
     const dc_engine_setup setup = {.workload = workload,
                                    .models = &self->real->models,
-                                   .replaced = fault ? &fault->stages : NULL,
+                                   .replaced = fault ? &fault->phases : NULL,
                                    .listen = check_event,
                                    .user = &timed};
     const double start = rig_cpu_seconds();
