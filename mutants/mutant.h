@@ -93,7 +93,8 @@ typedef struct dc_subset {
     const char *const *lines; /* "[FILE:]FIRST[-LAST]" */
     const char *const *operators;
     const char *const *selectors;
-    size_t sample; /* then this many of those, chosen by `seed` and their ids; 0: all */
+    uint64_t one_in; /* then about one in this many, each chosen by `seed` and its own id alone; 0: all */
+    size_t sample;   /* then this many of those, chosen by `seed` and their ids; 0: all */
     uint64_t seed;
 } dc_subset;
 

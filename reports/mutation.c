@@ -108,8 +108,26 @@ static void put_survivors(report *page) {
     page->heading = "Survivors";
     for (size_t i = 0; i < matrix->set->count; i++)
         if (matrix->set->items[i].selected && matrix->results[i].outcome == DC_MUTANT_SURVIVED &&
-            (!dc_config_reason(matrix->config, i) || matrix->results[i].witness))
+            !matrix->is_known[i] && (!dc_config_reason(matrix->config, i) || matrix->results[i].witness))
             put_survivor(page, i);
+}
+
+static void put_known_survivors(report *page) {
+    const dc_matrix *matrix = page->matrix;
+    for (int caught = 0; caught < 2; caught++) {
+        page->heading = caught ? "Listed as survivors, but caught now" : "Known survivors";
+        for (size_t i = 0; i < matrix->set->count; i++) {
+            const dc_mutant *mutant = &matrix->set->items[i];
+            const bool caught_now = mutant->selected &&
+                                    dc_mutant_outcome_is_caught(matrix->results[i].outcome) &&
+                                    dc_survivors_list(&matrix->config->survivors, mutant);
+            if (caught ? caught_now : matrix->is_known[i]) {
+                begin_item(page);
+                put_mutant(page, i);
+                fputc('\n', page->out);
+            }
+        }
+    }
 }
 
 static void put_broken_promises(report *page) {
@@ -232,15 +250,18 @@ static void put_verdict(const report *page) {
                 dc_mutant_outcome_name(outcome));
     if (matrix->equivalent)
         fprintf(out, " (%zu declared equivalent)", matrix->equivalent);
+    if (matrix->known)
+        fprintf(out, " (%zu known)", matrix->known);
     fputs(page->markup == DC_MARKDOWN ? "\n\n" : "\n", out);
     if (matrix->passed) {
-        fprintf(out, "PASS: no unexplained survivor%s", matrix->idle_arms ? "" : ", and every arm kills");
+        fprintf(out, "PASS: no %s survivor%s", matrix->config->survivors.path ? "new" : "unexplained",
+                matrix->idle_arms ? "" : ", and every arm kills");
         if (matrix->config->claim_count)
             fprintf(out, "; claims kept: %zu", matrix->config->claim_count);
     } else {
         separator = "FAIL: ";
         put_count(out, &separator, matrix->unexplained, "unexplained survivor", "unexplained survivors");
-        put_count(out, &separator, matrix->partial ? 0 : matrix->idle_arms, "arm kills nothing",
+        put_count(out, &separator, matrix->arms_must_kill ? matrix->idle_arms : 0, "arm kills nothing",
                   "arms kill nothing");
         put_count(out, &separator, matrix->broken_claims, "broken claim", "broken claims");
         put_count(out, &separator, matrix->false_equivalents, "false equivalent", "false equivalents");
@@ -273,6 +294,7 @@ bool dc_report_mutation(FILE *out, dc_markup markup, const dc_matrix *matrix) {
     put_heading(&page);
     page.failed |= !dc_report_arm_scores(out, markup, matrix);
     put_remarks(&page);
+    put_known_survivors(&page);
     if (markup != DC_MARKDOWN) {
         put_findings(&page);
         put_verdict(&page);

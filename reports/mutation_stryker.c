@@ -96,6 +96,10 @@ static void add_verdict(cJSON *root, const dc_matrix *matrix) {
     dc_json_int(own, "schema_version", 1);
     dc_json_text(own, "verdict", matrix->passed ? "pass" : "fail");
     dc_json_int(own, "jobs", (int64_t)matrix->jobs);
+    cJSON *known = dc_json_array(own, "known_survivors");
+    for (size_t i = 0; i < matrix->set->count; i++)
+        if (matrix->is_known[i])
+            dc_json_text(known, NULL, matrix->set->items[i].id);
     cJSON *idle = dc_json_array(own, "idle_arms"), *broken = dc_json_array(own, "broken_claims");
     cJSON *false_equivalents = dc_json_array(own, "false_equivalents");
     for (size_t arm = 0; arm < matrix->arms.names.count; arm++)

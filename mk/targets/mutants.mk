@@ -21,12 +21,13 @@ demo-mutants: all ## a short mutation run: seven green arms miss a fault, and th
 bench-mutate: all ## the cost of a mutant, against one build and test divided by the jobs
 	$(PYTHON) bench/mutate_cost.py $(BUILD)/decodecheck
 
-# The files that decide a verdict or a cause.
-ORACLE_SUBJECTS ?= $(addprefix oracle/,check_trace.c checker.c findings.c follow/history.c \
-	$(addprefix evidence/,law.c row.c scan.c sums.c) $(addprefix diagnose/,causes.c diagnosis.c formulas.c replay.c) \
-	$(addprefix checks/,betting.c distribution.c greedy.c logits.c plausible.c round.c sampled.c))
+# The files that decide a verdict or a cause. Of diagnose/, two serve `dialect` alone.
+ORACLE_SUBJECTS ?= $(filter-out oracle/diagnose/fit.c oracle/diagnose/trials.c,$(wildcard oracle/*.c \
+	$(foreach part,checks evidence follow diagnose,oracle/$(part)/*.c oracle/$(part)/*/*.c) reference/stages/*.c))
+# The stored survivors are those of this sample. ONE_IN=1 tries every mutant.
+ONE_IN ?= 20
 .PHONY: mutants-oracle
-mutants-oracle: all ## mutate the checks in oracle/; MUTATE_FLAGS='--sample 200' keeps it to minutes
-	$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' \
-		--build 'make -f mutants/own/Makefile build/oracle-arms' \
-		--test 'build/oracle-arms --tap --jobs 1' $(MUTATE_FLAGS) -- -Iinclude -I.
+mutants-oracle: all ## mutate a sample of the oracle, and fail on a new survivor; MUTATE_FLAGS=--update-survivors stores them
+	$(Q)$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' --one-in $(ONE_IN) \
+		--survivors mutants/own/oracle-survivors.json --build 'make -rsf mutants/own/oracle.mk' \
+		--test 'sh mutants/own/oracle-test' --timeout 300 $(MUTATE_FLAGS) -- -Iinclude -I. -I$(BUILD)/generated

@@ -111,5 +111,6 @@ bool dc_config_check_arms(const dc_config *config, const dc_arms *arms, dc_error
 
 void dc_config_free(dc_config *config) {
     free(config->claims);
+    dc_survivors_free(&config->survivors);
     dc_arena_free(&config->arena);
 }

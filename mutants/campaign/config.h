@@ -3,6 +3,7 @@
 #define DC_MUTANTS_CAMPAIGN_CONFIG_H
 
 #include "mutants/campaign/arms.h"
+#include "mutants/campaign/survivors.h"
 #include "mutants/mutant.h"
 
 typedef struct dc_claim {
@@ -15,7 +16,8 @@ typedef struct dc_config {
     const char *path;
     dc_claim *claims; /* only those on selected mutants */
     size_t claim_count, claim_capacity;
-    const char **reasons; /* NULL, or for each mutant why it is equivalent or NULL */
+    const char **reasons;   /* NULL, or for each mutant why it is equivalent or NULL */
+    dc_survivors survivors; /* from a file of their own; freed with the config */
     dc_arena arena;
 } dc_config;
 

@@ -20,6 +20,14 @@ bool dc_is_false_equivalent(const dc_matrix *matrix, size_t mutant) {
            (dc_mutant_outcome_is_caught(result->outcome) || result->witness);
 }
 
+static bool is_known_survivor(const dc_matrix *matrix, size_t mutant) {
+    const dc_mutant *own = &matrix->set->items[mutant];
+    const dc_survivors *survivors = &matrix->config->survivors;
+    return own->selected && matrix->results[mutant].outcome == DC_MUTANT_SURVIVED &&
+           !dc_config_reason(matrix->config, mutant) &&
+           (survivors->updating || dc_survivors_list(survivors, own));
+}
+
 size_t dc_sole_killer(const dc_matrix *matrix, size_t mutant) {
     const size_t count = matrix->arms.names.count;
     size_t killer = count, killers = 0;
@@ -50,9 +58,12 @@ static void count_mutant(dc_matrix *matrix, size_t mutant) {
     const dc_mutant_result *result = &matrix->results[mutant];
     const size_t arm_count = matrix->arms.names.count;
     matrix->tried++;
+    matrix->is_known[mutant] = is_known_survivor(matrix, mutant);
     matrix->counts[result->outcome]++;
     if (dc_is_false_equivalent(matrix, mutant))
         matrix->false_equivalents++;
+    else if (matrix->is_known[mutant])
+        matrix->known++;
     else if (result->outcome == DC_MUTANT_SURVIVED)
         ++*(dc_config_reason(matrix->config, mutant) ? &matrix->equivalent : &matrix->unexplained);
     for (size_t arm = 0; arm < arm_count; arm++)
@@ -65,7 +76,8 @@ static void count_mutant(dc_matrix *matrix, size_t mutant) {
 bool dc_matrix_judge(dc_matrix *matrix) {
     const size_t arm_count = matrix->arms.names.count;
     matrix->scores = dc_arena_alloc(&matrix->arena, arm_count, sizeof *matrix->scores);
-    if (!matrix->scores)
+    matrix->is_known = dc_arena_alloc(&matrix->arena, matrix->set->count, sizeof *matrix->is_known);
+    if (!matrix->scores || !matrix->is_known)
         return false;
     for (size_t i = 0; i < matrix->set->count; i++)
         if (matrix->set->items[i].selected)
@@ -78,9 +90,10 @@ bool dc_matrix_judge(dc_matrix *matrix) {
     for (size_t arm = 0; arm < arm_count; arm++)
         matrix->idle_arms += matrix->scores[arm].kills == 0;
     matrix->partial = matrix->tried < matrix->set->count;
+    matrix->arms_must_kill = !matrix->partial && !matrix->config->survivors.path;
     const size_t untested = matrix->counts[DC_MUTANT_UNBUILDABLE] + matrix->counts[DC_MUTANT_SAME_BINARY];
     matrix->passed = untested < matrix->tried && !matrix->unexplained && !matrix->false_equivalents &&
-                     !matrix->broken_claims && (matrix->partial || !matrix->idle_arms);
+                     !matrix->broken_claims && (!matrix->arms_must_kill || !matrix->idle_arms);
     return true;
 }
 

@@ -49,9 +49,11 @@ typedef struct dc_matrix {
 
     /* Set by dc_matrix_judge. */
     dc_arm_score *scores; /* for each arm */
+    bool *is_known;       /* for each mutant: an unexplained survivor that is stored, or about to be */
     size_t counts[DC_MUTANT_OUTCOME_COUNT];
-    size_t tried, equivalent, unexplained, false_equivalents, broken_claims, idle_arms;
-    bool partial; /* a subset ran, so an arm that kills nothing is no finding */
+    size_t tried, equivalent, known, unexplained, false_equivalents, broken_claims, idle_arms;
+    bool partial;        /* a subset ran */
+    bool arms_must_kill; /* not if a subset ran, or with a file of known survivors */
     bool passed;
     dc_arena arena;
 } dc_matrix;

@@ -81,6 +81,10 @@ static bool narrow(dc_mutants *set, const char *const *entries, matcher *match, 
     return true;
 }
 
+static uint64_t rank_of(const dc_mutant *mutant, uint64_t seed) {
+    return dc_mix(dc_hash(mutant->id, sizeof mutant->id) ^ dc_mix(seed));
+}
+
 typedef struct ticket {
     uint64_t rank;
     dc_mutant *mutant;
@@ -99,8 +103,7 @@ static bool keep_sample(dc_mutants *set, size_t size, uint64_t seed, dc_error *e
     size_t count = 0;
     for (dc_mutant *mutant = set->items; mutant < set->items + set->count; mutant++)
         if (mutant->selected)
-            tickets[count++] =
-                (ticket){dc_mix(dc_hash(mutant->id, sizeof mutant->id) ^ dc_mix(seed)), mutant};
+            tickets[count++] = (ticket){rank_of(mutant, seed), mutant};
     qsort(tickets, count, sizeof *tickets, compare_tickets);
     for (size_t i = size; i < count; i++)
         tickets[i].mutant->selected = false;
@@ -120,6 +123,8 @@ bool dc_mutants_select(dc_mutants *set, const dc_subset *subset, dc_error *error
         !narrow(set, subset->operators, match_operator, error) ||
         !narrow(set, subset->selectors, match_selector, error))
         return false;
+    for (size_t i = 0; subset->one_in && i < set->count; i++)
+        set->items[i].selected &= rank_of(&set->items[i], subset->seed) <= UINT64_MAX / subset->one_in;
     if (dc_mutants_selected(set) == 0)
         return dc_fail(error, "none of the %zu mutants passes all the filters", set->count);
     return !subset->sample || keep_sample(set, subset->sample, subset->seed, error);

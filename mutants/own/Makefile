@@ -12,11 +12,3 @@ build/penalty-arms build/seam-arms: build/%-arms: build/tests/reference/%.o buil
 build/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(FLAGS) -c -o $@ $<
-
-# For `make mutants-oracle`.
-ORACLE_SOURCES := $(wildcard $(foreach part,support reference fixtures oracle,$(part)/*.c $(part)/*/*.c) \
-	tests/harness/harness.c tests/oracle/*.c) reports/fit.c
-include mk/parts/allocations.mk
-build/oracle-arms: FLAGS += -D_XOPEN_SOURCE=700
-build/oracle-arms: $(patsubst %.c,build/%.o,$(ORACLE_SOURCES))
-	$(CC) $(LDFLAGS) -o $@ $^ $(WRAP_ALLOCATIONS) -lcriterion -lcjson -lm -ldl -pthread

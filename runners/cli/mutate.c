@@ -44,19 +44,21 @@ static bool find_mutants(const dc_args *args, dc_mutants *set, dc_error *error) 
 }
 
 static bool select_mutants(const dc_args *args, dc_mutants *set, dc_error *error) {
-    int64_t sample = 0, seed = 1;
+    int64_t sample = 0, one_in = 0, seed = 1;
     if (!dc_arg_int(args, "sample", 1, INT32_MAX, &sample, error) ||
+        !dc_arg_int(args, "one-in", 1, INT32_MAX, &one_in, error) ||
         !dc_arg_int(args, "seed", 0, INT64_MAX, &seed, error))
         return false;
     const dc_subset subset = {.functions = all_values(args, "function", &set->arena),
                               .lines = all_values(args, "lines", &set->arena),
                               .operators = all_values(args, "operator", &set->arena),
                               .selectors = all_values(args, "only", &set->arena),
+                              .one_in = (uint64_t)one_in,
                               .sample = (size_t)sample,
                               .seed = (uint64_t)seed};
     if (!subset.functions || !subset.lines || !subset.operators || !subset.selectors)
         return dc_fail_memory(error);
-    if (sample)
+    if (sample || one_in > 1)
         fprintf(stderr, "sampling with --seed %lld\n", (long long)seed);
     return dc_mutants_select(set, &subset, error);
 }
@@ -97,6 +99,16 @@ static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_er
     return true;
 }
 
+static bool read_config(const dc_args *args, const dc_mutants *set, dc_config *config, dc_error *error) {
+    const char *path = dc_arg(args, "config", NULL), *survivors = dc_arg(args, "survivors", NULL);
+    const bool updating = dc_flag(args, "update-survivors");
+    if (updating && !survivors)
+        return dc_fail(error, "--update-survivors needs --survivors FILE");
+    if (path && !dc_config_load(config, path, set, error))
+        return false;
+    return !survivors || dc_survivors_load(&config->survivors, survivors, updating, error);
+}
+
 /* With no matrix, lists the mutants. */
 static bool print_report(const dc_args *args, const dc_mutants *set, const dc_matrix *matrix) {
     const char *format = dc_arg(args, "format", "text");
@@ -124,6 +136,9 @@ static int try_mutants(const dc_args *args, dc_plan *plan, const dc_mutants *set
         status = dc_complain("%s", error.message);
     } else if (!print_report(args, set, &matrix)) {
         status = dc_complain("out of memory");
+    } else if (config->survivors.updating &&
+               !dc_survivors_update(&config->survivors, set, matrix.is_known, &error)) {
+        status = dc_complain("%s", error.message);
     }
     dc_matrix_free(&matrix);
     return status;
@@ -137,11 +152,9 @@ static int run(const dc_args *args) {
     dc_config config = {.path = NULL};
     dc_plan plan;
     dc_error error;
-    const char *config_path = dc_arg(args, "config", NULL);
     int status;
     if (!read_plan(args, &set.arena, &plan, &error) || !find_mutants(args, &set, &error) ||
-        !select_mutants(args, &set, &error) ||
-        (config_path && !dc_config_load(&config, config_path, &set, &error)))
+        !select_mutants(args, &set, &error) || !read_config(args, &set, &config, &error))
         status = dc_complain("%s", error.message);
     else if (dc_flag(args, "list"))
         status = print_report(args, &set, NULL) ? DC_EXIT_OK : dc_complain("out of memory");
@@ -158,6 +171,8 @@ static const dc_option OPTIONS[] = {
     {"test", "CMD", "runs them, and prints each arm's result", 0},
     {"results", "GLOB", "read the arms from files that the tests write, such as JUnit XML", 0},
     {"config", "FILE", "claims and equivalent mutants", 0},
+    {"survivors", "FILE", "known survivors: only a new one fails the run", 0},
+    {"update-survivors", NULL, "write this run's survivors to that file, and keep its untried ones", 0},
     {"patch", "PATH", "a unified diff as one more mutant, or a folder of them; may repeat", 0},
     {"shim", "LIBRARY", "the shim that --build makes (see seam): prints an arm for each survivor", 0},
     {"format", "text|markdown|stryker", "how to print the report (text)", 0},
@@ -167,7 +182,8 @@ static const dc_option OPTIONS[] = {
     {"operator", "NAME", "only those of this operator, as --list names them", 0},
     {"only", "MUTANT", "only the one with this id or name", 0},
     {"sample", "N", "only N of them, chosen by --seed", 0},
-    {"seed", "N", "for --sample (1)", 0},
+    {"one-in", "N", "only about one in N, each chosen by --seed and its own name", 0},
+    {"seed", "N", "for --sample and --one-in (1)", 0},
     {"jobs", "N", "mutants at a time, each job in its own copy (the cores, up to 8)", 'j'},
     {"timeout", "SECONDS", "for each test run (3 + 10 times the baseline's)", 0},
     {"build-timeout", "SECONDS", "for each build (60 + 10 times the baseline's)", 0},
