@@ -2,61 +2,82 @@
 
 #include <string.h>
 
-#define ONLY(form) (1u << (form))
-#define DIVIDE_OR_RECIPROCAL (ONLY(DC_DIVIDE) | ONLY(DC_RECIPROCAL))
-#define DEFAULTS .drafts_counted = true, .bonus = true, .ulps = 2
-#define STAGES(a, b, c, d) .sampler_order = {a, b, c, d}
-#define MLX_LM                                                                                \
-    DEFAULTS, .division = ONLY(DC_DIVIDE), .grouping = ONLY(DC_REPEATED), .half_steps = true, \
-              .ties = DC_TIES_ANY, STAGES(DC_TOP_P, DC_MIN_P, DC_TOP_K, DC_TEMPERATURE)
+#include "reference/fields.h"
+#include "support/fail.h"
 
-/* Fields left out are zero: both penalties read all, repetition comes first, ties go to the lowest id. */
+/* ---- Presets ---- */
+
 static const struct {
     const char *name;
     dc_dialect dialect;
 } PRESETS[] = {
-    {"splash",
-     {DEFAULTS, .counts_read = DC_READS_OUTPUT, .division = ONLY(DC_RECIPROCAL), .grouping = ONLY(DC_GROUPED),
-      STAGES(DC_TEMPERATURE, DC_MIN_P, DC_TOP_K, DC_TOP_P), .saturate = true, .strict_bits = true}},
-    {"vllm",
-     {DEFAULTS, .counts_read = DC_READS_OUTPUT, .division = DIVIDE_OR_RECIPROCAL,
-      .grouping = ONLY(DC_SEQUENTIAL), STAGES(DC_TEMPERATURE, DC_MIN_P, DC_TOP_K, DC_TOP_P)}},
-    {"llama.cpp",
-     {DEFAULTS, .division = DIVIDE_OR_RECIPROCAL, .grouping = ONLY(DC_GROUPED) | ONLY(DC_SEQUENTIAL),
-      STAGES(DC_TOP_K, DC_TOP_P, DC_MIN_P, DC_TEMPERATURE), .ties = DC_TIES_ANY}},
-    {"transformers",
-     {DEFAULTS, .counts_read = DC_READS_OUTPUT, .division = DIVIDE_OR_RECIPROCAL | ONLY(DC_RECIPROCAL_F64),
-      .grouping = ONLY(DC_GROUPED), STAGES(DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P)}},
-    {"tensorrt-llm",
-     {DEFAULTS, .division = ONLY(DC_DIVIDE), .grouping = ONLY(DC_GROUPED),
-      STAGES(DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P), .ties = DC_TIES_ANY}},
-    {"sglang",
-     {.drafts_counted = false,
-      .bonus = true,
-      .ulps = 2,
-      .repetition_reads = DC_READS_OUTPUT,
-      .counts_read = DC_READS_OUTPUT,
-      .division = DIVIDE_OR_RECIPROCAL,
-      .grouping = ONLY(DC_RUNNING_SUM),
-      STAGES(DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P),
-      .order = DC_ADDITIVE_FIRST}},
-    {"mlx-lm", {MLX_LM}},
-    {"mlx-lm@0.32", {MLX_LM, .pick_from = DC_PICK_LOGPROBS}},
-    {"mlx-lm-speculative@0.32",
-     {MLX_LM, .history_start = DC_FROM_LAST_PROMPT_TOKEN, .pick_from = DC_PICK_LOGPROBS}},
-    {"sglang@1.0",
-     {DEFAULTS, .repetition_reads = DC_READS_OUTPUT, .counts_read = DC_READS_OUTPUT,
-      .division = DIVIDE_OR_RECIPROCAL, .grouping = ONLY(DC_GROUPED),
-      STAGES(DC_TEMPERATURE, DC_TOP_P, DC_TOP_K, DC_MIN_P), .order = DC_ADDITIVE_FIRST}},
+#define DC_PRESET(name, ...) {name, {__VA_ARGS__}},
+#include "reference/presets.def"
 };
 
 const char *dc_dialect_preset_name(size_t index) {
-    return index < sizeof PRESETS / sizeof *PRESETS ? PRESETS[index].name : NULL;
+    return index < DC_COUNT(PRESETS) ? PRESETS[index].name : NULL;
 }
 
 const dc_dialect *dc_dialect_preset(const char *name) {
-    for (size_t i = 0; dc_dialect_preset_name(i); i++)
+    for (size_t i = 0; i < DC_COUNT(PRESETS); i++)
         if (strcmp(name, PRESETS[i].name) == 0)
             return &PRESETS[i].dialect;
     return NULL;
+}
+
+/* ---- Fields ---- */
+
+static const char *const WORDS_OF_bool[] = {"false", "true", NULL};
+static const char *const WORDS_OF_double[] = {NULL};
+#define DC_WORD(constant, word) [constant] = (word)
+#define DC_ENUM(type, ...)                                                                      \
+    _Static_assert(sizeof(type) == sizeof(unsigned), "dc_field_value holds enums as unsigned"); \
+    static const char *const WORDS_OF_##type[] = {__VA_ARGS__, NULL};
+#include "reference/dialect_fields.def"
+
+const dc_dialect_field DC_FIELDS[DC_FIELD_COUNT] = {
+#define DC_FIELD(key, kind, type, search, meaning) \
+    {#key,                                         \
+     offsetof(dc_dialect, key),                    \
+     sizeof PRESETS->dialect.key,                  \
+     DC_FIELD_##kind,                              \
+     DC_SEARCH_##search,                           \
+     WORDS_OF_##type,                              \
+     DC_COUNT(WORDS_OF_##type) - 1},
+#include "reference/dialect_fields.def"
+};
+
+dc_field_value dc_field_get(const dc_dialect_field *field, const dc_dialect *dialect) {
+    dc_field_value value = {.words = {0}};
+    memcpy(&value, (const char *)dialect + field->offset, field->size);
+    return value;
+}
+
+void dc_field_set(const dc_dialect_field *field, dc_dialect *dialect, dc_field_value value) {
+    memcpy((char *)dialect + field->offset, &value, field->size);
+}
+
+bool dc_fields_equal(const dc_dialect *a, const dc_dialect *b, size_t first, size_t end) {
+    for (const dc_dialect_field *field = DC_FIELDS + first; field < DC_FIELDS + end; field++)
+        if (memcmp((const char *)a + field->offset, (const char *)b + field->offset, field->size) != 0)
+            return false;
+    return true;
+}
+
+const char *dc_preset_matching(const dc_dialect *dialect, size_t first, size_t end) {
+    for (size_t i = 0; i < DC_COUNT(PRESETS); i++)
+        if (dc_fields_equal(dialect, &PRESETS[i].dialect, first, end))
+            return PRESETS[i].name;
+    return NULL;
+}
+
+dc_dialect dc_dialect_implied(const dc_dialect *dialect) {
+    const char *preset = dc_preset_matching(dialect, 0, DC_FIRST_ADDED_FIELD);
+    if (preset)
+        return *dc_dialect_preset(preset);
+    dc_dialect implied = *dialect;
+    for (size_t i = DC_FIRST_ADDED_FIELD; i < DC_FIELD_COUNT; i++)
+        dc_field_set(&DC_FIELDS[i], &implied, (dc_field_value){.words = {0}});
+    return implied;
 }

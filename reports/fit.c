@@ -10,7 +10,7 @@ static void add_values(cJSON *list, const dc_field_fit *field) {
     for (size_t i = 0; i < field->count; i++) {
         if (!field->values[i].fits)
             continue;
-        cJSON *dialect = dc_dialect_to_json(&field->values[i].dialect);
+        cJSON *dialect = dc_dialect_fields_to_json(&field->values[i].dialect);
         const cJSON *value = cJSON_GetObjectItemCaseSensitive(dialect, field->name);
         dc_json_add(list, NULL, cJSON_Duplicate(cJSON_GetArraySize(value) == 1 ? value->child : value, true));
         cJSON_Delete(dialect);

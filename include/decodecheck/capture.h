@@ -74,31 +74,56 @@ typedef struct dc_uniform {
 /* A penalty's own window when it has none and follows penalty_window. */
 #define DC_SHARED_WINDOW (-2)
 
-/* What the client asked for, not what the sampler holds. Start from dc_default_params(). */
+/* What the client asked for, not what the sampler holds. Start from dc_default_params().
+ * Members are added at the end, and source that leaves them all zero keeps its meaning. */
 typedef struct dc_params {
-    double repetition_penalty, frequency_penalty, presence_penalty;
+    /* Generated: params_members, from reference/settings.def */
+    /* clang-format off */
+    double repetition_penalty;
+    double frequency_penalty;
+    double presence_penalty;
     int64_t penalty_window;
-    int64_t repetition_window, frequency_window, presence_window;
+    int64_t repetition_window;
+    int64_t frequency_window;
+    int64_t presence_window;
     const dc_bias *logit_bias;
     size_t logit_bias_count;
     double temperature;
     int64_t top_k;
-    double top_p, min_p;
+    double top_p;
+    double min_p;
     bool has_seed;
     uint64_t seed;
     dc_ids stop_tokens;
-    int64_t min_tokens, max_tokens;
+    int64_t min_tokens;
+    int64_t max_tokens;
+    /* clang-format on */
+    /* End of params_members */
 } dc_params;
 
 DC_INLINE dc_params dc_default_params(void) {
-    /* clang-format off */
     const dc_params params = {
-        1, 0, 0,                                              /* repetition, frequency, presence */
-        DC_UNLIMITED, DC_SHARED_WINDOW, DC_SHARED_WINDOW, DC_SHARED_WINDOW,
-        NULL, 0,                                              /* bias */
-        0, 0, 1, 0,                                           /* temperature, top_k, top_p, min_p */
-        false, 0, {NULL, 0}, 0, DC_UNLIMITED};                /* seed, stop tokens, min and max tokens */
-    /* clang-format on */
+        /* Generated: params_defaults, from reference/settings.def */
+        /* clang-format off */
+        1,                /* repetition_penalty */
+        0,                /* frequency_penalty */
+        0,                /* presence_penalty */
+        DC_UNLIMITED,     /* penalty_window */
+        DC_SHARED_WINDOW, /* repetition_window */
+        DC_SHARED_WINDOW, /* frequency_window */
+        DC_SHARED_WINDOW, /* presence_window */
+        NULL, 0,          /* logit_bias */
+        0,                /* temperature */
+        0,                /* top_k */
+        1,                /* top_p */
+        0,                /* min_p */
+        false, 0,         /* seed */
+        {NULL, 0},        /* stop_tokens */
+        0,                /* min_tokens */
+        DC_UNLIMITED,     /* max_tokens */
+        /* clang-format on */
+        /* End of params_defaults */
+    };
     return params;
 }
 

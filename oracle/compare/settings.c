@@ -3,35 +3,10 @@
 #include <math.h>
 
 #include "reference/half.h"
-#include "support/fail.h"
 #include "support/rng.h"
-
-/* In the order of the fingerprints in dc_settings_of. */
-static const char *const NAMES[] = {"prompt",
-                                    "repetition_penalty",
-                                    "frequency_penalty",
-                                    "presence_penalty",
-                                    "repetition window",
-                                    "frequency window",
-                                    "presence window",
-                                    "logit_bias",
-                                    "temperature",
-                                    "top_k",
-                                    "top_p",
-                                    "min_p",
-                                    "stop_tokens",
-                                    "min_tokens",
-                                    "max_tokens"};
-_Static_assert(DC_COUNT(NAMES) == DC_SETTING_COUNT, "each setting has a name");
 
 static uint64_t of_number(double value) {
     return value == 0 ? 0 : dc_bits_of((float)value);
-}
-
-static uint64_t of_window(const dc_params *params, bool in_use, int64_t own) {
-    if (!in_use)
-        return 0;
-    return (uint64_t)(own == DC_SHARED_WINDOW ? params->penalty_window : own);
 }
 
 /* Sums, so that the order does not count. */
@@ -52,29 +27,53 @@ static uint64_t of_set(dc_ids ids) {
     return sum;
 }
 
+/* penalty_window counts through the windows that follow it. */
+static uint64_t of_window(const dc_setting *setting, const dc_params *params) {
+    if (setting == &DC_SETTINGS[DC_SETTING_penalty_window])
+        return 0;
+    const int64_t own = *(const int64_t *)dc_setting_value(setting, params);
+    return (uint64_t)(own == DC_SHARED_WINDOW ? params->penalty_window : own);
+}
+
+static uint64_t of_setting(const dc_setting *setting, const dc_params *params) {
+    if (setting->needs != DC_SETTING_NONE && !dc_setting_is_on(&DC_SETTINGS[setting->needs], params))
+        return 0;
+    const void *value = dc_setting_value(setting, params);
+    switch (setting->kind) {
+    case DC_KIND_REAL:
+        return of_number(dc_setting_number(setting, params));
+    case DC_KIND_WHOLE:
+        return (uint64_t)(dc_setting_is_on(setting, params) ? *(const int64_t *)value
+                                                            : (int64_t)setting->usual);
+    case DC_KIND_WINDOW:
+        return of_window(setting, params);
+    case DC_KIND_IDS:
+        return of_set(*(const dc_ids *)value);
+    case DC_KIND_BIAS:
+        return of_bias(params);
+    case DC_KIND_SEED:
+        break;
+    }
+    return 0;
+}
+
 dc_settings dc_settings_of(const dc_request *request) {
     const dc_params params = request->params ? *request->params : dc_default_params();
-    const bool sampled = params.temperature != 0, repeats = params.repetition_penalty != 1;
-    return (dc_settings){
-        .fingerprints = {dc_hash(request->prompt.ids, request->prompt.count * sizeof *request->prompt.ids),
-                         of_number(params.repetition_penalty), of_number(params.frequency_penalty),
-                         of_number(params.presence_penalty),
-                         of_window(&params, repeats, params.repetition_window),
-                         of_window(&params, params.frequency_penalty != 0, params.frequency_window),
-                         of_window(&params, params.presence_penalty != 0, params.presence_window),
-                         of_bias(&params), of_number(params.temperature),
-                         sampled && params.top_k > 0 ? (uint64_t)params.top_k : 0,
-                         sampled ? of_number(params.top_p) : 0, sampled ? of_number(params.min_p) : 0,
-                         of_set(params.stop_tokens), (uint64_t)params.min_tokens,
-                         (uint64_t)params.max_tokens},
-        .sampled = sampled,
+    dc_settings settings = {
+        .prompt = dc_hash(request->prompt.ids, request->prompt.count * sizeof *request->prompt.ids),
+        .sampled = params.temperature != 0,
         .shift_weight = fmax(params.repetition_penalty, 1 / params.repetition_penalty) - 1,
         .min_tokens = params.min_tokens};
+    for (size_t i = 0; i < DC_SETTING_COUNT; i++)
+        settings.fingerprints[i] = of_setting(&DC_SETTINGS[i], &params);
+    return settings;
 }
 
 const char *dc_settings_difference(const dc_settings *a, const dc_settings *b) {
+    if (a->prompt != b->prompt)
+        return "prompt";
     for (size_t i = 0; i < DC_SETTING_COUNT; i++)
         if (a->fingerprints[i] != b->fingerprints[i])
-            return NAMES[i];
+            return DC_SETTINGS[i].name;
     return NULL;
 }

@@ -2,14 +2,12 @@
 #ifndef DC_ORACLE_COMPARE_SETTINGS_H
 #define DC_ORACLE_COMPARE_SETTINGS_H
 
-#include "decodecheck/capture.h"
-
-#define DC_SETTING_COUNT 15
+#include "reference/settings.h"
 
 /* Two spellings of one meaning give the same value: a list in another order, top_k 0 and -1, a penalty
  * before and after rounding to f32, any sampler setting of a greedy request. */
 typedef struct dc_settings {
-    uint64_t fingerprints[DC_SETTING_COUNT];
+    uint64_t prompt, fingerprints[DC_SETTING_COUNT];
     bool sampled;
     /* How far a constant of 1, added to a raw row, can move one logit against another: a repetition penalty
      * scales some of them. 0 without one. */

@@ -210,7 +210,6 @@ def test_the_presets_are_those_of_the_c_writer(trace):
         library.dc_capture_open(ctypes.byref(capture), options, None)
         library.dc_capture_close(capture, None)
         stored[name.decode()] = events(trace, "trace")[0]["dialect"]
-        stored[name.decode()].pop("base", None)
     assert {name: dialect_fields(name) for name in PRESETS} == stored
 
 

@@ -1,7 +1,4 @@
-"""The presets' fields, so that a trace can store them in full on a machine without the oracle.
-
-This is data only. reference/dialect.c is its source, and a test holds the two equal.
-"""
+"""The presets' fields, so that a trace can store them in full on a machine without the oracle."""
 
 from __future__ import annotations
 
@@ -12,6 +9,7 @@ from .params import refuse_unknown
 
 Dialect = str | Mapping[str, Any]
 
+# Generated: python_dialects, from reference/dialect_fields.def and presets.def
 _VLLM: dict[str, Any] = {
     "repetition_reads": "all",
     "counts_read": "output",
@@ -30,7 +28,12 @@ _VLLM: dict[str, Any] = {
     "pick_from": "logits",
     "flush_to_zero": False,
     "division_ulps": 0,
+    "added_stages": "last",
 }
+# The fields that came after the first release.
+_ADDED = [
+    "added_stages",
+]
 # The fields that hold words.
 _WORDS = {
     "repetition_reads": ["all", "output"],
@@ -42,49 +45,70 @@ _WORDS = {
     "ties": ["lowest", "any"],
     "history_start": ["prompt", "last-prompt-token"],
     "pick_from": ["logits", "logprobs"],
+    "added_stages": ["last", "interleaved"],
 }
-_MIN_P_LAST = ["temperature", "top_k", "top_p", "min_p"]
-_MLX_LM = {
-    "counts_read": "all",
-    "division": ["divide"],
-    "grouping": ["repeated"],
-    "sampler_order": ["top_p", "min_p", "top_k", "temperature"],
-    "half_steps": True,
-    "ties": "any",
-}
-
 # How each preset differs from vllm.
 PRESETS: dict[str, dict[str, Any]] = {
-    "splash": {"division": ["reciprocal"], "grouping": ["grouped"], "saturate": True, "strict_bits": True},
+    "splash": {
+        "division": ["reciprocal"],
+        "grouping": ["grouped"],
+        "saturate": True,
+        "strict_bits": True,
+    },
     "vllm": {},
     "llama.cpp": {
         "counts_read": "all",
         "grouping": ["grouped", "sequential"],
         "sampler_order": ["top_k", "top_p", "min_p", "temperature"],
         "ties": "any",
+        "added_stages": "interleaved",
     },
     "transformers": {
         "division": ["divide", "reciprocal", "reciprocal-f64"],
         "grouping": ["grouped"],
-        "sampler_order": _MIN_P_LAST,
+        "sampler_order": ["temperature", "top_k", "top_p", "min_p"],
     },
     "tensorrt-llm": {
         "counts_read": "all",
         "division": ["divide"],
         "grouping": ["grouped"],
-        "sampler_order": _MIN_P_LAST,
+        "sampler_order": ["temperature", "top_k", "top_p", "min_p"],
         "ties": "any",
     },
     "sglang": {
         "repetition_reads": "output",
         "grouping": ["running-sum"],
-        "sampler_order": _MIN_P_LAST,
+        "sampler_order": ["temperature", "top_k", "top_p", "min_p"],
         "order": "additive-first",
         "drafts_counted": False,
     },
-    "mlx-lm": _MLX_LM,
-    "mlx-lm@0.32": {**_MLX_LM, "pick_from": "logprobs"},
-    "mlx-lm-speculative@0.32": {**_MLX_LM, "pick_from": "logprobs", "history_start": "last-prompt-token"},
+    "mlx-lm": {
+        "counts_read": "all",
+        "division": ["divide"],
+        "grouping": ["repeated"],
+        "sampler_order": ["top_p", "min_p", "top_k", "temperature"],
+        "ties": "any",
+        "half_steps": True,
+    },
+    "mlx-lm@0.32": {
+        "counts_read": "all",
+        "division": ["divide"],
+        "grouping": ["repeated"],
+        "sampler_order": ["top_p", "min_p", "top_k", "temperature"],
+        "ties": "any",
+        "half_steps": True,
+        "pick_from": "logprobs",
+    },
+    "mlx-lm-speculative@0.32": {
+        "counts_read": "all",
+        "division": ["divide"],
+        "grouping": ["repeated"],
+        "sampler_order": ["top_p", "min_p", "top_k", "temperature"],
+        "ties": "any",
+        "half_steps": True,
+        "history_start": "last-prompt-token",
+        "pick_from": "logprobs",
+    },
     "sglang@1.0": {
         "repetition_reads": "output",
         "grouping": ["grouped"],
@@ -92,10 +116,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "order": "additive-first",
     },
 }
+# End of python_dialects
 
 
 def dialect_fields(dialect: Dialect) -> dict[str, Any]:
-    """Every field of a preset, or of a mapping such as {"base": "vllm", "ties": "any"}."""
+    """The object that a trace stores for a preset, or for a mapping such as {"base": "vllm", "ties": "any"}.
+
+    It has every field of the first release. That release refuses later fields, so they stand only where the
+    mapping gives them; a preset that sets one is named as "base" instead.
+    """
     changes: dict[str, Any] = {"base": dialect} if isinstance(dialect, str) else dict(dialect)
     base = changes.pop("base", "vllm")
     refuse_unknown([base], PRESETS, "dialect")
@@ -105,4 +134,6 @@ def dialect_fields(dialect: Dialect) -> dict[str, Any]:
         refuse_unknown(words, _WORDS[field], field)
         if isinstance(_VLLM[field], list):
             changes[field] = words
-    return {**_VLLM, **PRESETS[base], **changes}
+    preset = {**_VLLM, **PRESETS[base]}
+    as_base = {"base": base} if PRESETS[base].keys() & _ADDED else {}
+    return {**as_base, **{field: preset[field] for field in preset if field not in _ADDED}, **changes}

@@ -29,6 +29,7 @@ def _bias(bias: Any, name: str) -> dict[str, float | str]:
 
 
 _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
+    # Generated: python_converters, from reference/settings.def
     "repetition_penalty": json_number,
     "frequency_penalty": json_number,
     "presence_penalty": json_number,
@@ -45,7 +46,12 @@ _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     "stop_tokens": token_ids,
     "min_tokens": integer,
     "max_tokens": integer,
+    # End of python_converters
 }
+# Settings that came after the first release, whose readers refuse them. They are left out at these values.
+_ADDED_DEFAULTS: dict[str, Any] = {}
+# Generated: python_added_settings, from reference/settings.def
+# End of python_added_settings
 
 
 def refuse_unknown(names: Iterable[str], known: Iterable[str], kind: str) -> None:
@@ -61,4 +67,5 @@ def refuse_unknown(names: Iterable[str], known: Iterable[str], kind: str) -> Non
 def json_params(params: Mapping[str, Any]) -> dict[str, Any]:
     """A copy in plain JSON types. None means the default. The oracle judges the values' ranges."""
     refuse_unknown(params, _CONVERTERS, "parameter")
-    return {name: _CONVERTERS[name](value, name) for name, value in params.items() if value is not None}
+    given = {name: _CONVERTERS[name](value, name) for name, value in params.items() if value is not None}
+    return {name: value for name, value in given.items() if value != _ADDED_DEFAULTS.get(name)}
