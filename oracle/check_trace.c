@@ -1,20 +1,21 @@
 /* Checking a stored trace: one reading for the verdict and, only after a failure, more for the diagnosis. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "oracle/checker.h"
 #include "oracle/diagnose/diagnosis.h"
 #include "oracle/diagnose/trials.h"
-#include "oracle/judge.h"
 #include "oracle/kit/kit.h"
 
 /* Returns how many events the checker took. */
 static size_t feed(dc_checker *checker, dc_trace *trace) {
-    const dc_check_options *options = &checker->docket->options;
+    const dc_check_options *options = &dc_checker_findings(checker)->options;
     for (size_t taken = 0;; taken++) {
         dc_event event;
         dc_error error;
         const dc_read read = dc_trace_next(trace, &event, &error);
         if (read == DC_READ_ERROR)
-            dc_docket_stop(checker->docket, error.message);
+            dc_findings_stop(dc_checker_findings(checker), error.message);
         if (read != DC_READ_EVENT || !dc_checker_event(checker, &event, NULL))
             return taken;
         if (options->on_event)
@@ -22,9 +23,9 @@ static size_t feed(dc_checker *checker, dc_trace *trace) {
     }
 }
 
-static bool name_causes(dc_docket *docket, dc_trace *trace, size_t event_count, dc_error *error) {
+static bool name_causes(dc_findings *findings, dc_trace *trace, size_t event_count, dc_error *error) {
     const dc_trace_header *header = dc_trace_header_of(trace);
-    dc_diagnosis *diagnosis = dc_diagnosis_new(header->vocab, &header->dialect, &docket->result);
+    dc_diagnosis *diagnosis = dc_diagnosis_new(header->vocab, &header->dialect, &findings->result);
     if (!diagnosis)
         return dc_fail_memory(error);
     bool ok = dc_trace_rewind(trace, error);
@@ -34,45 +35,45 @@ static bool name_causes(dc_docket *docket, dc_trace *trace, size_t event_count, 
         ok = dc_trace_next(trace, &event, error) == DC_READ_EVENT &&
              (dc_diagnosis_event(diagnosis, &event) || dc_fail_memory(error));
     }
-    dc_diagnosis_end(diagnosis, ok ? docket : NULL);
+    dc_diagnosis_end(diagnosis, ok ? findings : NULL);
     return ok;
 }
 
-static bool name_passing_presets(dc_docket *docket, dc_trace *trace, dc_error *error) {
+static bool name_passing_presets(dc_findings *findings, dc_trace *trace, dc_error *error) {
     size_t count = 0;
     while (dc_dialect_preset_name(count))
         count++;
-    dc_trial *trials = dc_arena_alloc(&docket->arena, count, sizeof *trials);
-    const char **names = dc_arena_alloc(&docket->arena, count, sizeof *names);
+    dc_trial *trials = dc_arena_alloc(&findings->arena, count, sizeof *trials);
+    const char **names = dc_arena_alloc(&findings->arena, count, sizeof *names);
     if (!trials || !names)
         return dc_fail_memory(error);
     for (size_t i = 0; i < count; i++)
         trials[i].dialect = *dc_dialect_preset(dc_dialect_preset_name(i));
     if (!dc_run_trials(trace, ~0u, trials, count, error))
         return false;
-    docket->result.passing_presets = names;
+    findings->result.passing_presets = names;
     for (size_t i = 0; i < count; i++)
         if (trials[i].fits)
-            names[docket->result.passing_preset_count++] = dc_dialect_preset_name(i);
+            names[findings->result.passing_preset_count++] = dc_dialect_preset_name(i);
     return true;
 }
 
-static void diagnose(dc_docket *docket, dc_trace *trace, size_t event_count) {
-    const unsigned failed = dc_failed_checks(&docket->result);
-    const bool another_may_pass = !docket->result.error && !(failed & ~DC_DIALECT_CHECKS);
+static void diagnose(dc_findings *findings, dc_trace *trace, size_t event_count) {
+    const unsigned failed = dc_failed_checks(&findings->result);
+    const bool another_may_pass = !findings->result.error && !(failed & ~DC_DIALECT_CHECKS);
     dc_error error;
-    if (((failed & DC_PENALTY_CHECKS) && !name_causes(docket, trace, event_count, &error)) ||
-        (another_may_pass && !name_passing_presets(docket, trace, &error)))
-        dc_docket_warn(docket, "no diagnosis, because the second reading failed: %s", error.message);
+    if (((failed & DC_PENALTY_CHECKS) && !name_causes(findings, trace, event_count, &error)) ||
+        (another_may_pass && !name_passing_presets(findings, trace, &error)))
+        dc_findings_warn(findings, "no diagnosis, because the second reading failed: %s", error.message);
 }
 
 static dc_result *unreadable(const char *name, const char *message) {
-    dc_docket *docket = dc_docket_new(NULL);
-    if (!docket)
+    dc_findings *findings = dc_findings_new(NULL);
+    if (!findings)
         return NULL;
-    docket->result.name = dc_arena_text(&docket->arena, name);
-    dc_docket_stop(docket, message);
-    return &docket->result;
+    findings->result.name = dc_arena_text(&findings->arena, name);
+    dc_findings_stop(findings, message);
+    return &findings->result;
 }
 
 dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
@@ -81,26 +82,26 @@ dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
     dc_checker *checker = dc_checker_new(header->vocab, &header->dialect, options, &error);
     if (!checker)
         return unreadable(header->name, error.message);
-    dc_docket *docket = checker->docket;
-    docket->result.name = dc_arena_text(&docket->arena, header->name);
+    dc_findings *findings = dc_checker_findings(checker);
+    findings->result.name = dc_arena_text(&findings->arena, header->name);
     for (size_t i = 0; i < header->meta_count; i++)
         if (strcmp(header->meta[i].key, "settings_source") == 0)
-            docket->result.settings_source = dc_arena_text(&docket->arena, header->meta[i].value);
+            findings->result.settings_source = dc_arena_text(&findings->arena, header->meta[i].value);
     const size_t event_count = feed(checker, trace);
     dc_result *result = dc_checker_end(checker);
-    if (result->verdict == DC_FAIL && !docket->options.no_diagnosis)
-        diagnose(docket, trace, event_count);
+    if (result->verdict == DC_FAIL && !findings->options.no_diagnosis)
+        diagnose(findings, trace, event_count);
     return result;
 }
 
-static void keep_warning(void *docket, const char *message) {
-    dc_docket_warn(docket, "%s", message);
+static void keep_warning(void *findings, const char *message) {
+    dc_findings_warn(findings, "%s", message);
 }
 
 dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options) {
     if (dc_kit_is_meant(path))
         return dc_check_kit(path, dialect, options);
-    dc_docket *warnings = dc_docket_new(NULL); /* the reader warns before there is a result */
+    dc_findings *warnings = dc_findings_new(NULL); /* the reader warns before there is a result */
     if (!warnings)
         return NULL;
     const dc_trace_options reading = {.dialect = dialect,

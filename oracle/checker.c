@@ -1,12 +1,68 @@
-/* The in-process checker: the life of each request, and the order in which the checks run. */
+/* The in-process checker: it follows each request, opens the evidence on each row, and calls the checks. */
+#include "oracle/checker.h"
+
 #include <fenv.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "fixtures/json/event_json.h"
 #include "fixtures/trace/validate.h"
-#include "oracle/judge.h"
+#include "oracle/checks/check.h"
+#include "oracle/coverage.h"
+#include "oracle/evidence/plausible.h"
+
+static const dc_check_rule *const CHECKS[] = {
+#define DC_CHECK_RULE(name) &dc_##name##_check,
+#include "oracle/checks/checks.def"
+};
+
+enum { CHECK_COUNT = DC_COUNT(CHECKS) };
+
+/* What the checker hangs on a followed request. */
+typedef struct open_request {
+    dc_judged judged;
+    dc_request_groups groups;
+    void *states[CHECK_COUNT];
+} open_request;
+
+struct dc_checker {
+    dc_dialect dialect;
+    dc_view view;
+    dc_follower follower;
+    dc_row_space space;
+    dc_raw_watch watch;
+    void *states[CHECK_COUNT];
+};
+
+/* One zeroed block for each check that has state of this kind. */
+static bool make_states(void *states[CHECK_COUNT], bool of_request) {
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        const size_t size = of_request ? CHECKS[i]->request_state_size : CHECKS[i]->state_size;
+        states[i] = size ? calloc(1, size) : NULL;
+        if (size && !states[i])
+            return false;
+    }
+    return true;
+}
+
+static void free_request(void *pointer) {
+    open_request *request = pointer;
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        free(request->states[i]);
+    dc_history_free(&request->judged.history);
+    free(request->groups);
+    free(request);
+}
+
+static void free_checker(dc_checker *checker) {
+    dc_follower_free(&checker->follower);
+    dc_row_space_free(&checker->space);
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        if (checker->states[i] && CHECKS[i]->release)
+            CHECKS[i]->release(checker->states[i]);
+        free(checker->states[i]);
+    }
+    free(checker);
+}
 
 dc_checker *dc_checker_new(size_t vocab, const dc_dialect *dialect, const dc_check_options *options,
                            dc_error *error) {
@@ -17,206 +73,169 @@ dc_checker *dc_checker_new(size_t vocab, const dc_dialect *dialect, const dc_che
     if (!dc_validate_header(vocab, dialect, error))
         return NULL;
     dc_checker *checker = calloc(1, sizeof *checker);
-    dc_docket *docket = checker ? dc_docket_new(options) : NULL;
-    if (!docket) {
-        free(checker);
+    dc_findings *findings = checker && make_states(checker->states, false) ? dc_findings_new(options) : NULL;
+    if (!findings) {
+        if (checker)
+            free_checker(checker);
         dc_error_set(error, "out of memory");
         return NULL;
     }
-    docket->result.dialect_name = dc_dialect_label(dialect);
+    findings->result.dialect_name = dc_dialect_label(dialect);
     checker->dialect = *dialect;
-    checker->docket = docket;
-    checker->coverage = &docket->result.coverage;
-    checker->space = (dc_row_space){.vocab = vocab, .kernels = dc_kernels_at(0)};
+    checker->view = (dc_view){.dialect = &checker->dialect,
+                              .vocab = vocab,
+                              .findings = findings,
+                              .coverage = &findings->result.coverage};
+    checker->follower.free_own = free_request;
+    checker->space = dc_row_space_for(vocab);
     return checker;
 }
 
-static void free_request(void *pointer) {
-    dc_open_request *request = pointer;
-    dc_history_free(&request->history);
-    free((void *)request->params.stop_tokens.ids);
-    free(request->groups);
-    free(request);
+dc_findings *dc_checker_findings(const dc_checker *checker) {
+    return checker->view.findings;
 }
 
-/* Notes whether an earlier request drew from the same stream, which would make this one a copy of it. */
-static bool note_seed(dc_checker *checker, dc_open_request *request) {
-    request->independent = true;
-    if (request->params.temperature == 0)
-        return true;
-    if (!checker->tests)
-        checker->tests = dc_tests_new();
-    if (!checker->tests || !request->params.has_seed)
-        return checker->tests != NULL;
-    char key[24];
-    snprintf(key, sizeof key, "%" PRIx64, request->params.seed);
-    request->independent = !dc_map_find(&checker->seeds, key);
-    return dc_map_insert(&checker->seeds, key) != NULL;
+const dc_law *dc_checker_last_law(const dc_checker *checker) {
+    return checker->space.law.row.weights ? &checker->space.law : NULL;
 }
 
-static bool start_request(dc_checker *checker, const dc_request *event, dc_error *error) {
-    if (!dc_validate_request(checker->space.vocab, event, error))
+/* The view as check number `check` sees it. */
+static const dc_view *view_for(dc_checker *checker, size_t check) {
+    dc_view *view = &checker->view;
+    const open_request *request = view->request ? view->request->own : NULL;
+    view->state = checker->states[check];
+    view->request_state = request ? request->states[check] : NULL;
+    return view;
+}
+
+/* The next four fail only without memory. */
+
+static bool start_request(dc_checker *checker, dc_followed *followed, const dc_request *event) {
+    open_request *request = calloc(1, sizeof *request);
+    followed->own = request;
+    if (!request || !make_states(request->states, true) ||
+        !dc_history_open(&request->judged.history, checker->view.vocab, event->prompt, &followed->params))
         return false;
-    if (dc_map_find(&checker->requests, event->id))
-        return dc_fail(error, "the request id \"%s\" is used twice", event->id);
-    dc_map_entry *entry = dc_map_insert(&checker->requests, event->id);
-    dc_open_request *request = entry ? calloc(1, sizeof *request) : NULL;
-    if (!request)
-        return dc_fail_memory(error);
-    entry->value = request;
-    request->id = entry->key;
-    request->params = event->params ? *event->params : dc_default_params();
-    const dc_ids stops = request->params.stop_tokens;
-    int32_t *copy = stops.count ? calloc(stops.count, sizeof *copy) : NULL;
-    request->params.stop_tokens.ids = copy ? memcpy(copy, stops.ids, stops.count * sizeof *copy) : NULL;
-    if ((stops.count && !copy) || !note_seed(checker, request) ||
-        !dc_history_open(&request->history, checker->space.vocab, event->prompt, &request->params))
-        return dc_fail_memory(error);
-    request->params.logit_bias = request->history.bias;
-    checker->coverage->requests++;
-    return true;
-}
-
-/* The entry of an open request, or NULL. */
-static dc_map_entry *find_request(const dc_checker *checker, const char *id, dc_error *error) {
-    dc_map_entry *entry = id ? dc_map_find(&checker->requests, id) : NULL;
-    if (entry && entry->value)
-        return entry;
-    dc_error_set(error, "request \"%s\" has %s", id ? id : "",
-                 entry ? "finished already" : "not been started");
-    return NULL;
-}
-
-static void count_rows(const dc_judged *round) {
-    dc_coverage *coverage = round->checker->coverage;
-    const dc_open_request *request = round->request;
-    const size_t rows = round->step->raw.count;
-    coverage->rows += rows;
-    coverage->rows_without_penalized += rows - round->step->penalized.count;
-    coverage->first_token_rows += request->output_length == 0;
-    coverage->verify_rows += round->step->drafts.count ? rows : 0;
-    coverage->rows_after_rejection += request->rejected ? rows : 0;
-    coverage->rows_after_resume += request->resumed != DC_NOT_RESUMED ? rows : 0;
-    coverage->rows_after_recompute += request->resumed == DC_RESUMED_RECOMPUTE ? rows : 0;
-    coverage->rows_after_swap += request->resumed == DC_RESUMED_SWAP ? rows : 0;
-}
-
-/* The step's drafts stand behind the history's first `length` tokens. */
-static bool check_row(dc_judged *round, size_t index, size_t length) {
-    dc_checker *checker = round->checker;
-    dc_open_request *request = round->request;
-    const dc_step *step = round->step;
-    dc_span spans[DC_PENALTIES];
-    dc_history_spans(&checker->dialect, &request->params, request->history.prompt_length,
-                     length + (checker->dialect.drafts_counted ? index : 0), spans);
-    dc_row row;
-    if (!dc_history_count(&request->history, spans) ||
-        !dc_row_open(&row, &checker->space, &checker->dialect, &request->params, step, index,
-                     request->output_length))
-        return false;
-    row.history = &request->history;
-    const bool selects = index < step->tokens.count;
-    const int32_t token = selects ? step->tokens.ids[index] : 0;
-    const size_t pick = token >= 0 && (size_t)token < row.vocab ? (size_t)token : 0;
-    dc_scan_counts counts = {0};
-    if (row.penalized && !dc_check_logits(round, &row, pick, &counts))
-        return false;
-    if (!selects)
-        return true;
-    return request->params.temperature == 0 ? dc_check_greedy_pick(round, &row, &counts)
-                                            : dc_check_sampled_row(round, &row);
-}
-
-static bool check_rows(dc_judged *round, size_t length) {
-    const dc_step *step = round->step;
-    count_rows(round);
-    dc_watch_for_probabilities(round->checker, step);
-    if (!dc_history_replace(&round->request->history, length, step->drafts))
-        return false;
-    for (size_t index = 0; index < step->raw.count; index++)
-        if (!check_row(round, index, length))
+    request->judged.sampler = dc_sampler_of(&checker->dialect, &followed->params);
+    checker->view.judged = &request->judged;
+    checker->view.coverage->requests++;
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        if (CHECKS[i]->start && !CHECKS[i]->start(view_for(checker, i)))
             return false;
-    dc_check_round_shape(round);
-    return dc_check_uniforms(round);
-}
-
-static bool check_step(dc_checker *checker, const dc_step *step, dc_error *error) {
-    if (!dc_validate_step(checker->space.vocab, step, error))
-        return false;
-    const dc_map_entry *entry = find_request(checker, step->request, error);
-    if (!entry || (!step->uncaptured && !dc_check_q_is_probabilities(checker, step, error)))
-        return false;
-    dc_judged round = {.checker = checker, .request = entry->value, .step = step};
-    const size_t length = round.request->history.length;
-    dc_check_anchor(&round);
-    checker->coverage->unchecked += step->uncaptured;
-    for (size_t index = 0; step->uncaptured && index < step->tokens.count; index++)
-        if (!dc_check_token_allowed(&round, index, NULL))
-            break;
-    const bool ok = (step->uncaptured || check_rows(&round, length)) &&
-                    dc_history_replace(&round.request->history, length, step->tokens);
-    dc_docket_flush(checker->docket, &round.request->groups);
-    dc_count_round(&round);
-    return ok || dc_fail_memory(error);
-}
-
-static bool note_pause(dc_checker *checker, const dc_event *event, dc_error *error) {
-    const dc_map_entry *entry = find_request(checker, event->pause.request, error);
-    if (!entry)
-        return false;
-    dc_open_request *request = entry->value;
-    const dc_resumed resumed = dc_follow_pause(&request->paused, event);
-    if (resumed != DC_NOT_RESUMED)
-        request->resumed = resumed;
     return true;
 }
 
-static bool finish_request(dc_checker *checker, const dc_finish *finish, dc_error *error) {
-    dc_map_entry *entry =
-        dc_validate_finish(finish, error) ? find_request(checker, finish->request, error) : NULL;
-    if (!entry)
+/* The history's first `length` tokens stand ahead of the step. */
+static bool check_row(dc_checker *checker, size_t index, size_t length) {
+    const dc_view *view = &checker->view;
+    dc_history *history = &view->judged->history;
+    const dc_ids drafts = dc_round_drafts_ahead(view->round, index);
+    dc_span spans[DC_PENALTIES];
+    dc_history_spans(view->dialect, &view->request->params, history->prompt_length,
+                     length + (view->dialect->drafts_counted ? drafts.count : 0), spans);
+    dc_row row;
+    if (!dc_history_replace(history, length, drafts) || !dc_history_count(history, spans) ||
+        !dc_row_open(&row, &checker->space, view->dialect, view->request, view->step, index))
         return false;
-    dc_open_request *request = entry->value;
-    dc_check_finish(checker, request, finish);
-    dc_docket_flush(checker->docket, &request->groups);
-    free_request(request);
-    entry->value = NULL;
+    row.history = history;
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        if (CHECKS[i]->row && dc_row_knows(&row, CHECKS[i]->needs) &&
+            !CHECKS[i]->row(view_for(checker, i), &row))
+            return false;
     return true;
 }
 
-static bool take_event(dc_checker *checker, const dc_event *event, dc_error *error) {
+static bool check_rows(dc_checker *checker, size_t length) {
+    const dc_view *view = &checker->view;
+    dc_count_rows(view->coverage, &view->request->latest, view->step);
+    dc_watch_raw_rows(&checker->watch, view->vocab, view->step);
+    for (size_t index = 0; index < view->step->raw.count; index++)
+        if (!check_row(checker, index, length))
+            return false;
+    return true;
+}
+
+static bool check_step(dc_checker *checker, dc_followed *request, const dc_step *step) {
+    dc_view *view = &checker->view;
+    view->step = step;
+    view->round = &request->latest.round;
+    const size_t length = view->judged->history.length;
+    if (!step->uncaptured && !check_rows(checker, length))
+        return false;
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        if (CHECKS[i]->step && !CHECKS[i]->step(view_for(checker, i)))
+            return false;
+    dc_count_round(view->coverage, &request->latest, step);
+    return dc_history_replace(&view->judged->history, length, step->tokens);
+}
+
+static void check_finish(dc_checker *checker, const dc_finish *finish) {
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        if (CHECKS[i]->finish)
+            CHECKS[i]->finish(view_for(checker, i), finish);
+}
+
+static bool is_well_formed(dc_checker *checker, const dc_event *event, dc_error *error) {
     switch (event->type) {
     case DC_EVENT_REQUEST:
-        return start_request(checker, &event->request, error);
+        return dc_validate_request(checker->view.vocab, &event->request, error);
     case DC_EVENT_STEP:
-        return check_step(checker, &event->step, error);
+        return dc_validate_step(checker->view.vocab, &event->step, error) &&
+               (event->step.uncaptured || dc_q_is_probabilities(&checker->space, &event->step, error));
     case DC_EVENT_PREEMPT:
     case DC_EVENT_RESUME:
-        return note_pause(checker, event, error);
+        return true;
     case DC_EVENT_FINISH:
-        return finish_request(checker, &event->finish, error);
+        return dc_validate_finish(&event->finish, error);
     }
     return dc_fail(error, "unknown event type %d", (int)event->type);
 }
 
+static void stand_at(dc_view *view, const dc_followed *followed) {
+    open_request *request = followed ? followed->own : NULL;
+    view->request = followed;
+    view->judged = request ? &request->judged : NULL;
+    view->step = NULL;
+    view->round = NULL;
+}
+
+static bool take_event(dc_checker *checker, const dc_event *event, dc_error *error) {
+    dc_followed *followed =
+        is_well_formed(checker, event, error) ? dc_follow(&checker->follower, event, error) : NULL;
+    if (!followed)
+        return false;
+    stand_at(&checker->view, followed);
+    bool ok = true;
+    if (event->type == DC_EVENT_REQUEST)
+        ok = start_request(checker, followed, &event->request);
+    else if (event->type == DC_EVENT_STEP)
+        ok = check_step(checker, followed, &event->step);
+    else if (event->type == DC_EVENT_FINISH)
+        check_finish(checker, &event->finish);
+    open_request *request = followed->own;
+    if (request)
+        dc_findings_flush(checker->view.findings, &request->groups);
+    return ok || dc_fail_memory(error);
+}
+
 bool dc_checker_event(dc_checker *checker, const dc_event *event, dc_error *error) {
-    dc_docket *docket = checker->docket;
-    if (!docket->result.error) {
+    dc_findings *findings = checker->view.findings;
+    if (!findings->result.error) {
         /* An engine linked with -ffast-math flushes denormals in the whole process. The reference must not.
          */
         fenv_t callers;
         fegetenv(&callers);
         fesetenv(FE_DFL_ENV);
-        checker->line = event->line;
+        checker->view.line = event->line;
         dc_error cause;
         if (!take_event(checker, event, &cause)) {
-            if (docket->result.name)
-                dc_error_prefix(&cause, "%s:%zu", docket->result.name, event->line);
-            dc_docket_stop(docket, cause.message);
+            if (findings->result.name)
+                dc_error_prefix(&cause, "%s:%zu", findings->result.name, event->line);
+            dc_findings_stop(findings, cause.message);
         }
         fesetenv(&callers);
     }
-    return !docket->result.error || dc_fail(error, "%s", docket->result.error);
+    return !findings->result.error || dc_fail(error, "%s", findings->result.error);
 }
 
 bool dc_checker_request(dc_checker *checker, const dc_request *request, dc_error *error) {
@@ -240,52 +259,35 @@ bool dc_checker_finish(dc_checker *checker, const dc_finish *finish, dc_error *e
 }
 
 bool dc_checker_failed(const dc_checker *checker) {
-    return checker->docket->result.total_findings || (checker->tests && dc_tests_failed(checker->tests));
+    return checker->view.findings->result.total_findings || checker->view.findings->will_fail;
 }
 
-static void conclude(dc_checker *checker) {
-    dc_docket *docket = checker->docket;
-    dc_result *result = &docket->result;
-    const dc_coverage *coverage = checker->coverage;
-    dc_finding finding;
-    if (checker->tests && dc_tests_conclude(checker->tests, &result->distribution, &finding)) {
-        dc_request_groups groups = NULL;
-        dc_docket_hold(docket, &finding);
-        dc_docket_flush(docket, &groups);
-        free(groups);
-    }
-    const dc_finding *rounded = &checker->first_rounded;
-    if (coverage->picks_changed_by_rounding)
-        dc_docket_warn(docket,
-                       "rounding changed %" PRIu64
-                       " of the picks; the first is in request \"%s\", step %" PRId64 ", row %" PRId64 ": %s",
-                       coverage->picks_changed_by_rounding, rounded->request, rounded->step, rounded->row,
-                       rounded->message);
-    const bool read_whole = !result->error;
-    dc_conclude_probabilities(checker);
-    const bool settled = coverage->untouched_logits || coverage->biased_logits || coverage->repeated_logits ||
-                         coverage->counted_logits || coverage->greedy_picks || coverage->sampled_picks;
-    if (!settled && !result->total_findings)
-        dc_docket_stop(docket, coverage->rows    ? "no decision could be settled: each one is undecided"
-                               : coverage->steps ? "no decision to check: no step has rows"
-                                                 : "no decision to check: there is no step");
-    if (read_whole && result->error && result->name)
-        dc_error_prefix(&docket->error, "%s:%zu", result->name, checker->line ? checker->line : 1);
-    result->verdict = result->total_findings ? DC_FAIL : result->error ? DC_ERROR : DC_PASS;
+static void conclude_checks(dc_checker *checker) {
+    dc_follower_settle(&checker->follower);
+    stand_at(&checker->view, NULL);
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        if (CHECKS[i]->conclude)
+            CHECKS[i]->conclude(view_for(checker, i));
+    dc_request_groups groups = NULL;
+    dc_findings_flush(checker->view.findings, &groups);
+    free(groups);
 }
 
 dc_result *dc_checker_end(dc_checker *checker) {
-    conclude(checker);
-    dc_result *result = &checker->docket->result;
-    dc_map_free(&checker->requests, free_request);
-    dc_map_free(&checker->seeds, NULL);
-    dc_row_space_free(&checker->space);
-    dc_law_free(&checker->law);
-    dc_tests_free(checker->tests);
-    free(checker->raw_at_ids);
-    free(checker->penalized_at_ids);
-    free(checker->proven);
-    free(checker->q);
-    free(checker);
+    dc_findings *findings = checker->view.findings;
+    dc_result *result = &findings->result;
+    const dc_coverage *coverage = &result->coverage;
+    conclude_checks(checker);
+    const bool read_whole = !result->error;
+    dc_conclude_raw_watch(&checker->watch, findings);
+    if (!dc_settled_anything(coverage) && !result->total_findings)
+        dc_findings_stop(findings, coverage->rows    ? "no decision could be settled: each one is undecided"
+                                   : coverage->steps ? "no decision to check: no step has rows"
+                                                     : "no decision to check: there is no step");
+    if (read_whole && result->error && result->name)
+        dc_error_prefix(&findings->error, "%s:%zu", result->name,
+                        checker->view.line ? checker->view.line : 1);
+    result->verdict = result->total_findings ? DC_FAIL : result->error ? DC_ERROR : DC_PASS;
+    free_checker(checker);
     return result;
 }

@@ -18,59 +18,59 @@ const char *dc_check_name(dc_check check) {
     return (unsigned)check < DC_CHECK_COUNT ? NAMES[check] : NULL;
 }
 
-dc_docket *dc_docket_new(const dc_check_options *options) {
-    dc_docket *docket = calloc(1, sizeof *docket);
-    if (!docket)
+dc_findings *dc_findings_new(const dc_check_options *options) {
+    dc_findings *findings = calloc(1, sizeof *findings);
+    if (!findings)
         return NULL;
     if (options)
-        docket->options = *options;
-    if (!docket->options.max_findings)
-        docket->options.max_findings = DEFAULT_MAX_FINDINGS;
-    docket->result.verdict = DC_ERROR;
-    docket->result.distribution.p_value = 1;
-    return docket;
+        findings->options = *options;
+    if (!findings->options.max_findings)
+        findings->options.max_findings = DEFAULT_MAX_FINDINGS;
+    findings->result.verdict = DC_ERROR;
+    findings->result.distribution.p_value = 1;
+    return findings;
 }
 
 void dc_result_free(dc_result *result) {
-    dc_docket *docket = (dc_docket *)result;
-    if (!docket)
+    dc_findings *findings = (dc_findings *)result;
+    if (!findings)
         return;
-    dc_arena_free(&docket->arena);
-    free(docket->findings);
-    free(docket->pending);
-    free(docket->groups);
-    free(docket->warnings);
-    free(docket);
+    dc_arena_free(&findings->arena);
+    free(findings->listed);
+    free(findings->pending);
+    free(findings->groups);
+    free(findings->warnings);
+    free(findings);
 }
 
-bool dc_docket_stop(dc_docket *docket, const char *message) {
-    if (!docket->result.error) {
-        dc_error_set(&docket->error, "%s", message);
-        docket->result.error = docket->error.message;
+bool dc_findings_stop(dc_findings *findings, const char *message) {
+    if (!findings->result.error) {
+        dc_error_set(&findings->error, "%s", message);
+        findings->result.error = findings->error.message;
     }
     return false;
 }
 
-static void stop_for_memory(dc_docket *docket) {
-    dc_docket_stop(docket, "out of memory");
+static void stop_for_memory(dc_findings *findings) {
+    dc_findings_stop(findings, "out of memory");
 }
 
-void dc_docket_warn(dc_docket *docket, const char *format, ...) {
-    dc_result *result = &docket->result;
+void dc_findings_warn(dc_findings *findings, const char *format, ...) {
+    dc_result *result = &findings->result;
     if (result->warning_count == MAX_WARNINGS)
         return;
-    char text[sizeof docket->error.message];
+    char text[sizeof findings->error.message];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    const char *copy = dc_arena_text(&docket->arena, text);
-    if (!copy || !DC_RESERVE(docket->warnings, docket->warning_capacity, result->warning_count + 1)) {
-        stop_for_memory(docket);
+    const char *copy = dc_arena_text(&findings->arena, text);
+    if (!copy || !DC_RESERVE(findings->warnings, findings->warning_capacity, result->warning_count + 1)) {
+        stop_for_memory(findings);
         return;
     }
-    docket->warnings[result->warning_count++] = copy;
-    result->warnings = docket->warnings;
+    findings->warnings[result->warning_count++] = copy;
+    result->warnings = findings->warnings;
 }
 
 void dc_finding_say(dc_finding *finding, const char *format, ...) {
@@ -81,35 +81,35 @@ void dc_finding_say(dc_finding *finding, const char *format, ...) {
     va_end(args);
 }
 
-void dc_docket_hold(dc_docket *docket, const dc_finding *finding) {
-    if (DC_RESERVE(docket->pending, docket->pending_capacity, docket->pending_count + 1))
-        docket->pending[docket->pending_count++] = *finding;
+void dc_findings_hold(dc_findings *findings, const dc_finding *finding) {
+    if (DC_RESERVE(findings->pending, findings->pending_capacity, findings->pending_count + 1))
+        findings->pending[findings->pending_count++] = *finding;
     else
-        stop_for_memory(docket);
+        stop_for_memory(findings);
 }
 
 /* A copy that outlives the request. */
-static bool keep(dc_docket *docket, const dc_finding *finding, dc_finding *copy) {
+static bool keep(dc_findings *findings, const dc_finding *finding, dc_finding *copy) {
     *copy = *finding;
     if (finding->request)
-        copy->request = dc_arena_text(&docket->arena, finding->request);
+        copy->request = dc_arena_text(&findings->arena, finding->request);
     return !finding->request || copy->request;
 }
 
-static bool list_finding(dc_docket *docket, const dc_finding *finding) {
-    dc_result *result = &docket->result;
-    if (result->finding_count == docket->options.max_findings)
+static bool list_finding(dc_findings *findings, const dc_finding *finding) {
+    dc_result *result = &findings->result;
+    if (result->finding_count == findings->options.max_findings)
         return true;
-    if (!DC_RESERVE(docket->findings, docket->finding_capacity, result->finding_count + 1))
+    if (!DC_RESERVE(findings->listed, findings->finding_capacity, result->finding_count + 1))
         return false;
-    result->findings = docket->findings;
-    const bool kept = keep(docket, finding, &docket->findings[result->finding_count]);
+    result->findings = findings->listed;
+    const bool kept = keep(findings, finding, &findings->listed[result->finding_count]);
     result->finding_count += kept;
     return kept;
 }
 
-static bool group_finding(dc_docket *docket, const dc_finding *finding, dc_request_groups *groups) {
-    dc_result *result = &docket->result;
+static bool group_finding(dc_findings *findings, const dc_finding *finding, dc_request_groups *groups) {
+    dc_result *result = &findings->result;
     if (!*groups)
         *groups = calloc(DC_CHECK_COUNT, sizeof **groups);
     if (!*groups)
@@ -117,34 +117,34 @@ static bool group_finding(dc_docket *docket, const dc_finding *finding, dc_reque
     uint64_t *number = &(*groups)[finding->check];
     if (*number) {
         if (*number <= result->group_count)
-            docket->groups[*number - 1].count++;
+            findings->groups[*number - 1].count++;
         return true;
     }
     *number = ++result->total_groups;
-    if (*number > docket->options.max_findings)
+    if (*number > findings->options.max_findings)
         return true;
-    if (!DC_RESERVE(docket->groups, docket->group_capacity, result->group_count + 1))
+    if (!DC_RESERVE(findings->groups, findings->group_capacity, result->group_count + 1))
         return false;
-    result->groups = docket->groups;
-    dc_group *group = &docket->groups[result->group_count];
+    result->groups = findings->groups;
+    dc_group *group = &findings->groups[result->group_count];
     *group = (dc_group){.count = 1};
-    const bool kept = keep(docket, finding, &group->first);
+    const bool kept = keep(findings, finding, &group->first);
     result->group_count += kept;
     return kept;
 }
 
-void dc_docket_flush(dc_docket *docket, dc_request_groups *groups) {
-    for (dc_check check = 0; docket->pending_count && check < DC_CHECK_COUNT; check++)
-        for (size_t i = 0; i < docket->pending_count; i++) {
-            const dc_finding *finding = &docket->pending[i];
+void dc_findings_flush(dc_findings *findings, dc_request_groups *groups) {
+    for (dc_check check = 0; findings->pending_count && check < DC_CHECK_COUNT; check++)
+        for (size_t i = 0; i < findings->pending_count; i++) {
+            const dc_finding *finding = &findings->pending[i];
             if (finding->check != check)
                 continue;
-            docket->result.total_findings++;
-            docket->result.findings_by_check[check]++;
-            if (!list_finding(docket, finding) || !group_finding(docket, finding, groups))
-                stop_for_memory(docket);
-            if (docket->options.on_finding)
-                docket->options.on_finding(docket->options.user, finding);
+            findings->result.total_findings++;
+            findings->result.findings_by_check[check]++;
+            if (!list_finding(findings, finding) || !group_finding(findings, finding, groups))
+                stop_for_memory(findings);
+            if (findings->options.on_finding)
+                findings->options.on_finding(findings->options.user, finding);
         }
-    docket->pending_count = 0;
+    findings->pending_count = 0;
 }

@@ -65,15 +65,15 @@ static void put_step(FILE *out, size_t index, dc_shape step, size_t room, mark_r
 }
 
 static size_t first_step_drawn(const dc_strip *strip) {
-    if (strip->outline.step_count <= MOST_STEPS_DRAWN || strip->mark_count == 0)
+    if (strip->outline->step_count <= MOST_STEPS_DRAWN || strip->mark_count == 0)
         return 0;
     const size_t finding =
-        strip->marks[0].step < 0 ? strip->outline.step_count : (size_t)strip->marks[0].step;
+        strip->marks[0].step < 0 ? strip->outline->step_count : (size_t)strip->marks[0].step;
     return finding > STEPS_AHEAD_OF_FINDING ? finding - STEPS_AHEAD_OF_FINDING : 0;
 }
 
 static void put_steps(FILE *out, const dc_strip *strip) {
-    const dc_outline *outline = &strip->outline;
+    const dc_outline *outline = strip->outline;
     const size_t first = first_step_drawn(strip), end = first + MOST_STEPS_DRAWN;
     mark_run rest = {strip->marks, strip->mark_count};
     size_t room = outline->delivered;
@@ -96,7 +96,7 @@ static void put_steps(FILE *out, const dc_strip *strip) {
 }
 
 static void put_strip(FILE *out, const char *id, const dc_strip *strip) {
-    const size_t delivered = strip->outline.delivered;
+    const size_t delivered = strip->outline->delivered;
     fputs("<div class=\"request\"><div><b>", out);
     dc_put_text(out, DC_XML, id);
     if (strip->mark_count)
@@ -110,10 +110,11 @@ static void put_strip(FILE *out, const char *id, const dc_strip *strip) {
 }
 
 static void put_strips(dc_page *page, const dc_timeline *timeline, bool failing) {
-    for (size_t i = 0; i < timeline->strips.count; i++) {
-        const dc_strip *strip = timeline->strips.entries[i].value;
-        if (strip && (strip->mark_count > 0) == failing)
-            put_strip(page->out, timeline->strips.entries[i].key, strip);
+    for (size_t i = 0; i < timeline->follower.requests.count; i++) {
+        const dc_followed *request = timeline->follower.requests.entries[i].value;
+        const dc_strip *strip = request ? request->own : NULL;
+        if (strip && strip->drawn && (strip->mark_count > 0) == failing)
+            put_strip(page->out, request->id, strip);
     }
     const size_t dropped = timeline->budgets[failing].dropped;
     if (dropped)

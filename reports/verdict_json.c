@@ -17,6 +17,7 @@ static void add_causes(cJSON *parent, dc_causes causes) {
 static void add_finding(cJSON *list, const dc_finding *finding) {
     cJSON *json = dc_json_object(list, NULL);
     dc_json_text(json, "check", dc_check_name(finding->check));
+    dc_json_text(json, "reason", finding->reason);
     if (finding->request)
         dc_json_text(json, "request", finding->request);
     if (finding->step >= 0)

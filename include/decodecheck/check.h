@@ -40,6 +40,7 @@ typedef struct dc_finding {
     dc_causes causes;
     float raw, want, got; /* `penalty`; for a greedy `pick`, the best logit and the token's */
     char message[480];    /* lines for a person, joined by '\n'; holds no text of the user's */
+    const char *reason;   /* how the check failed: a stable code, listed in docs/rules.md; never freed */
 } dc_finding;
 
 /* All findings of one check in one request. */

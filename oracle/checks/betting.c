@@ -1,5 +1,9 @@
 #include "oracle/checks/betting.h"
 
+#include <math.h>
+
+#include "oracle/evidence/sums.h"
+
 /* The first place is the outcome's own threshold. */
 static const double THRESHOLDS[DC_THRESHOLDS] = {0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999};
 
@@ -13,6 +17,17 @@ static double share_below(dc_outcome outcome, double threshold) {
     if (outcome.low >= threshold)
         return 0;
     return outcome.high <= threshold ? 1 : (threshold - outcome.low) / (outcome.high - outcome.low);
+}
+
+double dc_place_token(const float *weights, size_t vocab, size_t id, dc_outcome *by_rank, dc_outcome *by_id) {
+    const float own = weights[id], heaviest = dc_greatest(weights, vocab, INFINITY);
+    const double before = dc_sum_above(weights, weights, id, 0);
+    const double total = before + dc_sum_above(weights + id, weights + id, vocab - id, 0);
+    *by_rank = (dc_outcome){dc_sum_above(weights, weights, vocab, own) / total,
+                            dc_sum_above(weights, weights, vocab, nextafterf(own, -1)) / total,
+                            dc_sum_above(weights, weights, vocab, nextafterf(heaviest, -1)) / total, 0};
+    *by_id = (dc_outcome){before / total, (before + own) / total, 0.5, 0};
+    return total;
 }
 
 void dc_bet(dc_bettor *bettor, dc_outcome outcome) {

@@ -8,6 +8,7 @@
 #ifndef DC_ORACLE_CHECKS_BETTING_H
 #define DC_ORACLE_CHECKS_BETTING_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { DC_THRESHOLDS = 10, DC_ODDS = 12 };
@@ -25,6 +26,10 @@ typedef struct dc_bettor {
     double peak;            /* the most that the bets were ever worth */
     double below, expected; /* outcomes that fell below their own threshold, and how many should have */
 } dc_bettor;
+
+/* Where token `id` lies when `weights` are laid end to end, heaviest first and in the order of ids.
+ * Returns their sum. The errors are left at 0. */
+double dc_place_token(const float *weights, size_t vocab, size_t id, dc_outcome *by_rank, dc_outcome *by_id);
 
 void dc_bet(dc_bettor *bettor, dc_outcome outcome);
 

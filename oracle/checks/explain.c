@@ -1,8 +1,8 @@
-/* The words of a `penalty` finding: the values, what was expected, and what would explain the one value. */
+#include "oracle/checks/explain.h"
+
 #include <math.h>
 
 #include "oracle/diagnose/formulas.h"
-#include "oracle/judge.h"
 
 static void say_values(const dc_rule *rule, const dc_match *match, dc_finding *finding) {
     dc_finding_say(finding, "raw %.9g   want %.9g (%a)   got %.9g (%a)   ", finding->raw, finding->want,
@@ -19,11 +19,11 @@ static void say_values(const dc_rule *rule, const dc_match *match, dc_finding *f
 }
 
 /* Such as " (output 1, drafts 1)". */
-static void say_sources(const dc_open_request *request, dc_column penalty, dc_finding *finding) {
+static void say_sources(const dc_view *view, dc_column penalty, dc_finding *finding) {
     static const char *const PARTS[] = {"prompt", "output", "drafts"};
-    const dc_history *history = &request->history;
-    const size_t edges[] = {0, history->prompt_length, history->prompt_length + request->output_length,
-                            history->length};
+    const dc_history *history = &view->judged->history;
+    const size_t edges[] = {0, history->prompt_length,
+                            history->prompt_length + view->request->latest.output_ahead, history->length};
     bool any = false;
     for (size_t part = 0; part < DC_COUNT(PARTS); part++) {
         const size_t count = dc_history_occurrences(history, (int32_t)finding->token, history->spans[penalty],
@@ -36,16 +36,16 @@ static void say_sources(const dc_open_request *request, dc_column penalty, dc_fi
         dc_finding_say(finding, ")");
 }
 
-static void say_expected(const dc_open_request *request, const dc_rule *rule, const dc_token *token,
+static void say_expected(const dc_view *view, const dc_rule *rule, const dc_token *token,
                          dc_finding *finding) {
     if (dc_is_counted(rule, token)) {
         dc_finding_say(finding, "expected count %u", token->count);
-        say_sources(request, DC_FREQUENCY, finding);
+        say_sources(view, DC_FREQUENCY, finding);
         if (token->present != (token->count > 0))
             dc_finding_say(finding, token->present ? " with presence" : " without presence");
     } else if (token->seen && rule->repetition != 1) {
         dc_finding_say(finding, "expected repetition alone");
-        say_sources(request, DC_SEEN, finding);
+        say_sources(view, DC_SEEN, finding);
     } else {
         dc_finding_say(finding, "expected no penalty");
     }
@@ -123,7 +123,7 @@ static const char *other_formula(const dc_rule *rule, const dc_token *token, con
     return other_dialect(rule, token, finding);
 }
 
-void dc_explain_logit(const dc_judged *round, const dc_row *row, size_t wrong, dc_finding *finding) {
+void dc_explain_logit(const dc_view *view, const dc_row *row, size_t wrong, dc_finding *finding) {
     const dc_rule *rule = &row->rule;
     const dc_token token = dc_history_token(row->history, (int32_t)finding->token);
     finding->raw = dc_row_raw(row, (size_t)finding->token);
@@ -132,7 +132,7 @@ void dc_explain_logit(const dc_judged *round, const dc_row *row, size_t wrong, d
     finding->want = dc_round_to(rule->dtype, match.nearest.value);
     say_values(rule, &match, finding);
     dc_finding_say(finding, "\n");
-    say_expected(round->request, rule, &token, finding);
+    say_expected(view, rule, &token, finding);
     if (dc_bits_of(finding->got) == dc_bits_of(finding->raw)) {
         dc_finding_say(finding, "; the value is the raw one, which fits count 0");
     } else if (!say_other_count(rule, &token, finding)) {

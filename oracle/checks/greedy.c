@@ -1,40 +1,15 @@
 /* The `pick` check at temperature 0. */
+#include <inttypes.h>
 #include <math.h>
 
-#include "oracle/judge.h"
+#include "oracle/checks/token.h"
+#include "oracle/evidence/sums.h"
 #include "reference/pick.h"
 
-bool dc_check_token_allowed(const dc_judged *round, size_t index, const dc_row *row) {
-    const int32_t token = round->step->tokens.ids[index];
-    const size_t vocab = round->checker->space.vocab;
-    if (token < 0 || (size_t)token >= vocab)
-        dc_step_report(round, DC_CHECK_PICK, (int64_t)index, token,
-                       "picked %d, which is outside the vocabulary of %zu", token, vocab);
-    else if (row && dc_row_bans(row, (size_t)token))
-        dc_step_report(round, DC_CHECK_PICK, (int64_t)index, token,
-                       "picked %d, which a mask or min_tokens bans here", token);
-    else
-        return true;
-    return false;
-}
-
-bool dc_check_token_selectable(const dc_judged *round, size_t index, float logit) {
-    const int32_t token = round->step->tokens.ids[index];
-    if (!dc_is_selectable(logit))
-        dc_step_report(round, DC_CHECK_PICK, (int64_t)index, token,
-                       "picked %d, whose logit %s can never be selected", token,
-                       isnan(logit) ? "nan" : "-inf");
-    return dc_is_selectable(logit);
-}
-
-/* Whether no logit beats the token's. Plain comparisons: the dialect's allowances come after. */
-static bool is_best(const dc_row *row, const void *logits, dc_dtype dtype, size_t token) {
-    const dc_kernels *kernels = row->space->kernels;
-    const float own = dc_row_value(logits, dtype, token);
-    return dc_count_above(kernels, logits, dtype, row->vocab, own) == 0 &&
-           (row->rule.dialect->ties == DC_TIES_ANY ||
-            dc_count_above(kernels, logits, dtype, token, nextafterf(own, -INFINITY)) == 0);
-}
+/* Where rounding to a half type first changed a pick. */
+typedef struct rounding {
+    dc_finding first;
+} rounding;
 
 /* Whether the dialect's rounded log-probabilities could have tied the token with the best. */
 static bool is_within_blur(const dc_row *row, const float *logits, size_t token) {
@@ -43,61 +18,69 @@ static bool is_within_blur(const dc_row *row, const float *logits, size_t token)
     return gap > 0 && gap <= blur;
 }
 
-static void report_beaten(const dc_judged *round, const dc_row *row, const float *logits, size_t token) {
+static void report_beaten(const dc_view *view, const dc_row *row, const float *logits, size_t token) {
     const size_t best = (size_t)dc_best_token(logits, row->vocab);
-    dc_finding finding = dc_step_finding(round, DC_CHECK_PICK, (int64_t)row->index, (int64_t)token);
+    const bool ties = logits[best] == logits[token];
+    int32_t draft;
+    const bool has_draft = dc_round_draft_at(view->round, row->index, &draft);
+    dc_finding finding =
+        dc_row_finding(view, DC_CHECK_PICK, ties ? "wrong-tie-break" : "not-the-best", row, row->token);
     finding.want = logits[best];
     finding.got = logits[token];
     dc_finding_say(&finding, "picked %zu with logit %.9g   want %zu with logit %.9g", token, logits[token],
                    best, logits[best]);
-    if (!row->penalized)
+    if (!dc_row_knows(row, DC_EVIDENCE_PENALIZED))
         dc_finding_say(&finding, "\nby the reference row, since no penalized row was captured");
-    if (logits[best] == logits[token])
+    if (ties)
         dc_finding_say(&finding, "\nthey tie, and this dialect gives ties to the lowest id");
-    else if (is_best(row, row->raw, row->dtype, token))
+    else if (dc_row_is_best(row, DC_EVIDENCE_RAW, token))
         dc_finding_say(&finding, "\nthe pick is the best token of the raw row");
-    else if (row->index < round->step->drafts.count && round->step->drafts.ids[row->index] == (int32_t)token)
+    else if (has_draft && draft == row->token)
         dc_finding_say(&finding, "\nthe pick is the draft, which should have been rejected");
-    dc_docket_hold(round->checker->docket, &finding);
+    dc_findings_hold(view->findings, &finding);
 }
 
 /* Counts a right pick that f32 arithmetic on the same raw row would not have made. */
-static bool note_rounding(const dc_judged *round, const dc_row *row, size_t token) {
+static bool note_rounding(const dc_view *view, const dc_row *row, size_t token) {
     const float *reference = dc_row_reference(row);
     if (!reference)
         return false;
-    if (dc_count_above(row->space->kernels, reference, DC_F32, row->vocab, reference[token]) == 0)
+    if (!(dc_greatest(reference, row->vocab, INFINITY) > reference[token]))
         return true;
-    dc_checker *checker = round->checker;
-    if (checker->coverage->picks_changed_by_rounding++ == 0) {
-        checker->first_rounded = dc_step_finding(round, DC_CHECK_PICK, (int64_t)row->index, (int64_t)token);
-        dc_finding_say(&checker->first_rounded, "%s picked %zu where f32 picks %d",
-                       dc_dtype_name(row->rule.dtype), token, (int)dc_best_token(reference, row->vocab));
+    dc_finding *first = &((rounding *)view->state)->first;
+    if (view->coverage->picks_changed_by_rounding++ == 0) {
+        *first = dc_row_finding(view, DC_CHECK_PICK, NULL, row, row->token);
+        dc_finding_say(first, "%s picked %zu where f32 picks %d", dc_dtype_name(row->rule.dtype), token,
+                       (int)dc_best_token(reference, row->vocab));
     }
     return true;
 }
 
-static bool check_captured(const dc_judged *round, const dc_row *row, size_t token,
-                           const dc_scan_counts *counts) {
-    dc_coverage *coverage = round->checker->coverage;
+static bool check_against_penalized(const dc_view *view, dc_row *row, size_t token) {
+    if (!dc_check_token_selectable(view, row, dc_row_penalized(row, token)))
+        return true;
+    const dc_survey *survey = dc_row_survey(row);
+    if (!survey)
+        return false;
+    dc_coverage *coverage = view->coverage;
     const dc_dialect *dialect = row->rule.dialect;
-    const bool alone = counts->penalized_rivals == 1;
-    if (!alone && !is_best(row, row->penalized, row->dtype, token)) {
-        const float *logits = dc_row_penalized_floats(row);
+    const bool alone = survey->counts.penalized_rivals == 1;
+    if (!alone && !dc_row_is_best(row, DC_EVIDENCE_PENALIZED, token)) {
+        const float *logits = dc_row_deciding(row);
         if (!logits)
             return false;
         if (!dc_is_right_pick(dialect, logits, row->vocab, token)) {
             if (is_within_blur(row, logits, token))
                 coverage->undecided++;
             else
-                report_beaten(round, row, logits, token);
+                report_beaten(view, row, logits, token);
             return true;
         }
     }
     coverage->greedy_picks++;
-    coverage->picks_changed += counts->raw_rivals != 0;
+    coverage->picks_changed += survey->counts.raw_rivals != 0;
     /* Rounding once keeps the order of the logits, so it can change a pick only by making a tie. */
-    return row->rule.dtype == DC_F32 || (alone && !dialect->half_steps) || note_rounding(round, row, token);
+    return row->rule.dtype == DC_F32 || (alone && !dialect->half_steps) || note_rounding(view, row, token);
 }
 
 /* Whether the token wins once every touched logit has moved as far in its favour as the bounds allow. */
@@ -112,31 +95,43 @@ static bool could_be_best(const dc_row *row, float *reference, size_t token) {
            is_within_blur(row, reference, token);
 }
 
-static bool check_uncaptured(const dc_judged *round, const dc_row *row, size_t token) {
-    dc_coverage *coverage = round->checker->coverage;
+static bool check_against_reference(const dc_view *view, const dc_row *row, size_t token) {
+    dc_coverage *coverage = view->coverage;
     float *reference = dc_row_reference(row);
     if (!reference)
         return false;
-    if (!dc_check_token_selectable(round, row->index, reference[token]))
+    if (!dc_check_token_selectable(view, row, reference[token]))
         return true;
-    if (is_best(row, reference, DC_F32, token)) {
+    if (dc_row_is_best_of(row, reference, token)) {
         coverage->greedy_picks++;
-        coverage->picks_changed += !is_best(row, row->raw, row->dtype, token);
+        coverage->picks_changed += !dc_row_is_best(row, DC_EVIDENCE_RAW, token);
     } else if (could_be_best(row, reference, token)) {
         coverage->undecided++;
-        return row->rule.dtype == DC_F32 || note_rounding(round, row, token);
+        return row->rule.dtype == DC_F32 || note_rounding(view, row, token);
     } else {
-        report_beaten(round, row, dc_row_reference(row), token);
+        report_beaten(view, row, dc_row_reference(row), token);
     }
     return true;
 }
 
-bool dc_check_greedy_pick(const dc_judged *round, const dc_row *row, const dc_scan_counts *counts) {
-    if (!dc_check_token_allowed(round, row->index, row))
+static bool check_row(const dc_view *view, dc_row *row) {
+    if (!row->selects || view->request->params.temperature != 0 || !dc_check_token_allowed(view, row))
         return true;
-    const size_t token = (size_t)round->step->tokens.ids[row->index];
-    if (!row->penalized)
-        return check_uncaptured(round, row, token);
-    return !dc_check_token_selectable(round, row->index, dc_row_penalized(row, token)) ||
-           check_captured(round, row, token, counts);
+    if (dc_row_knows(row, DC_EVIDENCE_PENALIZED))
+        return check_against_penalized(view, row, (size_t)row->token);
+    return check_against_reference(view, row, (size_t)row->token);
 }
+
+static void conclude(const dc_view *view) {
+    const dc_finding *first = &((rounding *)view->state)->first;
+    if (view->coverage->picks_changed_by_rounding)
+        dc_findings_warn(view->findings,
+                         "rounding changed %" PRIu64
+                         " of the picks; the first is in request \"%s\", step %" PRId64 ", row %" PRId64
+                         ": %s",
+                         view->coverage->picks_changed_by_rounding, first->request, first->step, first->row,
+                         first->message);
+}
+
+const dc_check_rule dc_greedy_check = {
+    .state_size = sizeof(rounding), .needs = DC_EVIDENCE_RAW, .row = check_row, .conclude = conclude};

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "oracle/compare/evidence.h"
+#include "oracle/compare/forks.h"
 #include "oracle/compare/pairing.h"
 
 const char *dc_fork_class_name(dc_fork_class kind) {
@@ -30,7 +30,7 @@ static const char *why_outputs_part(const dc_outline *a, const dc_outline *b, si
 }
 
 /* Drift is what remains when every other account has been ruled out by evidence. */
-static void classify(dc_fork *fork, const dc_run_request *a, const dc_run_request *b) {
+static void classify(dc_fork *fork, const dc_followed *a, const dc_followed *b) {
     const dc_fork_side *sides = fork->sides;
     if (sides[0].finding || sides[1].finding)
         settle(fork, DC_FAULT,
@@ -38,7 +38,7 @@ static void classify(dc_fork *fork, const dc_run_request *a, const dc_run_reques
                                  : "a run did not deliver the tokens that it selected");
     else if (!fork->is_decision)
         settle(fork, DC_UNEXPLAINED, why_outputs_part(&a->outline, &b->outline, (size_t)fork->position));
-    else if (a->settings.sampled)
+    else if (dc_run_settings(a)->sampled)
         settle(fork, DC_UNEXPLAINED, "the request is sampled, so two right runs may draw different tokens");
     else if (!fork->has_distance)
         settle(fork, DC_UNEXPLAINED, "the fork has no rows to judge it by");
@@ -76,14 +76,14 @@ static bool measure(dc_fork *fork, dc_spill *spill, const dc_settings *settings,
 static bool explain_forks(dc_comparison *comparison, dc_pair *pair, dc_spill *spill,
                           const dc_compare_options *options, dc_error *error) {
     for (size_t side = 0; side < 2 && !options->skip_rows; side++)
-        if (!dc_gather_evidence(comparison, pair, side, spill, error))
+        if (!dc_examine_forks(comparison, pair, side, spill, error))
             return false;
     for (size_t i = 0; i < pair->fork_count; i++) {
         dc_fork *fork = &pair->forks[i];
-        const dc_run_request *a = dc_run_find(&comparison->runs[pair->runs[0]], fork->request);
-        const dc_run_request *b = dc_run_find(&comparison->runs[pair->runs[1]], fork->request);
+        const dc_followed *a = dc_run_find(&comparison->runs[pair->runs[0]], fork->request);
+        const dc_followed *b = dc_run_find(&comparison->runs[pair->runs[1]], fork->request);
         if (fork->sides[0].has_rows && fork->sides[1].has_rows &&
-            !measure(fork, spill, &a->settings, options, error))
+            !measure(fork, spill, dc_run_settings(a), options, error))
             return false;
         if (fork->position >= 0)
             classify(fork, a, b);

@@ -95,11 +95,11 @@ static void compare_rounds(dc_pair *pair, const char *id, const dc_outline *a, c
     }
 }
 
-static bool pair_request(dc_arena *arena, dc_pair *pair, const char *id, const dc_run_request *a,
-                         const dc_run_request *b) {
+static bool pair_request(dc_arena *arena, dc_pair *pair, const char *id, const dc_followed *a,
+                         const dc_followed *b) {
     if (!b)
         return add_missing(pair, id, 1);
-    const char *setting = dc_settings_difference(&a->settings, &b->settings);
+    const char *setting = dc_settings_difference(dc_run_settings(a), dc_run_settings(b));
     if (!setting) {
         pair->paired++;
         compare_rounds(pair, id, &a->outline, &b->outline);
@@ -135,13 +135,13 @@ bool dc_pair_requests(dc_comparison *comparison, dc_pair *pair, dc_error *error)
     const dc_run *a = &comparison->runs[pair->runs[0]], *b = &comparison->runs[pair->runs[1]];
     if (a->vocab != b->vocab)
         return dc_fail(error, "their vocabularies have %zu and %zu tokens", a->vocab, b->vocab);
-    for (size_t i = 0; i < a->requests.count; i++) {
-        const dc_map_entry *entry = &a->requests.entries[i];
+    for (size_t i = 0; i < a->follower.requests.count; i++) {
+        const dc_map_entry *entry = &a->follower.requests.entries[i];
         if (!pair_request(&comparison->arena, pair, entry->key, entry->value, dc_run_find(b, entry->key)))
             return dc_fail_memory(error);
     }
-    for (size_t i = 0; i < b->requests.count; i++) {
-        const char *id = b->requests.entries[i].key;
+    for (size_t i = 0; i < b->follower.requests.count; i++) {
+        const char *id = b->follower.requests.entries[i].key;
         if (!dc_run_find(a, id) && !add_missing(pair, id, 0))
             return dc_fail_memory(error);
     }

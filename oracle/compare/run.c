@@ -6,23 +6,15 @@
 
 #include "support/fail.h"
 
-static void free_request(void *value) {
-    dc_run_request *request = value;
-    dc_outline_free(&request->outline);
-    free(request);
-}
-
-/* The reader vouches that the event's request is open. False without memory. */
+/* False without memory. */
 static bool take_event(dc_run *run, const dc_event *event) {
-    dc_map_entry *entry = dc_map_insert(&run->requests, dc_event_request(event));
-    if (entry && !entry->value)
-        entry->value = calloc(1, sizeof(dc_run_request));
-    dc_run_request *request = entry ? entry->value : NULL;
-    if (!request)
-        return false;
-    if (event->type == DC_EVENT_REQUEST)
-        request->settings = dc_settings_of(&event->request);
-    return dc_outline_event(&request->outline, event);
+    dc_followed *request = dc_follow(&run->follower, event, NULL);
+    if (!request || event->type != DC_EVENT_REQUEST)
+        return request != NULL;
+    const dc_settings settings = dc_settings_of(&event->request);
+    request->keep = true;
+    request->own = dc_arena_copy(&request->arena, &settings, 1, sizeof settings);
+    return request->own != NULL;
 }
 
 static bool is_pipe(const char *path) {
@@ -58,8 +50,8 @@ bool dc_run_read(dc_run *run, const char *path, dc_run_listener listener, dc_err
         dc_trace_close(run->trace);
         run->trace = NULL;
     }
-    for (size_t i = 0; i < run->requests.count; i++) {
-        const dc_run_request *request = run->requests.entries[i].value;
+    for (size_t i = 0; i < run->follower.requests.count; i++) {
+        const dc_followed *request = run->follower.requests.entries[i].value;
         if (!dc_tally_request(&run->tally, &request->outline, run->dialect.bonus))
             return dc_fail_memory(error);
     }
@@ -85,8 +77,8 @@ dc_read dc_run_next(dc_run *run, dc_event *event, dc_error *error) {
     return read;
 }
 
-const dc_run_request *dc_run_find(const dc_run *run, const char *id) {
-    const dc_map_entry *entry = dc_map_find(&run->requests, id);
+const dc_followed *dc_run_find(const dc_run *run, const char *id) {
+    const dc_map_entry *entry = dc_map_find(&run->follower.requests, id);
     return entry ? entry->value : NULL;
 }
 
@@ -94,7 +86,7 @@ void dc_run_free(dc_run *run) {
     if (run->trace)
         dc_trace_close(run->trace);
     free(run->name);
-    dc_map_free(&run->requests, free_request);
+    dc_follower_free(&run->follower);
     dc_tally_free(&run->tally);
     *run = (dc_run){0};
 }

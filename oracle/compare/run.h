@@ -4,12 +4,8 @@
 
 #include "decodecheck/trace.h"
 #include "oracle/compare/settings.h"
+#include "oracle/follow/follower.h"
 #include "oracle/stats/tally.h"
-
-typedef struct dc_run_request {
-    dc_settings settings;
-    dc_outline outline;
-} dc_run_request;
 
 /* How a reading reports back. Either may be NULL. */
 typedef struct dc_run_listener {
@@ -22,8 +18,8 @@ typedef struct dc_run {
     char *name;
     size_t vocab;
     dc_dialect dialect;
-    dc_map requests; /* of dc_run_request, by id */
-    dc_tally tally;  /* without timings */
+    dc_follower follower; /* it keeps every request, and each owns its dc_settings */
+    dc_tally tally;       /* without timings */
     dc_run_listener listener;
     dc_trace *trace;
     bool has_rows; /* `trace` is open, with its rows */
@@ -36,7 +32,11 @@ bool dc_run_rewind(dc_run *run, dc_error *error);
 /* dc_trace_next, with the listener told of the progress. */
 dc_read dc_run_next(dc_run *run, dc_event *event, dc_error *error);
 /* The request with this id, or NULL. */
-const dc_run_request *dc_run_find(const dc_run *run, const char *id);
+const dc_followed *dc_run_find(const dc_run *run, const char *id);
 void dc_run_free(dc_run *run);
+
+static inline const dc_settings *dc_run_settings(const dc_followed *request) {
+    return request->own;
+}
 
 #endif

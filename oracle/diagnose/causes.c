@@ -1,92 +1,94 @@
 #include "oracle/diagnose/causes.h"
 
 #include "decodecheck/check.h"
+#include "reference/settings.h"
 #include "support/fail.h"
 
-static void penalty_ignored(dc_scene *s) {
+static void penalty_ignored(dc_assumptions *s) {
     s->prompt = s->output = s->drafts = (dc_ids){0};
     if (s->variant == 1)
         s->params.logit_bias_count = 0;
 }
 
-static void drafts_not_counted(dc_scene *s) {
+static void drafts_not_counted(dc_assumptions *s) {
     s->drafts.count = 0;
 }
 
-static void anchor_not_counted(dc_scene *s) {
+static void anchor_not_counted(dc_assumptions *s) {
     s->output.count -= s->output.count != 0;
 }
 
-static void rejected_drafts_counted(dc_scene *s) {
+static void rejected_drafts_counted(dc_assumptions *s) {
     s->output = s->past->with_rejected[s->variant];
 }
 
-static void last_token_only(dc_scene *s) {
+static void last_token_only(dc_assumptions *s) {
     s->output = s->past->last_tokens;
 }
 
-static void prompt_counted(dc_scene *s) {
+static void prompt_counted(dc_assumptions *s) {
     s->dialect.counts_read = DC_READS_ALL;
 }
 
-static void prompt_ignored(dc_scene *s) {
+static void prompt_ignored(dc_assumptions *s) {
     s->prompt.count = 0;
 }
 
-static void output_lost_on_resume(dc_scene *s) {
+static void output_lost_on_resume(dc_assumptions *s) {
     const size_t lost = s->past->resumed_at[s->variant];
     if (lost)
         s->output = (dc_ids){s->output.ids + lost, s->output.count - lost};
 }
 
-static void output_as_prompt_on_resume(dc_scene *s) {
+static void output_as_prompt_on_resume(dc_assumptions *s) {
     s->earlier = (dc_ids){s->output.ids, s->past->resumed_at[s->variant]};
     s->earlier_is_prompt = true;
     output_lost_on_resume(s);
 }
 
-static void other_request(dc_scene *s) {
+static void other_request(dc_assumptions *s) {
     s->earlier = s->past->inherited[s->variant];
 }
 
-static void padding_counted(dc_scene *s) {
+static void padding_counted(dc_assumptions *s) {
     s->padded = true;
 }
 
-static void window_ignored(dc_scene *s) {
-    s->params.penalty_window = DC_UNLIMITED;
-    s->params.repetition_window = s->params.frequency_window = s->params.presence_window = DC_SHARED_WINDOW;
+static void window_ignored(dc_assumptions *s) {
+    for (size_t i = 0; i < DC_SETTING_COUNT; i++)
+        if (DC_SETTINGS[i].kind == DC_KIND_WINDOW)
+            dc_setting_reset(&DC_SETTINGS[i], &s->params);
 }
 
-static void window_oldest(dc_scene *s) {
+static void window_oldest(dc_assumptions *s) {
     s->oldest_window = true;
 }
 
-static void window_off_by_one(dc_scene *s) {
-    int64_t *windows[] = {&s->params.penalty_window, &s->params.repetition_window,
-                          &s->params.frequency_window, &s->params.presence_window};
-    for (size_t i = 0; i < DC_COUNT(windows); i++)
+static void window_off_by_one(dc_assumptions *s) {
+    int64_t *windows[DC_SETTING_COUNT];
+    const size_t count = dc_params_windows(&s->params, windows);
+    for (size_t i = 0; i < count; i++)
         if (*windows[i] >= s->variant && *windows[i] < INT64_MAX)
             *windows[i] += s->variant ? -1 : 1;
 }
 
-static void repetition_per_occurrence(dc_scene *s) {
+static void repetition_per_occurrence(dc_assumptions *s) {
     s->formula = dc_formula_per_occurrence;
 }
 
-static void applied_twice(dc_scene *s) {
+static void applied_twice(dc_assumptions *s) {
     s->formula = dc_formula_applied_twice;
 }
 
-static void negative_divided(dc_scene *s) {
+static void negative_divided(dc_assumptions *s) {
     s->formula = dc_formula_negative_divided;
 }
 
-static void presence_frequency_swapped(dc_scene *s) {
+static void presence_frequency_swapped(dc_assumptions *s) {
     s->formula = dc_formula_swapped;
 }
 
-static void vocab_tail_skipped(dc_scene *s) {
+static void vocab_tail_skipped(dc_assumptions *s) {
     s->skipped_tail = true;
 }
 

@@ -16,7 +16,7 @@ typedef struct dc_past {
 } dc_past;
 
 /* What one row is held to. It starts as the truth, and a cause changes it. */
-typedef struct dc_scene {
+typedef struct dc_assumptions {
     const dc_past *past;
     int variant;
     dc_ids prompt, earlier, output, drafts; /* the history, in this order */
@@ -28,7 +28,7 @@ typedef struct dc_scene {
     /* Causes with an unknown, which the rows narrow down. */
     bool padded;       /* one id, counted n more times: as prompt in variant 0, as output in variant 1 */
     bool skipped_tail; /* the first id that is left as it was */
-} dc_scene;
+} dc_assumptions;
 
 #define DC_MOST_VARIANTS 2
 
@@ -36,7 +36,7 @@ typedef struct dc_cause {
     const char *name;
     const char *meaning; /* follows "the engine" */
     int variants;        /* ways of making the mistake; one must reproduce every row */
-    void (*change)(dc_scene *scene);
+    void (*change)(dc_assumptions *assumed);
 } dc_cause;
 
 /* NULL past the last. */

@@ -12,7 +12,7 @@ dc_diagnosis *dc_diagnosis_new(size_t vocab, const dc_dialect *dialect, const dc
 bool dc_diagnosis_event(dc_diagnosis *diagnosis, const dc_event *event);
 /* Whether more events could change the answer. */
 bool dc_diagnosis_is_open(const dc_diagnosis *diagnosis);
-/* Enters the causes in the docket's findings, unless `docket` is NULL, and frees the diagnosis. */
-void dc_diagnosis_end(dc_diagnosis *diagnosis, dc_docket *docket);
+/* Enters the causes in the findings, unless `findings` is NULL, and frees the diagnosis. */
+void dc_diagnosis_end(dc_diagnosis *diagnosis, dc_findings *findings);
 
 #endif

@@ -1,6 +1,6 @@
 #include "oracle/diagnose/trials.h"
 
-#include "oracle/judge.h"
+#include "oracle/checker.h"
 
 /* Each checker has row buffers and histories of its own. */
 enum { AT_ONCE = 12 };
@@ -41,7 +41,7 @@ static bool run_batch(dc_trace *trace, unsigned checks, dc_trial *trials, size_t
                 continue;
             ok = dc_checker_event(checkers[i], &event, error) ||
                  dc_fail_within(error, "%s:%zu", header->name, event.line);
-            if (dc_failed_checks(&checkers[i]->docket->result) & checks) {
+            if (dc_failed_checks(&dc_checker_findings(checkers[i])->result) & checks) {
                 end_trial(&trials[i], &checkers[i], checks);
                 live--;
             }

@@ -1,42 +1,42 @@
 /* p: the distribution that a sampled row's token must follow, and how well it can be known.
  *
- * Every stage keeps the tokens above some logit. Rounding can move that boundary, so the law has two: tokens
- * above `sure` are kept by any correct engine, those below `possible` by none, and the rest are undecided. */
+ * reference/sampler.h defines it. The leading stages that only move a threshold are run on the whole row with
+ * vectors (threshold.h); from the first other stage on, the reference runs on the tokens that are left. */
 #ifndef DC_ORACLE_EVIDENCE_LAW_H
 #define DC_ORACLE_EVIDENCE_LAW_H
 
-#include "oracle/checks/betting.h"
-#include "reference/stages/penalty.h"
+#include "oracle/evidence/threshold.h"
 
 /* Zeroed is empty. One law serves rows of one vocabulary size. */
 typedef struct dc_law {
-    const float *logits; /* [vocab], borrowed; banned tokens hold -inf */
-    size_t vocab;
-    float best;
-    double sure, possible;
-    dc_stage cut_by; /* the stage that set `possible`; temperature if only underflow did */
-    float *weights;  /* [vocab]: p times `total`, counting each undecided token as kept */
-    double total;
-    double sure_total; /* of the tokens that are surely kept */
-    double tolerance;  /* the relative error that a correct engine's p may have */
+    dc_threshold row; /* the logits, their weights and the sums of those */
+    bool has_holes;   /* see dc_candidates */
+    /* If the reference ran, it has the last word on the tokens that the threshold left. */
+    bool listed;
+    dc_candidate *candidates; /* [vocab] */
+    struct dc_fate {
+        uint8_t kept, cut_by; /* a dc_kept, and a place in `sampler` */
+    } * fates;                /* [vocab] */
+    dc_sampler sampler;
 } dc_law;
 
-/* The row's best logit, `best`, is finite. `blur` is how far the engine's own logits may lie from `logits`.
- * False only without memory. */
-bool dc_law_build(dc_law *law, const dc_dialect *dialect, const dc_params *params, const float *logits,
-                  size_t vocab, float best, double blur);
+/* The row's best logit, `best`, is finite. `blur` is how far the engine's own logits may lie from `logits`,
+ * which the law borrows. False only without memory. */
+bool dc_law_build(dc_law *law, const dc_sampler *sampler, const float *logits, size_t vocab, float best,
+                  double blur);
 void dc_law_free(dc_law *law);
 
-static inline bool dc_law_keeps_surely(const dc_law *law, size_t id) {
-    return law->logits[id] > law->sure;
-}
-
 static inline bool dc_law_may_keep(const dc_law *law, size_t id) {
-    return law->logits[id] >= law->possible;
+    return law->row.logits[id] >= law->row.possible && (!law->listed || law->fates[id].kept != DC_NOT_KEPT);
 }
 
+static inline bool dc_law_keeps_surely(const dc_law *law, size_t id) {
+    return law->listed ? law->fates[id].kept == DC_SURELY_KEPT : law->row.logits[id] > law->row.sure;
+}
+
+/* With every undecided token counted as kept. */
 static inline double dc_law_p(const dc_law *law, size_t id) {
-    return law->weights[id] / law->total;
+    return law->row.weights[id] / law->row.mass.total;
 }
 
 /* The least and the greatest p that a correct engine could give the token. */
@@ -44,9 +44,7 @@ double dc_law_least(const dc_law *law, size_t id);
 double dc_law_greatest(const dc_law *law, size_t id);
 /* The share of p that is undecided. */
 double dc_law_doubt(const dc_law *law);
-
-/* Where token `id` lies when `weights` are laid end to end, heaviest first and in the order of ids.
- * Returns their sum. The errors are left at 0. */
-double dc_place_token(const float *weights, size_t vocab, size_t id, dc_outcome *by_rank, dc_outcome *by_id);
+/* The stage that cut a token off; NULL if its p merely underflows. */
+const dc_known_stage *dc_law_cut_by(const dc_law *law, size_t id);
 
 #endif

@@ -9,7 +9,14 @@ static float *floats(float **array, size_t count) {
     return *array;
 }
 
+dc_row_space dc_row_space_for(size_t vocab) {
+    return (dc_row_space){.vocab = vocab, .kernels = dc_kernels_at(0)};
+}
+
 void dc_row_space_free(dc_row_space *space) {
+    dc_law_free(&space->law);
+    free(space->survey.raw_at_ids);
+    free(space->q);
     free(space->raw);
     free(space->penalized);
     free(space->reference);
@@ -27,10 +34,14 @@ static void mark(dc_row *row, dc_ids list, bool banned) {
     }
 }
 
-static bool find_bans(dc_row *row, const dc_params *params, const dc_step *step, size_t output_length) {
+static bool find_bans(dc_row *row, const dc_followed *request) {
+    const dc_params *params = &request->params;
+    const dc_step *step = row->step;
+    const size_t ahead =
+        request->latest.output_ahead + dc_round_drafts_ahead(&request->latest.round, row->index).count;
     const bool masked = row->index < step->mask_count, allows = masked && step->allowed;
     const dc_ids listed = masked && step->banned ? step->banned[row->index] : (dc_ids){0};
-    const bool too_early = (int64_t)(output_length + row->index) < params->min_tokens;
+    const bool too_early = (int64_t)ahead < params->min_tokens;
     const dc_ids stops = too_early ? params->stop_tokens : (dc_ids){0};
     if (!allows && !listed.count && !stops.count)
         return true;
@@ -63,10 +74,14 @@ static const float *copy_side(const dc_row *row, const dc_rows *rows, float **ar
     return copy;
 }
 
-bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_params *params,
-                 const dc_step *step, size_t index, size_t output_length) {
+bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
+                 const dc_step *step, size_t index) {
+    const dc_params *params = &request->params;
+    const dc_round *round = &request->latest.round;
     const bool captured = index < step->penalized.count;
-    *row = (dc_row){.space = space,
+    *row = (dc_row){.evidence = DC_EVIDENCE_RAW | (captured ? DC_EVIDENCE_PENALIZED : 0),
+                    .space = space,
+                    .step = step,
                     .index = index,
                     .vocab = space->vocab,
                     .raw = dc_row_at(&step->raw, index),
@@ -74,7 +89,9 @@ bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, co
                     .dtype = step->raw.dtype,
                     .rule = {dialect, params->repetition_penalty, params->frequency_penalty,
                              params->presence_penalty, captured ? step->penalized.dtype : step->raw.dtype}};
-    if (!find_bans(row, params, step, output_length))
+    row->selects = dc_round_selects_at(round, index, &row->position);
+    row->token = row->selects ? round->tokens.ids[row->position] : -1;
+    if (!find_bans(row, request))
         return false;
     if (!row->banned && row->rule.dtype == row->dtype)
         return true;
@@ -85,7 +102,73 @@ bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, co
     return row->raw && (!captured || row->penalized);
 }
 
-const float *dc_row_penalized_floats(const dc_row *row) {
+static bool reserve_survey(dc_row_space *space, size_t need) {
+    if (need <= space->survey_capacity)
+        return true;
+    free(space->survey.raw_at_ids);
+    float *both = calloc(2 * need, sizeof *both);
+    space->survey = (dc_survey){.raw_at_ids = both, .penalized_at_ids = both ? both + need : NULL};
+    space->survey_capacity = both ? need : 0;
+    return both != NULL;
+}
+
+const dc_survey *dc_row_survey(dc_row *row) {
+    dc_survey *survey = &row->space->survey;
+    if (row->surveyed)
+        return survey;
+    if (!reserve_survey(row->space, row->history->table_capacity))
+        return NULL;
+    const dc_scan_job job = {.raw = row->raw,
+                             .penalized = row->penalized,
+                             .dtype = row->dtype,
+                             .vocab = row->vocab,
+                             .pick =
+                                 row->token >= 0 && (size_t)row->token < row->vocab ? (size_t)row->token : 0,
+                             .earlier_ties = row->rule.dialect->ties == DC_TIES_LOWEST,
+                             .ids = dc_history_column(row->history, DC_ID),
+                             .id_count = row->history->touched,
+                             .raw_at_ids = survey->raw_at_ids,
+                             .penalized_at_ids = survey->penalized_at_ids};
+    survey->counts = dc_scan(row->space->kernels, &job);
+    row->surveyed = true;
+    return survey;
+}
+
+size_t dc_row_next_change(const dc_row *row, size_t id) {
+    enum { STRETCH = 64 };
+    const size_t size = dc_dtype_size(row->dtype);
+    const char *raw = row->raw, *penalized = row->penalized;
+    while (id < row->vocab) {
+        const bool whole = id % STRETCH == 0 && id + STRETCH <= row->vocab;
+        if (whole && memcmp(raw + id * size, penalized + id * size, STRETCH * size) == 0)
+            id += STRETCH;
+        else if (dc_row_is_unchanged(row, id))
+            id++;
+        else
+            break;
+    }
+    return id;
+}
+
+static bool is_best(const dc_row *row, const void *logits, dc_dtype dtype, size_t token) {
+    const dc_kernels *kernels = row->space->kernels;
+    const float own = dc_row_value(logits, dtype, token);
+    return dc_count_above(kernels, logits, dtype, row->vocab, own) == 0 &&
+           (row->rule.dialect->ties == DC_TIES_ANY ||
+            dc_count_above(kernels, logits, dtype, token, nextafterf(own, -INFINITY)) == 0);
+}
+
+bool dc_row_is_best(const dc_row *row, dc_evidence side, size_t token) {
+    return is_best(row, side == DC_EVIDENCE_RAW ? row->raw : row->penalized, row->dtype, token);
+}
+
+bool dc_row_is_best_of(const dc_row *row, const float *logits, size_t token) {
+    return is_best(row, logits, DC_F32, token);
+}
+
+const float *dc_row_deciding(const dc_row *row) {
+    if (!row->penalized)
+        return dc_row_reference(row);
     if (row->dtype == DC_F32 && (uintptr_t)row->penalized % sizeof(float) == 0)
         return row->penalized;
     float *copy = floats(&row->space->penalized, row->vocab);
@@ -127,4 +210,39 @@ void dc_row_range(const dc_row *row, size_t entry, float *least, float *greatest
             *least = fminf(*least, isnan(low) ? -INFINITY : low);
             *greatest = fmaxf(*greatest, high);
         }
+}
+
+/* How far the logits that the engine sampled from may lie from those that we have. */
+static double blur_of(const dc_row *row, const float *logits, float best, double temperature) {
+    /* Such an engine samples from log-probabilities, which carry the rounding of their logsumexp. */
+    const bool logprobs = row->rule.dialect->pick_from == DC_PICK_LOGPROBS;
+    double blur = logprobs ? dc_ulp(row->rule.dtype, fabsf(best) + logf((float)row->vocab)) : 0;
+    const int32_t *ids = dc_history_column(row->history, DC_ID);
+    for (size_t entry = 0; !row->penalized && entry < row->history->touched; entry++) {
+        const double logit = logits[ids[entry]];
+        if (!(logit > best - 128 * fmax(temperature, 1)))
+            continue;
+        float least, greatest;
+        dc_row_range(row, entry, &least, &greatest);
+        blur = fmax(blur, fmax(greatest - logit, logit - least));
+    }
+    return blur;
+}
+
+const dc_law *dc_row_law(const dc_row *row, const dc_sampler *sampler, const float *deciding, float best) {
+    dc_law *law = &row->space->law;
+    const double blur = blur_of(row, deciding, best, sampler->params->temperature);
+    return dc_law_build(law, sampler, deciding, row->vocab, best, blur) ? law : NULL;
+}
+
+const float *dc_row_q(const dc_row *row) {
+    const dc_rows *rows = &row->step->q;
+    float *q = floats(&row->space->q, row->vocab);
+    if (q)
+        dc_widen(row->space->kernels, dc_row_at(rows, row->index), rows->dtype, row->vocab, q);
+    return q;
+}
+
+double dc_row_q_rounding(const dc_row *row) {
+    return dc_ulp(row->step->q.dtype, 1);
 }

@@ -1,32 +1,65 @@
-/* One row of one step, made ready for judging: both sides in one type, with the banned tokens at -inf. */
+/* The evidence on one row of one step: what is known of it, and the questions that a check may ask. Checks
+ * never read a step's arrays themselves, so a new form of row is added here and they stay as they are. */
 #ifndef DC_ORACLE_EVIDENCE_ROW_H
 #define DC_ORACLE_EVIDENCE_ROW_H
 
+#include "oracle/evidence/law.h"
 #include "oracle/evidence/scan.h"
+#include "oracle/follow/follower.h"
 
-/* Memory that a row borrows. Start from {vocab, kernels}; the arrays are made when first needed. */
+/* What can be known of a row, as a set. */
+typedef enum dc_evidence {
+    DC_EVIDENCE_RAW = 1,      /* the raw logits */
+    DC_EVIDENCE_PENALIZED = 2 /* what the engine's rewrite made of them */
+} dc_evidence;
+
+/* One pass over both sides of a row. */
+typedef struct dc_survey {
+    dc_scan_counts counts;                /* against the row's token, or token 0 if it has no valid one */
+    float *raw_at_ids, *penalized_at_ids; /* one value for each entry of the history's table */
+} dc_survey;
+
+/* Memory that a row borrows. Start from dc_row_space_for; the arrays are made when first needed. */
 typedef struct dc_row_space {
     size_t vocab;
     const dc_kernels *kernels;
-    float *raw, *penalized, *reference; /* [vocab] */
-    uint8_t *banned;                    /* [vocab] */
+    float *raw, *penalized, *reference, *q; /* [vocab] */
+    uint8_t *banned;                        /* [vocab] */
+    dc_survey survey;
+    size_t survey_capacity;
+    dc_law law;
 } dc_row_space;
 
 typedef struct dc_row {
-    dc_row_space *space;
+    unsigned evidence; /* a set of dc_evidence */
     size_t index, vocab;
-    const void *raw, *penalized; /* `penalized` is NULL if it was not captured */
-    dc_dtype dtype;              /* in which those two are held here */
-    dc_rule rule;                /* its dtype: the penalized row's own, or without one the raw row's */
-    const dc_history *history;   /* counted for this row; the caller sets it */
-    const uint8_t *banned;       /* NULL if no token is */
+    bool selects;    /* the round took a token from this row */
+    size_t position; /* if so, which of the step's tokens */
+    int32_t token;
+    dc_rule rule;              /* its dtype: the penalized row's own, or without one the raw row's */
+    const dc_history *history; /* counted for this row; the caller sets it */
     size_t banned_count;
+
+    /* The rest is for this folder alone. Both sides are held in one type, with banned tokens at -inf. */
+    dc_row_space *space;
+    const dc_step *step;
+    const void *raw, *penalized;
+    dc_dtype dtype;
+    const uint8_t *banned; /* NULL if no token is */
+    bool surveyed;
 } dc_row;
 
-/* `output_length` is the number of tokens that earlier steps selected. False only without memory. */
-bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_params *params,
-                 const dc_step *step, size_t index, size_t output_length);
+dc_row_space dc_row_space_for(size_t vocab);
 void dc_row_space_free(dc_row_space *space);
+/* `step` is the request's latest. False only without memory. */
+bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
+                 const dc_step *step, size_t index);
+
+/* ---- Single logits ---- */
+
+static inline bool dc_row_knows(const dc_row *row, unsigned evidence) {
+    return (row->evidence & evidence) == evidence;
+}
 
 static inline bool dc_row_bans(const dc_row *row, size_t id) {
     return row->banned && row->banned[id];
@@ -40,17 +73,35 @@ static inline float dc_row_penalized(const dc_row *row, size_t id) {
     return dc_row_value(row->penalized, row->dtype, id);
 }
 
-/* Whether the token's logit is right if nothing touches it. */
+/* Whether the token's logit is right if nothing touches it. Its bits may differ even so: another zero or NaN,
+ * or a rounding. */
 static inline bool dc_row_is_unchanged(const dc_row *row, size_t id) {
     const float raw = dc_row_raw(row, id), got = dc_row_penalized(row, id);
     return dc_bits_of(raw) == dc_bits_of(got) || dc_match_logit(&row->rule, &(dc_token){0}, raw, got).ok;
 }
 
-/* These two give [vocab] floats that hold until the next row is opened, or NULL without memory. */
-const float *dc_row_penalized_floats(const dc_row *row);
-/* What the first form of the dialect makes of the raw row, in f32 steps. */
-float *dc_row_reference(const dc_row *row);
 /* The least and greatest value that a correct engine could give a touched token, in f32 or the row's type. */
 void dc_row_range(const dc_row *row, size_t entry, float *least, float *greatest);
+
+/* ---- The whole row. What these give holds until the next row is opened, and is NULL without memory. ---- */
+
+/* It needs the penalized side, and is made once for all checks. */
+const dc_survey *dc_row_survey(dc_row *row);
+/* The first token from `id` on that is not unchanged, or the size of the vocabulary. */
+size_t dc_row_next_change(const dc_row *row, size_t id);
+/* Whether no logit on that side beats the token's, by plain comparison and the dialect's `ties`. */
+bool dc_row_is_best(const dc_row *row, dc_evidence side, size_t token);
+/* The same for logits that one of the next two gave. */
+bool dc_row_is_best_of(const dc_row *row, const float *logits, size_t token);
+/* What the first form of the dialect makes of the raw row, in f32 steps. */
+float *dc_row_reference(const dc_row *row);
+/* What the token was selected from: the penalized row, or without one the reference row. */
+const float *dc_row_deciding(const dc_row *row);
+/* p, from the deciding logits, whose best is finite. */
+const dc_law *dc_row_law(const dc_row *row, const dc_sampler *sampler, const float *deciding, float best);
+/* The drafter's probabilities for this row, in a step that has rows of q. */
+const float *dc_row_q(const dc_row *row);
+/* How far those may be off in all, because of their type. */
+double dc_row_q_rounding(const dc_row *row);
 
 #endif

@@ -1,14 +1,22 @@
+/* Questions about lists of token ids. */
 #ifndef DC_ORACLE_FOLLOW_IDS_H
 #define DC_ORACLE_FOLLOW_IDS_H
 
 #include "decodecheck/capture.h"
 
-/* How many leading ids the lists share. For a step's tokens and drafts: how many drafts it accepted. */
+/* How many leading ids the lists share. */
 static inline size_t dc_common_prefix(dc_ids a, dc_ids b) {
     size_t length = 0;
     while (length < a.count && length < b.count && a.ids[length] == b.ids[length])
         length++;
     return length;
+}
+
+static inline bool dc_ids_hold(dc_ids ids, int32_t id) {
+    for (size_t i = 0; i < ids.count; i++)
+        if (ids.ids[i] == id)
+            return true;
+    return false;
 }
 
 /* The index of the first of the ascending `ids` that is not below `id`, or their count. */

@@ -8,9 +8,9 @@
 /* dc_check_file for a kit's folder. */
 dc_result *dc_check_kit(const char *folder, const dc_dialect *dialect, const dc_check_options *options);
 
-/* Adds to `docket` the findings and the coverage of one case, as far as they are its kernel's doing.
+/* Adds to `findings` the findings and the coverage of one case, as far as they are its kernel's doing.
  * `output` has the shape that dc_kit_output_of names. False if the case could not be judged. */
-bool dc_kit_judge_case(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_docket *docket,
+bool dc_kit_judge_case(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_findings *findings,
                        dc_error *error);
 
 typedef struct dc_kit_events {
@@ -19,7 +19,7 @@ typedef struct dc_kit_events {
     dc_arena arena;
 } dc_kit_events;
 
-/* One request for each lane. The events point into `made` and `output`. False only without memory. */
+/* One request for each slot. The events point into `made` and `output`. False only without memory. */
 bool dc_kit_events_of(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_kit_events *events);
 
 #endif

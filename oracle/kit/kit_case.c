@@ -11,7 +11,7 @@ static bool answers_for(dc_kernel kernel, dc_check check) {
     return kernel == DC_KERNEL_PENALTY ? check == DC_CHECK_PENALTY : check != DC_CHECK_DISTRIBUTION;
 }
 
-/* The order of a lane's output is the kit's invention, so no cause may rest on it. */
+/* The order of a slot's output is the kit's invention, so no cause may rest on it. */
 static dc_causes possible_causes(void) {
     dc_causes causes = 0;
     for (size_t i = 0; dc_cause_name(i); i++)
@@ -21,16 +21,16 @@ static dc_causes possible_causes(void) {
     return causes;
 }
 
-static void take_findings(dc_docket *docket, dc_kernel kernel, const dc_result *part) {
+static void take_findings(dc_findings *findings, dc_kernel kernel, const dc_result *part) {
     const dc_causes possible = possible_causes();
-    const char *lane = "";
-    dc_request_groups groups = NULL; /* of that lane */
+    const char *slot = "";
+    dc_request_groups groups = NULL; /* of that slot */
     for (size_t i = 0; i < part->finding_count; i++) {
         dc_finding finding = part->findings[i];
         if (!answers_for(kernel, finding.check))
             continue;
-        if (strcmp(finding.request, lane) != 0) {
-            lane = finding.request;
+        if (strcmp(finding.request, slot) != 0) {
+            slot = finding.request;
             free(groups);
             groups = NULL;
         }
@@ -38,9 +38,9 @@ static void take_findings(dc_docket *docket, dc_kernel kernel, const dc_result *
             finding.row = finding.step;
         finding.step = -1;
         finding.causes &= possible;
-        finding.rows_checked += docket->result.coverage.rows;
-        dc_docket_hold(docket, &finding);
-        dc_docket_flush(docket, &groups);
+        finding.rows_checked += findings->result.coverage.rows;
+        dc_findings_hold(findings, &finding);
+        dc_findings_flush(findings, &groups);
     }
     free(groups);
 }
@@ -85,13 +85,13 @@ static bool name_causes(const dc_kit *kit, size_t vocab, const dc_kit_events *to
     bool ok = true;
     for (size_t i = 0; ok && i < told->count; i++)
         ok = dc_diagnosis_event(diagnosis, &told->events[i]);
-    dc_diagnosis_end(diagnosis, ok ? (dc_docket *)part : NULL);
+    dc_diagnosis_end(diagnosis, ok ? (dc_findings *)part : NULL);
     return ok;
 }
 
 static bool judge_events(const dc_kit *kit, const dc_kit_shape *shape, const dc_kit_events *told,
-                         dc_docket *docket, dc_error *error) {
-    const dc_check_options keep_all = {.max_findings = shape->lanes * shape->rows * DC_CHECK_COUNT};
+                         dc_findings *findings, dc_error *error) {
+    const dc_check_options keep_all = {.max_findings = shape->slots * shape->rows * DC_CHECK_COUNT};
     dc_checker *checker = dc_checker_new(shape->vocab, &kit->dialect, &keep_all, error);
     if (!checker)
         return false;
@@ -99,23 +99,23 @@ static bool judge_events(const dc_kit *kit, const dc_kit_shape *shape, const dc_
     for (size_t i = 0; ok && i < told->count; i++)
         ok = dc_checker_event(checker, &told->events[i], error);
     dc_result *part = dc_checker_end(checker);
-    const bool will_be_listed = docket->result.group_count < docket->options.max_findings;
-    if (ok && part->findings_by_check[DC_CHECK_PENALTY] && will_be_listed && !docket->options.no_diagnosis)
+    const bool will_be_listed = findings->result.group_count < findings->options.max_findings;
+    if (ok && part->findings_by_check[DC_CHECK_PENALTY] && will_be_listed && !findings->options.no_diagnosis)
         ok = name_causes(kit, shape->vocab, told, part) || dc_fail_memory(error);
-    take_findings(docket, shape->kernel, part);
-    take_coverage(&docket->result.coverage, shape->kernel, &part->coverage);
+    take_findings(findings, shape->kernel, part);
+    take_coverage(&findings->result.coverage, shape->kernel, &part->coverage);
     dc_result_free(part);
     return ok;
 }
 
-bool dc_kit_judge_case(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_docket *docket,
+bool dc_kit_judge_case(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_findings *findings,
                        dc_error *error) {
     /* A kernel gets its tables ready made, so where an engine starts its history is none of its business. */
     dc_kit from_prompt = *kit;
     from_prompt.dialect.history_start = DC_FROM_PROMPT;
     dc_kit_events told;
     const bool ok = (dc_kit_events_of(kit, made, output, &told) || dc_fail_memory(error)) &&
-                    judge_events(&from_prompt, &made->shape, &told, docket, error);
+                    judge_events(&from_prompt, &made->shape, &told, findings, error);
     dc_arena_free(&told.arena);
     return ok || dc_fail_within(error, "case %s", made->shape.name);
 }

@@ -1,10 +1,10 @@
-/* A kit's case, told as a decode: each lane is a request whose step holds the kernel's inputs and output. */
+/* A kit's case, told as a decode: each slot is a request whose step holds the kernel's inputs and output. */
 #include <math.h>
 
 #include "oracle/kit/kit.h"
 #include "reference/half.h"
 
-typedef struct lane {
+typedef struct kit_slot {
     const dc_kit *kit;
     const dc_kit_shape *shape;
     void *const *inputs;
@@ -13,32 +13,32 @@ typedef struct lane {
     dc_kit_events *out;
     dc_request *request;
     dc_params *params;
-} lane;
+} kit_slot;
 
-/* The lane's part of an array. */
-static const void *part_of(const lane *self, dc_kit_role role) {
+/* The slot's part of an array. */
+static const void *part_of(const kit_slot *self, dc_kit_role role) {
     const char *whole = role == dc_kit_output_of(self->shape->kernel) ? self->output : self->inputs[role];
-    return whole + dc_kit_array_of(self->kit, self->shape, role).bytes / self->shape->lanes * self->index;
+    return whole + dc_kit_array_of(self->kit, self->shape, role).bytes / self->shape->slots * self->index;
 }
 
-static dc_rows logits_of(const lane *self, dc_kit_role role) {
+static dc_rows logits_of(const kit_slot *self, dc_kit_role role) {
     return (dc_rows){part_of(self, role), self->kit->dtype, self->shape->rows, self->shape->width};
 }
 
-static dc_step *add_step(const lane *self) {
+static dc_step *add_step(const kit_slot *self) {
     dc_event *event = &self->out->events[self->out->count++];
     *event = (dc_event){.type = DC_EVENT_STEP, .step = {.request = self->request->id}};
     return &event->step;
 }
 
-static dc_step *add_round(const lane *self) {
+static dc_step *add_round(const kit_slot *self) {
     dc_step *step = add_step(self);
     step->drafts = (dc_ids){part_of(self, DC_KIT_DRAFTS), self->shape->rows - 1};
     return step;
 }
 
 /* The checker reads no count table, so a table is spelt out as tokens. */
-static bool spell_out(const lane *self, dc_kit_role table, dc_ids *tokens) {
+static bool spell_out(const kit_slot *self, dc_kit_role table, dc_ids *tokens) {
     const int32_t *counts = part_of(self, table);
     size_t total = 0;
     for (size_t id = 0; id < self->shape->vocab; id++)
@@ -51,7 +51,7 @@ static bool spell_out(const lane *self, dc_kit_role table, dc_ids *tokens) {
     return tokens->ids != NULL;
 }
 
-static bool tell_penalty(const lane *self) {
+static bool tell_penalty(const kit_slot *self) {
     static const int32_t ANY_TOKEN = 0; /* a step must select one; what the checker says of it is dropped */
     const dc_kit_settings *settings = part_of(self, DC_KIT_SETTINGS);
     self->params->repetition_penalty = settings->repetition;
@@ -74,7 +74,7 @@ static bool tell_penalty(const lane *self) {
 }
 
 /* Rows are given as penalized too, which holds a pick to their exact values. */
-static bool tell_argmax(const lane *self) {
+static bool tell_argmax(const kit_slot *self) {
     const dc_rows logits = logits_of(self, DC_KIT_LOGITS);
     const int32_t *tokens = part_of(self, DC_KIT_TOKENS);
     for (size_t row = 0; row < logits.count; row++) {
@@ -86,14 +86,14 @@ static bool tell_argmax(const lane *self) {
 }
 
 /* Up to the last token. A -1 ahead of that, or a round of nothing else, stays in and is refused as a pick. */
-static dc_ids emitted_tokens(const lane *self) {
+static dc_ids emitted_tokens(const kit_slot *self) {
     dc_ids tokens = {part_of(self, DC_KIT_TOKENS), self->shape->rows};
     while (tokens.count > 1 && tokens.ids[tokens.count - 1] == DC_KIT_NO_TOKEN)
         tokens.count--;
     return tokens;
 }
 
-static bool tell_accept_greedy(const lane *self) {
+static bool tell_accept_greedy(const kit_slot *self) {
     dc_step *step = add_round(self);
     step->tokens = emitted_tokens(self);
     step->raw = step->penalized = logits_of(self, DC_KIT_LOGITS);
@@ -101,7 +101,7 @@ static bool tell_accept_greedy(const lane *self) {
 }
 
 /* The checker takes logits, so it gets log p at temperature 1. That moves p by about 1e-7 of itself. */
-static bool tell_accept_sampled(const lane *self) {
+static bool tell_accept_sampled(const kit_slot *self) {
     const size_t rows = self->shape->rows, width = self->shape->width;
     float *logits = dc_arena_alloc(&self->out->arena, rows * width, sizeof *logits);
     dc_uniform *uniforms = dc_arena_alloc(&self->out->arena, rows - 1, sizeof *uniforms);
@@ -124,12 +124,12 @@ static bool tell_accept_sampled(const lane *self) {
 }
 
 bool dc_kit_events_of(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_kit_events *events) {
-    static bool (*const TELL[DC_KERNEL_COUNT])(const lane *) = {tell_penalty, tell_argmax, tell_accept_greedy,
-                                                                tell_accept_sampled};
+    static bool (*const TELL[DC_KERNEL_COUNT])(const kit_slot *) = {tell_penalty, tell_argmax,
+                                                                    tell_accept_greedy, tell_accept_sampled};
     const dc_kit_shape *shape = &made->shape;
     *events = (dc_kit_events){0};
-    events->events = dc_arena_alloc(&events->arena, shape->lanes * (shape->rows + 2), sizeof(dc_event));
-    for (size_t index = 0; index < shape->lanes; index++) {
+    events->events = dc_arena_alloc(&events->arena, shape->slots * (shape->rows + 2), sizeof(dc_event));
+    for (size_t index = 0; index < shape->slots; index++) {
         const char *id = dc_arena_printf(&events->arena, "%s/lane-%zu", shape->name, index);
         dc_params *params = dc_arena_alloc(&events->arena, 1, sizeof *params);
         if (!events->events || !id || !params)
@@ -138,7 +138,7 @@ bool dc_kit_events_of(const dc_kit *kit, const dc_kit_case *made, const void *ou
         dc_event *start = &events->events[events->count++];
         *start = (dc_event){.type = DC_EVENT_REQUEST, .request = {.id = id, .params = params}};
         if (!TELL[shape->kernel](
-                &(lane){kit, shape, made->inputs, output, index, events, &start->request, params}))
+                &(kit_slot){kit, shape, made->inputs, output, index, events, &start->request, params}))
             return false;
     }
     return true;

@@ -1,9 +1,10 @@
 /* Copying one request out of a trace. */
 #include <stdlib.h>
 
-#include "oracle/follow/pause.h"
+#include "oracle/follow/follower.h"
 #include "oracle/reduce/excerpt.h"
 #include "reference/half.h"
+#include "reference/settings.h"
 
 typedef struct reading {
     const dc_finding *finding;
@@ -11,12 +12,9 @@ typedef struct reading {
     dc_excerpt *excerpt;
     bool failed; /* without memory */
     bool done;
-    dc_request request; /* its slot alone */
-    char *previous;     /* the request whose output it may have inherited */
+    dc_follower follower;
     dc_atom *atoms;
     size_t atom_count, atom_capacity;
-    int64_t steps;
-    dc_resumed paused;
 } reading;
 
 static void *copy(reading *r, const void *items, size_t count, size_t size) {
@@ -51,38 +49,10 @@ static void add_mark(reading *r, int kind, int32_t id) {
     add_atoms(r, kind, (dc_ids){&id, 1});
 }
 
-static bool is_ours(const reading *r, const dc_event *event) {
-    return strcmp(dc_event_request(event), r->finding->request) == 0;
-}
-
-static void find_slot(reading *r, const dc_event *event) {
-    r->done = is_ours(r, event);
-    if (r->done)
-        r->request = event->request;
-}
-
-static void find_previous(reading *r, const dc_event *event) {
-    r->done = is_ours(r, event);
-    const bool same_slot =
-        event->type == DC_EVENT_REQUEST && event->request.has_slot && event->request.slot == r->request.slot;
-    if (r->done || !(r->request.has_slot ? same_slot : event->type == DC_EVENT_FINISH))
-        return;
-    free(r->previous);
-    r->previous = strdup(dc_event_request(event));
-    r->failed |= !r->previous;
-}
-
-static void take_inherited(reading *r, const dc_event *event) {
-    r->done = is_ours(r, event);
-    if (r->previous && event->type == DC_EVENT_STEP && strcmp(event->step.request, r->previous) == 0)
-        add_atoms(r, DC_ATOM_INHERITED, event->step.tokens);
-}
-
 static void take_request(reading *r, const dc_request *request) {
-    dc_params *params = &r->excerpt->params;
-    *params = request->params ? *request->params : dc_default_params();
-    params->logit_bias = copy(r, params->logit_bias, params->logit_bias_count, sizeof(dc_bias));
-    params->stop_tokens = copy_ids(r, params->stop_tokens);
+    r->failed |= !dc_params_copy(&r->excerpt->params, request->params, r->arena);
+    if (r->follower.previous)
+        add_atoms(r, DC_ATOM_INHERITED, dc_outline_selected(&r->follower.previous->outline));
     add_atoms(r, DC_ATOM_PROMPT, request->prompt);
 }
 
@@ -99,12 +69,10 @@ static void take_failing_step(reading *r, dc_step step) {
     r->excerpt->step = step;
 }
 
-static void take_history(reading *r, const dc_event *event) {
-    if (!is_ours(r, event))
-        return;
+static void take_event(reading *r, const dc_followed *request, const dc_event *event) {
     r->excerpt->type = event->type;
-    r->done =
-        event->type == DC_EVENT_FINISH || (event->type == DC_EVENT_STEP && r->steps++ == r->finding->step);
+    r->done = event->type == DC_EVENT_FINISH ||
+              (event->type == DC_EVENT_STEP && request->latest.number == r->finding->step);
     if (event->type == DC_EVENT_REQUEST) {
         take_request(r, &event->request);
     } else if (event->type == DC_EVENT_FINISH) {
@@ -117,25 +85,26 @@ static void take_history(reading *r, const dc_event *event) {
         add_atoms(r, DC_ATOM_DRAFT, event->step.drafts);
         add_atoms(r, DC_ATOM_TOKEN, event->step.tokens);
         add_mark(r, DC_ATOM_STEP_END, 0);
-    } else {
-        const dc_resumed resumed = dc_follow_pause(&r->paused, event);
-        if (resumed != DC_NOT_RESUMED)
-            add_mark(r, DC_ATOM_RESUME, resumed == DC_RESUMED_SWAP);
+    } else if (event->type == DC_EVENT_RESUME) {
+        add_mark(r, DC_ATOM_RESUME, dc_mode_is(request->resumed, "swap"));
     }
 }
 
-static bool read_until_done(dc_trace *trace, reading *r, void (*take)(reading *, const dc_event *),
-                            dc_error *error) {
+static bool read_request(dc_trace *trace, reading *r, dc_error *error) {
     if (!dc_trace_rewind(trace, error))
         return false;
-    for (r->done = false; !r->done && !r->failed;) {
+    while (!r->done && !r->failed) {
         dc_event event;
         const dc_read read = dc_trace_next(trace, &event, error);
         if (read != DC_READ_EVENT)
             return read == DC_READ_END && dc_fail(error, "the trace changed while it was being read");
-        take(r, &event);
+        const dc_followed *request = dc_follow(&r->follower, &event, error);
+        if (!request)
+            return false;
+        if (strcmp(request->id, r->finding->request) == 0)
+            take_event(r, request, &event);
     }
-    return !r->failed || dc_fail_memory(error);
+    return true;
 }
 
 static bool may_have_inherited(const dc_finding *finding) {
@@ -154,16 +123,14 @@ bool dc_excerpt_read(dc_trace *trace, const dc_finding *finding, dc_arena *arena
                             .row = finding->row,
                             .token = finding->token};
     reading r = {.finding = finding, .arena = arena, .excerpt = excerpt};
-    bool ok = !may_have_inherited(finding) || (read_until_done(trace, &r, find_slot, error) &&
-                                               read_until_done(trace, &r, find_previous, error) &&
-                                               read_until_done(trace, &r, take_inherited, error));
-    ok = ok && read_until_done(trace, &r, take_history, error);
+    r.follower.remembers_previous = may_have_inherited(finding);
+    const bool ok = read_request(trace, &r, error);
     excerpt->atoms = copy(&r, r.atoms, r.atom_count, sizeof *r.atoms);
     excerpt->atom_count = r.atom_count;
     excerpt->columns = dc_arena_alloc(arena, header->vocab, sizeof *excerpt->columns);
     for (size_t id = 0; excerpt->columns && id < header->vocab; id++)
         excerpt->columns[excerpt->column_count++] = (int32_t)id;
     free(r.atoms);
-    free(r.previous);
+    dc_follower_free(&r.follower);
     return ok && ((!r.failed && excerpt->columns) || dc_fail_memory(error));
 }

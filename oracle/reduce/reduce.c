@@ -10,6 +10,7 @@
 #include "oracle/follow/ids.h"
 #include "oracle/reduce/trial.h"
 #include "reference/half.h"
+#include "reference/settings.h"
 
 /* Tries `cut` on stretches of the `*count` items, from all of them down to one. A cut that is kept lowers
  * *count, unless the stretch held nothing that may go. */
@@ -36,7 +37,8 @@ static void drop_evidence(dc_reduction *r) {
     dc_reduction_try(r, e);
     e = r->best;
     e.step.u_accept_count = 0;
-    dc_reduction_try(r, e);
+    if (r->original->check != DC_CHECK_ACCEPT) /* there the uniform is part of what went wrong */
+        dc_reduction_try(r, e);
     e = r->best;
     e.step.u_sample.drawn = false;
     dc_reduction_try(r, e);
@@ -84,7 +86,7 @@ static void skip_row(dc_rows *rows) {
 static bool drop_first_row(dc_reduction *r) {
     dc_excerpt e = r->best;
     dc_step *step = &e.step;
-    if (e.row == 0 || step->tokens.count < 2 || dc_common_prefix(step->tokens, step->drafts) == 0)
+    if (e.row == 0 || step->tokens.count < 2 || dc_round_of(step).shape.accepted == 0)
         return false;
     e.atoms = dc_arena_alloc(&r->arena, e.atom_count + 1, sizeof *e.atoms);
     if (!e.atoms)
@@ -97,10 +99,15 @@ static bool drop_first_row(dc_reduction *r) {
     skip_row(&step->raw);
     skip_row(&step->penalized);
     skip_row(&step->q);
-    if (step->u_accept_count)
-        step->u_accept++, step->u_accept_count--;
-    if (step->mask_count)
-        (*(step->allowed ? &step->allowed : &step->banned))++, step->mask_count--;
+    if (step->u_accept_count) {
+        step->u_accept++;
+        step->u_accept_count--;
+    }
+    if (step->mask_count) {
+        const dc_ids **masks = step->allowed ? &step->allowed : &step->banned;
+        ++*masks;
+        step->mask_count--;
+    }
     return dc_reduction_try(r, e);
 }
 
@@ -113,16 +120,9 @@ static void merge_tokens(dc_reduction *r) {
 
 /* ---- The vocabulary ---- */
 
-static bool holds(dc_ids ids, int32_t id) {
-    for (size_t i = 0; i < ids.count; i++)
-        if (ids.ids[i] == id)
-            return true;
-    return false;
-}
-
 static bool is_named(const dc_reduction *r, int32_t id) {
     const dc_step *step = &r->best.step;
-    return id == r->best.token || holds(step->tokens, id) || holds(step->drafts, id) ||
+    return id == r->best.token || dc_ids_hold(step->tokens, id) || dc_ids_hold(step->drafts, id) ||
            (step->has_anchor && (id == step->anchor || id == r->last_token));
 }
 
@@ -134,18 +134,33 @@ static void cut_columns(dc_reduction *r, size_t begin, size_t end) {
     for (size_t at = 0; e.columns && at < r->best.column_count; at++)
         if (at < begin || at >= end || is_named(r, own[at]))
             e.columns[e.column_count++] = own[at];
-    if (e.columns && e.column_count < r->best.column_count && dc_reduction_try(r, e))
+    const bool smaller = e.columns && e.column_count < r->best.column_count;
+    if (smaller && dc_reduction_try(r, e))
         r->best.columns = memcpy(own, e.columns, e.column_count * sizeof *own);
     free(e.columns);
 }
 
 /* ---- The history ---- */
 
-static void shorten_windows(dc_params *params, int64_t tokens) {
-    int64_t *windows[] = {&params->penalty_window, &params->repetition_window, &params->frequency_window,
-                          &params->presence_window};
-    for (size_t i = 0; i < DC_COUNT(windows); i++)
-        *windows[i] -= *windows[i] > tokens ? tokens : 0;
+/* False if none of them is long enough. */
+static bool shorten_windows(dc_params *params, int64_t tokens) {
+    int64_t *windows[DC_SETTING_COUNT];
+    const size_t count = dc_params_windows(params, windows);
+    bool shortened = false;
+    for (size_t i = 0; i < count; i++)
+        if (*windows[i] > tokens) {
+            *windows[i] -= tokens;
+            shortened = true;
+        }
+    return shortened;
+}
+
+/* Tokens that only fill a window can go if the window shrinks with them. */
+static bool try_fewer_tokens(dc_reduction *r, dc_excerpt e, int64_t tokens_dropped) {
+    if (dc_reduction_try(r, e))
+        return true;
+    const bool shortened = shorten_windows(&e.params, tokens_dropped);
+    return shortened && dc_reduction_try(r, e);
 }
 
 /* Drops the atoms in [begin, end), or with `only` just those that it picks. */
@@ -161,13 +176,8 @@ static void cut_some_atoms(dc_reduction *r, size_t begin, size_t end,
             atoms[e.atom_count++] = own[at];
         else
             tokens += own[at].kind == DC_ATOM_TOKEN || own[at].kind == DC_ATOM_PROMPT;
-    /* Tokens that only fill a window can go if the window shrinks with them. */
-    dc_excerpt narrower = e;
-    shorten_windows(&narrower.params, tokens);
-    const bool has_window = e.params.penalty_window > 0 || e.params.repetition_window > 0 ||
-                            e.params.frequency_window > 0 || e.params.presence_window > 0;
-    if (atoms && e.atom_count < r->best.atom_count &&
-        (dc_reduction_try(r, e) || (has_window && dc_reduction_try(r, narrower))))
+    const bool smaller = atoms && e.atom_count < r->best.atom_count;
+    if (smaller && try_fewer_tokens(r, e, tokens))
         r->best.atoms = memcpy(own, atoms, e.atom_count * sizeof *own);
     free(atoms);
 }
@@ -190,26 +200,16 @@ static bool is_bystander(const dc_excerpt *excerpt, dc_atom atom) {
     return !is_structure(excerpt, atom) && atom.id != excerpt->token;
 }
 
+/* From the last to the first, so that the penalties go only once nothing else will. The temperature stays: it
+ * chooses the rules. */
 static void reset_settings(dc_reduction *r) {
-    const dc_params defaults = dc_default_params();
-    dc_excerpt e;
-#define RESET(field) (e = r->best, e.params.field = defaults.field, dc_reduction_try(r, e))
-    RESET(has_seed);
-    RESET(max_tokens);
-    RESET(min_tokens);
-    RESET(stop_tokens);
-    RESET(logit_bias_count);
-    RESET(top_k);
-    RESET(top_p);
-    RESET(min_p);
-    RESET(penalty_window);
-    RESET(repetition_window);
-    RESET(frequency_window);
-    RESET(presence_window);
-    RESET(repetition_penalty);
-    RESET(frequency_penalty);
-    RESET(presence_penalty);
-#undef RESET
+    for (size_t i = DC_SETTING_COUNT; i-- > 0;) {
+        dc_excerpt e = r->best;
+        if (i == DC_SETTING_temperature || dc_setting_is_default(&DC_SETTINGS[i], &e.params))
+            continue;
+        dc_setting_reset(&DC_SETTINGS[i], &e.params);
+        dc_reduction_try(r, e);
+    }
 }
 
 static void reduce_step(dc_reduction *r) {
@@ -235,23 +235,32 @@ static void reduce_step(dc_reduction *r) {
 
 /* ---- A failing finish ---- */
 
-/* Takes as many tokens off one end of both the selected and the delivered tokens as leave the finding. */
+/* Takes `size` tokens off one end of both the selected and the delivered tokens. False if they have not as
+ * many, or differ at the front. */
+static bool trim(dc_excerpt *e, size_t size, bool front) {
+    dc_ids *output = &e->finish.output;
+    if (size >= e->atom_count || size > output->count)
+        return false;
+    e->atom_count -= size;
+    output->count -= size;
+    if (!front)
+        return true;
+    for (size_t at = 0; at < size; at++)
+        if (e->atoms[at].id != output->ids[at])
+            return false;
+    e->atoms += size;
+    output->ids += size;
+    if (e->params.max_tokens == DC_UNLIMITED)
+        return true;
+    e->params.max_tokens -= (int64_t)size;
+    return e->params.max_tokens > 0;
+}
+
+/* Trims as many tokens as leave the finding. */
 static void trim_delivery(dc_reduction *r, bool front) {
     for (size_t size = r->best.atom_count; size && !dc_reduction_is_spent(r);) {
         dc_excerpt e = r->best;
-        dc_ids *output = &e.finish.output;
-        bool possible = size < e.atom_count && size <= output->count;
-        for (size_t at = 0; possible && front && at < size; at++)
-            possible = e.atoms[at].id == output->ids[at];
-        if (possible) {
-            e.atom_count -= size;
-            output->count -= size;
-        }
-        if (possible && front) {
-            e.atoms += size;
-            output->ids += size;
-            possible = e.params.max_tokens == DC_UNLIMITED || (e.params.max_tokens -= (int64_t)size) > 0;
-        }
+        const bool possible = trim(&e, size, front);
         if (!possible || !dc_reduction_try(r, e))
             size /= 2;
     }
@@ -323,8 +332,10 @@ bool dc_reduce(dc_trace *trace, const dc_finding *finding, FILE *out, dc_error *
     dc_reduction r = {.original = finding};
     bool ok = dc_excerpt_read(trace, finding, &r.arena, &r.best, error) &&
               (dc_reduction_start(&r) || dc_fail(error, "the finding does not show in its request alone"));
-    if (ok)
-        (r.best.type == DC_EVENT_STEP ? reduce_step : reduce_finish)(&r);
+    if (ok && r.best.type == DC_EVENT_STEP)
+        reduce_step(&r);
+    else if (ok)
+        reduce_finish(&r);
     ok = ok && (write_fixture(&r, dc_trace_header_of(trace)->name, out) || dc_fail_memory(error));
     dc_arena_free(&r.arena);
     return ok;

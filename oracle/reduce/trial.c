@@ -1,10 +1,10 @@
 #include "oracle/reduce/trial.h"
 
-#include <ctype.h>
+#include <string.h>
 
+#include "oracle/checker.h"
 #include "oracle/diagnose/diagnosis.h"
-#include "oracle/follow/ids.h"
-#include "oracle/judge.h"
+#include "reference/half.h"
 
 /* A few seconds. It is reached only when a finding needs most of a very long history. */
 #define MOST_WORK 200000000u
@@ -31,22 +31,8 @@ static dc_result *judge(const dc_excerpt *excerpt, const dc_events *events) {
     for (size_t i = 0; ok && i < events->count; i++)
         ok = dc_diagnosis_event(diagnosis, &events->items[i]);
     if (diagnosis)
-        dc_diagnosis_end(diagnosis, ok ? (dc_docket *)result : NULL);
+        dc_diagnosis_end(diagnosis, ok ? (dc_findings *)result : NULL);
     return result;
-}
-
-/* Skips to the next letter that is no part of a number, or to the end of the first line. */
-static const char *next_letter(const char *at) {
-    while (*at && *at != '\n' && !isalpha((unsigned char)*at))
-        at += isdigit((unsigned char)*at) && at[1] == 'e' ? 2 : 1;
-    return at;
-}
-
-/* A check can fail in several ways, and the words of its message's first line say which. */
-static bool has_same_words(const char *a, const char *b) {
-    for (a = next_letter(a), b = next_letter(b); *a == *b && isalpha((unsigned char)*a);)
-        a = next_letter(a + 1), b = next_letter(b + 1);
-    return !isalpha((unsigned char)*a) && !isalpha((unsigned char)*b);
 }
 
 static int32_t last_token(const dc_excerpt *excerpt) {
@@ -61,37 +47,36 @@ static bool shows_finding(const dc_reduction *r, const dc_excerpt *excerpt, cons
     if (result->error || !result->finding_count || result->total_findings > r->most_findings)
         return false;
     const dc_finding *a = r->original, *b = &result->findings[0];
-    if (a->check != b->check || b->row != excerpt->row || (b->row >= 0 && b->token != events->token))
+    if (a->check != b->check || strcmp(a->reason, b->reason) != 0 || b->row != excerpt->row ||
+        (b->row >= 0 && b->token != events->token))
         return false;
     if (dc_bits_of(a->want) != dc_bits_of(b->want) || dc_bits_of(a->got) != dc_bits_of(b->got))
         return false;
     if (a->check == DC_CHECK_PENALTY)
         return (b->causes & r->causes) == r->causes && !(b->causes & ~r->allowed_causes);
-    return has_same_words(a->message, b->message) &&
-           (a->check != DC_CHECK_ANCHOR || last_token(excerpt) == r->last_token);
+    return a->check != DC_CHECK_ANCHOR || last_token(excerpt) == r->last_token;
 }
 
-static void true_counters(const dc_events *events, int64_t counters[3]) {
-    counters[0] = counters[1] = counters[2] = 0;
-    for (size_t i = 0; i < events->count; i++) {
-        const dc_step *step = &events->items[i].step;
-        if (events->items[i].type != DC_EVENT_STEP)
-            continue;
-        counters[0] += step->drafts.count != 0;
-        counters[1] += (int64_t)step->drafts.count;
-        counters[2] += (int64_t)dc_common_prefix(step->tokens, step->drafts);
-    }
+static dc_round_totals true_totals(const dc_events *events) {
+    dc_round_totals totals = {0};
+    for (size_t i = 0; i < events->count; i++)
+        if (events->items[i].type == DC_EVENT_STEP)
+            dc_round_totals_add(&totals, dc_round_of(&events->items[i].step).shape);
+    return totals;
+}
+
+static int64_t side_of(dc_counter stated, int64_t truth) {
+    return (stated.value > truth) - (stated.value < truth);
 }
 
 /* Keeps each of the engine's counters on its side of the true one. False if no round is left to count. */
 static bool restate_counters(const dc_reduction *r, dc_excerpt *excerpt, dc_events *events) {
-    int64_t truth[3];
-    true_counters(events, truth);
+    const dc_round_totals truth = true_totals(events);
     dc_finish *finish = &events->items[events->count - 1].finish;
-    finish->rounds.value = excerpt->finish.rounds.value = truth[0] + r->miscount[0];
-    finish->proposed.value = excerpt->finish.proposed.value = truth[1] + r->miscount[1];
-    finish->accepted.value = excerpt->finish.accepted.value = truth[2] + r->miscount[2];
-    return truth[0] != 0 || !r->had_rounds;
+    finish->rounds.value = excerpt->finish.rounds.value = truth.rounds + r->miscount.rounds;
+    finish->proposed.value = excerpt->finish.proposed.value = truth.proposed + r->miscount.proposed;
+    finish->accepted.value = excerpt->finish.accepted.value = truth.accepted + r->miscount.accepted;
+    return truth.rounds != 0 || !r->had_rounds;
 }
 
 bool dc_reduction_try(dc_reduction *r, dc_excerpt candidate) {
@@ -120,13 +105,12 @@ bool dc_reduction_start(dc_reduction *r) {
     r->failed = !dc_excerpt_events(&r->best, &r->arena, &events);
     if (r->failed)
         return false;
-    int64_t truth[3];
-    true_counters(&events, truth);
-    const int64_t stated[] = {r->best.finish.rounds.value, r->best.finish.proposed.value,
-                              r->best.finish.accepted.value};
-    for (size_t i = 0; i < DC_COUNT(stated); i++)
-        r->miscount[i] = (stated[i] > truth[i]) - (stated[i] < truth[i]);
-    r->had_rounds = truth[0] != 0;
+    const dc_round_totals truth = true_totals(&events);
+    const dc_finish *stated = &r->best.finish;
+    r->miscount =
+        (dc_round_totals){side_of(stated->rounds, truth.rounds), side_of(stated->proposed, truth.proposed),
+                          side_of(stated->accepted, truth.accepted)};
+    r->had_rounds = truth.rounds != 0;
     r->last_token = last_token(&r->best);
     r->most_findings = r->allowed_causes = UINT64_MAX;
     dc_result *result = judge(&r->best, &events);
@@ -146,9 +130,10 @@ const float *dc_reduction_p(dc_reduction *r) {
     ending.step.tokens.count = (size_t)ending.row + 1;
     dc_events events;
     dc_checker *checker = dc_excerpt_events(&ending, &r->arena, &events) ? feed(&r->best, &events) : NULL;
-    float *p = checker && checker->law.weights ? dc_arena_alloc(&r->arena, events.vocab, sizeof *p) : NULL;
+    const dc_law *law = checker ? dc_checker_last_law(checker) : NULL;
+    float *p = law ? dc_arena_alloc(&r->arena, events.vocab, sizeof *p) : NULL;
     for (size_t id = 0; p && id < events.vocab; id++)
-        p[id] = (float)dc_law_p(&checker->law, id);
+        p[id] = (float)dc_law_p(law, id);
     if (checker)
         dc_result_free(dc_checker_end(checker));
     return p;

@@ -2,6 +2,7 @@
 #ifndef DC_ORACLE_REDUCE_TRIAL_H
 #define DC_ORACLE_REDUCE_TRIAL_H
 
+#include "oracle/follow/outline.h"
 #include "oracle/reduce/excerpt.h"
 
 typedef struct dc_reduction {
@@ -11,7 +12,7 @@ typedef struct dc_reduction {
     dc_causes causes;         /* those of the original that the excerpt must go on showing */
     dc_causes allowed_causes; /* without any of those, a cut may not make a wrong one seem to fit */
     uint64_t most_findings;   /* a cut may not add a finding */
-    int64_t miscount[3]; /* `counters`: -1, 0 or 1 as the engine's rounds, proposed and accepted are off */
+    dc_round_totals miscount; /* `counters`: -1, 0 or 1 as each of the engine's is off */
     bool had_rounds;
     int32_t last_token; /* `anchor`: what it should have been */
     bool merged;        /* the excerpt's logits are log p */

@@ -5,12 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/fail.h"
+#include "oracle/follow/follower.h"
 
 #define MOST_LABEL_KEYS 8
 
 typedef struct open_request {
-    dc_outline outline;
     dc_tally *tallies[3]; /* the total, the trace's and, if there is a split, the group's */
     size_t tally_count;
     bool prefills_next; /* its next forward also reads the prompt */
@@ -20,14 +19,8 @@ typedef struct reading {
     dc_stats *stats;
     const dc_trace_header *header;
     dc_tally *tally;
-    dc_map requests; /* of open_request; NULL once finished */
+    dc_follower follower; /* each request owns an open_request */
 } reading;
-
-static void free_request(void *value) {
-    open_request *request = value;
-    dc_outline_free(&request->outline);
-    free(request);
-}
 
 static void free_tally(void *tally) {
     dc_tally_free(tally);
@@ -48,16 +41,15 @@ static const char *find_label(const dc_label *labels, size_t count, const char *
     return fallback;
 }
 
-static bool start_request(reading *state, const dc_request *event) {
+static bool start_request(reading *state, dc_followed *followed, const dc_request *event) {
     dc_stats *stats = state->stats;
     for (size_t i = 0; i < event->meta_count && stats->label_keys.count < MOST_LABEL_KEYS; i++)
         if (!dc_map_insert(&stats->label_keys, event->meta[i].key))
             return false;
-    dc_map_entry *entry = dc_map_insert(&state->requests, event->id);
-    open_request *request = entry ? malloc(sizeof *request) : NULL;
+    open_request *request = malloc(sizeof *request);
     if (!request)
         return false;
-    entry->value = request;
+    followed->own = request;
     *request =
         (open_request){.tallies = {&stats->total, state->tally}, .tally_count = 2, .prefills_next = true};
     if (stats->options.by) {
@@ -80,28 +72,26 @@ static bool add_timings(open_request *request, const dc_step *step) {
     return true;
 }
 
-static bool close_request(const reading *state, dc_map_entry *entry) {
-    open_request *request = entry->value;
+static bool close_request(const reading *state, const dc_followed *followed) {
+    const open_request *request = followed->own;
     for (size_t i = 0; i < request->tally_count; i++)
-        if (!dc_tally_request(request->tallies[i], &request->outline, state->header->dialect.bonus))
+        if (!dc_tally_request(request->tallies[i], &followed->outline, state->header->dialect.bonus))
             return false;
-    free_request(request);
-    entry->value = NULL;
     return true;
 }
 
-/* The reader vouches that the event's request is open. False without memory. */
+/* False without memory. */
 static bool take_event(reading *state, const dc_event *event) {
-    if (event->type == DC_EVENT_REQUEST && !start_request(state, &event->request))
+    dc_followed *followed = dc_follow(&state->follower, event, NULL);
+    if (!followed)
         return false;
-    dc_map_entry *entry = dc_map_find(&state->requests, dc_event_request(event));
-    open_request *request = entry->value;
-    if (!dc_outline_event(&request->outline, event))
-        return false;
+    if (event->type == DC_EVENT_REQUEST)
+        return start_request(state, followed, &event->request);
+    open_request *request = followed->own;
     if (event->type == DC_EVENT_STEP)
         return add_timings(request, &event->step);
     request->prefills_next = true;
-    return event->type != DC_EVENT_FINISH || close_request(state, entry);
+    return event->type != DC_EVENT_FINISH || close_request(state, followed);
 }
 
 static bool read_events(reading *state, dc_trace *trace, dc_error *error) {
@@ -116,8 +106,9 @@ static bool read_events(reading *state, dc_trace *trace, dc_error *error) {
     }
     if (read == DC_READ_ERROR)
         return false;
-    for (size_t i = 0; i < state->requests.count; i++)
-        if (state->requests.entries[i].value && !close_request(state, &state->requests.entries[i]))
+    size_t at = 0;
+    for (const dc_followed *open; (open = dc_next_unfinished(&state->follower, &at));)
+        if (!close_request(state, open))
             return dc_fail_memory(error);
     if (state->tally->steps == 0)
         return dc_fail(error, "%s: the trace has no step to count", state->header->name);
@@ -130,7 +121,7 @@ bool dc_stats_read(dc_stats *stats, const char *path, dc_error *error) {
     dc_trace *trace = dc_trace_open(path, &options, error);
     if (!trace)
         return false;
-    reading state = {.stats = stats, .header = dc_trace_header_of(trace)};
+    reading state = {.stats = stats, .header = dc_trace_header_of(trace), .follower.free_own = free};
     bool ok;
     if (dc_map_find(&stats->traces, state.header->name)) {
         ok = dc_fail(error, "%s is given twice, which would narrow the intervals for nothing", path);
@@ -138,7 +129,7 @@ bool dc_stats_read(dc_stats *stats, const char *path, dc_error *error) {
         state.tally = tally_named(&stats->traces, state.header->name);
         ok = state.tally ? read_events(&state, trace, error) : dc_fail_memory(error);
     }
-    dc_map_free(&state.requests, free_request);
+    dc_follower_free(&state.follower);
     dc_trace_close(trace);
     return ok;
 }

@@ -10,36 +10,41 @@
 
 static void free_strip(void *value) {
     dc_strip *strip = value;
-    dc_outline_free(&strip->outline);
     free(strip->marks);
     free(strip);
 }
 
-static bool close_strip(dc_timeline *timeline, dc_map_entry *entry) {
-    dc_strip *strip = entry->value;
-    strip->closed = true;
-    if (!dc_tally_request(&timeline->tally, &strip->outline, false))
+static bool close_strip(dc_timeline *timeline, dc_followed *request) {
+    dc_strip *strip = request->own;
+    if (!strip || !dc_tally_request(&timeline->tally, &request->outline, false))
         return false;
     struct dc_strip_budget *budget = &timeline->budgets[strip->mark_count > 0];
-    if (budget->strips < MOST_STRIPS && budget->steps < MOST_STEPS) {
+    request->keep = strip->drawn = budget->strips < MOST_STRIPS && budget->steps < MOST_STEPS;
+    if (strip->drawn) {
         budget->strips++;
-        budget->steps += strip->outline.step_count;
+        budget->steps += request->outline.step_count;
     } else {
         budget->dropped++;
-        free_strip(strip);
-        entry->value = NULL;
     }
     return true;
 }
 
+static bool open_strip(dc_followed *request) {
+    dc_strip *strip = calloc(1, sizeof *strip);
+    if (strip)
+        strip->outline = &request->outline;
+    request->own = strip;
+    return strip != NULL;
+}
+
 static bool take_event(dc_timeline *timeline, const dc_event *event) {
-    dc_map_entry *entry = dc_map_insert(&timeline->strips, dc_event_request(event));
-    if (entry && !entry->value)
-        entry->value = calloc(1, sizeof(dc_strip));
-    dc_strip *strip = entry ? entry->value : NULL;
-    if (!strip || !dc_outline_event(&strip->outline, event))
+    timeline->follower.free_own = free_strip;
+    dc_followed *request = dc_follow(&timeline->follower, event, NULL);
+    if (!request)
         return false;
-    return event->type != DC_EVENT_FINISH || close_strip(timeline, entry);
+    if (event->type == DC_EVENT_REQUEST)
+        return open_strip(request);
+    return event->type != DC_EVENT_FINISH || close_strip(timeline, request);
 }
 
 void dc_timeline_event(dc_timeline *timeline, const dc_event *event) {
@@ -47,8 +52,10 @@ void dc_timeline_event(dc_timeline *timeline, const dc_event *event) {
 }
 
 void dc_timeline_finding(dc_timeline *timeline, const dc_finding *finding) {
-    const dc_map_entry *entry = finding->request ? dc_map_find(&timeline->strips, finding->request) : NULL;
-    dc_strip *strip = entry ? entry->value : NULL;
+    const dc_map_entry *entry =
+        finding->request ? dc_map_find(&timeline->follower.requests, finding->request) : NULL;
+    const dc_followed *request = entry ? entry->value : NULL;
+    dc_strip *strip = request ? request->own : NULL;
     if (!strip)
         return;
     if (DC_RESERVE(strip->marks, strip->mark_capacity, strip->mark_count + 1))
@@ -58,16 +65,13 @@ void dc_timeline_finding(dc_timeline *timeline, const dc_finding *finding) {
 }
 
 void dc_timeline_end(dc_timeline *timeline) {
-    for (size_t i = 0; i < timeline->strips.count; i++) {
-        dc_map_entry *entry = &timeline->strips.entries[i];
-        const dc_strip *strip = entry->value;
-        if (strip && !strip->closed && !close_strip(timeline, entry))
-            timeline->out_of_memory = true;
-    }
+    size_t at = 0;
+    for (dc_followed *open; (open = dc_next_unfinished(&timeline->follower, &at));)
+        timeline->out_of_memory |= !close_strip(timeline, open);
 }
 
 void dc_timeline_free(dc_timeline *timeline) {
-    dc_map_free(&timeline->strips, free_strip);
+    dc_follower_free(&timeline->follower);
     dc_tally_free(&timeline->tally);
     *timeline = (dc_timeline){0};
 }

@@ -4,6 +4,7 @@
 #define DC_ORACLE_STATS_TIMELINE_H
 
 #include "decodecheck/check.h"
+#include "oracle/follow/follower.h"
 #include "oracle/stats/tally.h"
 
 typedef struct dc_mark {
@@ -12,16 +13,16 @@ typedef struct dc_mark {
 } dc_mark;
 
 typedef struct dc_strip {
-    dc_outline outline;
+    const dc_outline *outline;
     dc_mark *marks; /* in trace order */
     size_t mark_count, mark_capacity;
-    bool closed;
+    bool drawn; /* it has ended, and found room in its budget */
 } dc_strip;
 
 /* Zeroed is empty. */
 typedef struct dc_timeline {
-    dc_map strips;  /* of dc_strip, by request id; NULL for a request that was dropped */
-    dc_tally tally; /* of every request, without timings or lost bonus tokens */
+    dc_follower follower; /* each request owns a dc_strip, and is kept if that is drawn */
+    dc_tally tally;       /* of every request, without timings or lost bonus tokens */
     /* Requests with no finding [0] and with one [1] have a budget each, so that none crowds out a failure. */
     struct dc_strip_budget {
         size_t strips, steps, dropped;

@@ -7,8 +7,8 @@
 static void expect_p(const char *dialect, const dc_params *params, dc_ids banned, const float want[4]) {
     const float logits[4] = {logf(4), logf(1), logf(3), logf(2)};
     float p[4];
-    dc_candidate scratch[4];
-    const dc_sampler sampler = {4, dc_dialect_preset(dialect)->sampler_order, scratch};
+    dc_engine_candidate scratch[4];
+    const dc_engine_sampler sampler = {4, dc_dialect_preset(dialect)->sampler_order, scratch};
     cr_assert(dc_sampler_weigh(&sampler, params, logits, banned, p));
     for (size_t i = 0; i < 4; i++)
         cr_expect(fabsf(p[i] - want[i]) < 1e-6f, "%s, token %zu: %g, not %g", dialect, i, p[i], want[i]);

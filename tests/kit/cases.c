@@ -58,12 +58,12 @@ Test(kit_cases, a_seed_gives_the_same_bytes_on_every_host) {
 }
 
 static uint64_t count_findings(const dc_kit *kit, const dc_kit_case *made, const void *output) {
-    dc_docket *docket = dc_docket_new(&(dc_check_options){.no_diagnosis = true});
+    dc_findings *findings = dc_findings_new(&(dc_check_options){.no_diagnosis = true});
     dc_error error;
-    cr_assert(dc_kit_judge_case(kit, made, output, docket, &error), "%s", error.message);
-    const uint64_t findings = docket->result.total_findings;
-    dc_result_free(&docket->result);
-    return findings;
+    cr_assert(dc_kit_judge_case(kit, made, output, findings, &error), "%s", error.message);
+    const uint64_t count = findings->result.total_findings;
+    dc_result_free(&findings->result);
+    return count;
 }
 
 static void expect_idle_kernel_fails(const dc_kit *kit, const dc_kit_shape *shape) {

@@ -50,7 +50,7 @@ static void expect_engine_passes(const char *preset, dc_dtype dtype) {
     kit.dialect = *dc_dialect_preset(preset);
     dc_kit_shape shapes[DC_KIT_MAX_CASES];
     const size_t count = dc_kit_shapes(&kit, shapes);
-    dc_docket *docket = dc_docket_new(&(dc_check_options){.no_diagnosis = true});
+    dc_findings *findings = dc_findings_new(&(dc_check_options){.no_diagnosis = true});
     for (const dc_kit_shape *shape = shapes; shape < shapes + count; shape++) {
         dc_kit_case made;
         cr_assert(dc_kit_case_make(&kit, shape, &made, NULL));
@@ -59,14 +59,15 @@ static void expect_engine_passes(const char *preset, dc_dtype dtype) {
         void *output = dc_arena_alloc(&made.arena, dc_kit_array_of(&kit, shape, DC_KIT_PENALIZED).bytes, 1);
         for (size_t slot = 0; slot < shape->slots; slot++)
             run_slot(tables, &kit, &made, slot, output);
-        cr_assert(dc_backend_cpu.close(tables, NULL) && dc_kit_judge_case(&kit, &made, output, docket, NULL));
+        cr_assert(dc_backend_cpu.close(tables, NULL) &&
+                  dc_kit_judge_case(&kit, &made, output, findings, NULL));
         dc_kit_case_free(&made);
     }
-    const dc_result *result = &docket->result;
+    const dc_result *result = &findings->result;
     cr_expect_gt(result->coverage.counted_logits, 0);
     cr_expect_eq(result->total_findings, 0, "%s in %s, %s: %s", preset, dc_dtype_name(dtype),
                  result->findings[0].request, result->findings[0].message);
-    dc_result_free(&docket->result);
+    dc_result_free(&findings->result);
 }
 
 Test(kit_dialects, an_honest_kernel_passes_under_every_preset) {

@@ -40,7 +40,7 @@ static dc_generation *generation(const char *output, float repetition, int32_t t
                                           .vocab = 4,
                                           .token = output[i] - 'a'};
         made->decisions[i] =
-            (dc_decision){.seen = dc_arena_copy(&arena, &seen, 1, sizeof seen), .starts_step = true};
+            (dc_llama_decision){.seen = dc_arena_copy(&arena, &seen, 1, sizeof seen), .starts_step = true};
     }
     return made;
 }

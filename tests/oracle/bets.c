@@ -2,7 +2,7 @@
  * tokens. */
 #include <math.h>
 
-#include "oracle/checks/distribution.h"
+#include "oracle/checks/bets.h"
 #include "support/rng.h"
 #include "tests/oracle/fixture.h"
 

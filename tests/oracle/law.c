@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+#include "oracle/checks/betting.h"
 #include "oracle/evidence/law.h"
 #include "reference/pick.h"
 #include "support/rng.h"
@@ -49,6 +50,12 @@ static dc_params any_params(dc_rng *rng) {
     return params;
 }
 
+static void build(dc_law *law, const dc_dialect *dialect, const dc_params *params, const float *logits,
+                  size_t vocab) {
+    const dc_sampler sampler = dc_sampler_of(dialect, params);
+    cr_assert(dc_law_build(law, &sampler, logits, vocab, logits[dc_best_token(logits, vocab)], 0));
+}
+
 Test(oracle_law, it_holds_a_correct_samplers_p_and_little_else) {
     dc_rng rng = {11};
     static float logits[MOST], p[MOST];
@@ -73,15 +80,59 @@ Test(oracle_law, it_holds_a_correct_samplers_p_and_little_else) {
         for (size_t i = 0; i < count; i++)
             p[kept[i].id] = kept[i].p;
         dc_law law = {0};
-        cr_assert(
-            dc_law_build(&law, dialect, &params, logits, vocab, logits[dc_best_token(logits, vocab)], 0));
+        build(&law, dialect, &params, logits, vocab);
         for (size_t id = 0; id < vocab; id++)
             wrong += !(dc_law_least(&law, id) <= p[id] && p[id] <= dc_law_greatest(&law, id));
-        vague += !coarse && params.temperature > 0.1 && (dc_law_doubt(&law) > 1e-3 || law.tolerance > 3e-4);
+        vague += !coarse && params.temperature > 0.1 &&
+                 (dc_law_doubt(&law) > 1e-3 || law.row.mass.tolerance > 3e-4);
         dc_law_free(&law);
     }
     cr_expect_eq(wrong, 0);
     cr_expect_lt(vague, 45, "%d laws are vague", vague);
+}
+
+/* What the reference says of each token, with top_p moved by `nudge`. Gives the weight of what is left. */
+static double define(const dc_dialect *dialect, dc_params params, double nudge, const float *logits,
+                     size_t vocab, dc_kept *kept) {
+    static dc_candidate items[MOST];
+    params.top_p += params.top_p < 1 ? nudge : 0;
+    const dc_sampler sampler = dc_sampler_of(dialect, &params);
+    dc_candidates left = {.items = items, .scale = {.temperature = 1}};
+    dc_list_candidates(&left, logits, vocab, -INFINITY, -INFINITY);
+    dc_sampler_run(&sampler, &left);
+    memset(kept, 0, vocab * sizeof *kept);
+    for (size_t i = 0; i < left.count; i++)
+        kept[items[i].id] = items[i].kept;
+    return dc_mass_of(&left).total;
+}
+
+/* The vectors' sums are good to about 1e-6, so the fast top-p lies between two of the reference's. */
+Test(oracle_law, the_fast_path_keeps_what_the_reference_keeps) {
+    dc_rng rng = {12};
+    static float logits[MOST];
+    static dc_kept fewest[MOST], most[MOST];
+    size_t wrong = 0, seen[3] = {0};
+    for (int trial = 0; trial < 600; trial++) {
+        const size_t vocab = trial % 3 ? 40 : MOST;
+        const dc_params params = any_params(&rng);
+        const dc_dialect *dialect = dc_dialect_preset(dc_dialect_preset_name(trial % 7));
+        for (size_t id = 0; id < vocab; id++)
+            logits[id] =
+                id % 11 == 5 ? -INFINITY : dc_round_to(trial % 2 ? DC_BF16 : DC_F32, 7 * dc_rng_float(&rng));
+        const double least = define(dialect, params, -5e-6, logits, vocab, fewest);
+        const double greatest = define(dialect, params, 5e-6, logits, vocab, most);
+        dc_law law = {0};
+        build(&law, dialect, &params, logits, vocab);
+        for (size_t id = 0; id < vocab; id++) {
+            const dc_kept fast = dc_law_may_keep(&law, id) + dc_law_keeps_surely(&law, id);
+            wrong += fast < fewest[id] || fast > most[id];
+            seen[fast]++;
+        }
+        wrong += !(law.row.mass.total > least * (1 - 1e-5) && law.row.mass.total < greatest * (1 + 1e-5));
+        dc_law_free(&law);
+    }
+    cr_expect_eq(wrong, 0, "%zu disagree", wrong);
+    cr_expect(seen[DC_NOT_KEPT] > 1000 && seen[DC_POSSIBLY_KEPT] > 100 && seen[DC_SURELY_KEPT] > 1000);
 }
 
 Test(oracle_law, a_token_is_placed_by_rank_with_its_ties_and_by_id) {
@@ -96,10 +147,10 @@ Test(oracle_law, a_token_on_a_boundary_has_a_p_from_zero_to_its_share_without_it
     dc_params params = dc_default_params();
     params.temperature = 1;
     dc_law law = {0};
-    cr_assert(dc_law_build(&law, dc_dialect_preset("vllm"), &params, logits, 5, 0, 0));
+    build(&law, dc_dialect_preset("vllm"), &params, logits, 5);
     cr_expect(dc_law_least(&law, 4) == 0 && dc_law_greatest(&law, 4) > expf(-95));
     params.top_k = 2;
-    cr_assert(dc_law_build(&law, dc_dialect_preset("vllm"), &params, logits, 5, 0, 0));
+    build(&law, dc_dialect_preset("vllm"), &params, logits, 5);
     cr_expect(dc_law_least(&law, 1) == 0 && dc_law_greatest(&law, 3) == 0);
     cr_expect_float_eq(dc_law_greatest(&law, 1), 1 / (1 + exp(1)), 1e-4);
     dc_law_free(&law);
@@ -113,7 +164,7 @@ Test(oracle_law, the_tolerance_takes_in_what_an_f32_sum_drops) {
     dc_params params = dc_default_params();
     params.temperature = 1;
     dc_law law = {0};
-    cr_assert(dc_law_build(&law, dc_dialect_preset("vllm"), &params, logits, VOCAB, 0, 0));
-    cr_expect(dc_law_greatest(&law, 0) >= 1 && law.tolerance < 1e-3);
+    build(&law, dc_dialect_preset("vllm"), &params, logits, VOCAB);
+    cr_expect(dc_law_greatest(&law, 0) >= 1 && law.row.mass.tolerance < 1e-3);
     dc_law_free(&law);
 }

@@ -15,14 +15,14 @@ typedef struct dc_live_sampler {
     uint32_t seed;
 } live_sampler;
 
-static live_sampler *find_sampler(const dc_follower *follower, uint64_t address) {
+static live_sampler *find_sampler(const dc_llama_follower *follower, uint64_t address) {
     for (size_t i = 0; i < follower->sampler_count; i++)
         if (follower->samplers[i]->address == address)
             return follower->samplers[i];
     return NULL;
 }
 
-static live_sampler *sampler_at(dc_follower *follower, uint64_t address) {
+static live_sampler *sampler_at(dc_llama_follower *follower, uint64_t address) {
     live_sampler *sampler = find_sampler(follower, address);
     if (sampler || !DC_RESERVE(follower->samplers, follower->sampler_capacity, follower->sampler_count + 1))
         return sampler;
@@ -34,7 +34,7 @@ static live_sampler *sampler_at(dc_follower *follower, uint64_t address) {
     return sampler;
 }
 
-void dc_follow_forget(dc_follower *follower, uint64_t sampler) {
+void dc_follow_forget(dc_llama_follower *follower, uint64_t sampler) {
     for (size_t i = 0; i < follower->sampler_count; i++)
         if (follower->samplers[i]->address == sampler) {
             free(follower->samplers[i]->told);
@@ -44,11 +44,11 @@ void dc_follow_forget(dc_follower *follower, uint64_t sampler) {
         }
 }
 
-static const dc_decision *last_pick(const live_sampler *sampler) {
+static const dc_llama_decision *last_pick(const live_sampler *sampler) {
     return &sampler->generation->decisions[sampler->picks - 1];
 }
 
-bool dc_follow_accept(dc_follower *follower, uint64_t address, int32_t token) {
+bool dc_follow_accept(dc_llama_follower *follower, uint64_t address, int32_t token) {
     live_sampler *sampler = sampler_at(follower, address);
     if (!sampler)
         return false;
@@ -62,7 +62,7 @@ bool dc_follow_accept(dc_follower *follower, uint64_t address, int32_t token) {
     return true;
 }
 
-bool dc_follow_copy(dc_follower *follower, uint64_t address, const dc_journal_copy *copy) {
+bool dc_follow_copy(dc_llama_follower *follower, uint64_t address, const dc_journal_copy *copy) {
     dc_follow_forget(follower, address);
     const live_sampler *source = sampler_at(follower, copy->source);
     live_sampler *sampler = sampler_at(follower, address);
@@ -79,14 +79,14 @@ bool dc_follow_copy(dc_follower *follower, uint64_t address, const dc_journal_co
     return true;
 }
 
-void dc_follow_grammar(dc_follower *follower, uint64_t address) {
+void dc_follow_grammar(dc_llama_follower *follower, uint64_t address) {
     const live_sampler *sampler = find_sampler(follower, address);
     if (sampler && sampler->generation)
         sampler->generation->vetted = true;
 }
 
 /* A generation whose prompt is that of `earlier` (if any), its first `picks` picks, then `more`. */
-static dc_generation *add_generation(dc_follower *follower, const dc_generation *earlier, size_t picks,
+static dc_generation *add_generation(dc_llama_follower *follower, const dc_generation *earlier, size_t picks,
                                      dc_ids more) {
     dc_recording *recording = follower->recording;
     const dc_ids start = earlier ? earlier->prompt : (dc_ids){0};
@@ -108,8 +108,8 @@ static dc_generation *add_generation(dc_follower *follower, const dc_generation 
 }
 
 /* Moves the sampler to a new generation. `told` says whether what it was told belongs to the history. */
-static bool start_generation(dc_follower *follower, live_sampler *sampler, const dc_decision *first,
-                             bool told) {
+static bool start_generation(dc_llama_follower *follower, live_sampler *sampler,
+                             const dc_llama_decision *first, bool told) {
     const dc_ids more = {sampler->told, told ? sampler->told_count : 0};
     const size_t picks = sampler->picks - (told && sampler->awaits_accept);
     dc_generation *generation = add_generation(follower, sampler->generation, picks, more);
@@ -132,7 +132,7 @@ static bool start_generation(dc_follower *follower, live_sampler *sampler, const
 }
 
 /* Moves the decisions from `kept` on into a generation of their own, where they are still checked. */
-static bool discard_tail(dc_follower *follower, dc_generation *generation, size_t kept) {
+static bool discard_tail(dc_llama_follower *follower, dc_generation *generation, size_t kept) {
     const size_t count = generation->count - kept;
     dc_generation *tail = add_generation(follower, generation, kept, (dc_ids){0});
     if (!tail || !DC_RESERVE(tail->decisions, tail->capacity, count))
@@ -150,7 +150,7 @@ static bool discard_tail(dc_follower *follower, dc_generation *generation, size_
 }
 
 /* A sampler that is behind its generation is a restored copy if all that were ahead of it are gone. */
-static bool is_restored(const dc_follower *follower, const live_sampler *sampler) {
+static bool is_restored(const dc_llama_follower *follower, const live_sampler *sampler) {
     for (size_t i = 0; i < follower->sampler_count; i++)
         if (follower->samplers[i]->generation == sampler->generation &&
             follower->samplers[i]->picks > sampler->picks)
@@ -162,13 +162,14 @@ static bool same_settings(const dc_journal_decision *a, const dc_journal_decisio
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the same bits are meant, also for a NaN
     return memcmp(&a->settings, &b->settings, sizeof a->settings) == 0 && a->vocab == b->vocab &&
            a->bias_count == b->bias_count &&
-           memcmp(dc_decision_bias(a), dc_decision_bias(b), a->bias_count * sizeof(dc_token_value)) == 0;
+           memcmp(dc_llama_decision_bias(a), dc_llama_decision_bias(b),
+                  a->bias_count * sizeof(dc_token_value)) == 0;
 }
 
 /* Whether the model was given new text, as in the next turn of a chat. If not, any further tokens that the
  * sampler was told about are a mistake, such as an accept after llama_sampler_sample, and stay out. */
-static bool is_new_turn(const live_sampler *sampler, const dc_decision *next, bool text_was_fed) {
-    const dc_decision *last = last_pick(sampler);
+static bool is_new_turn(const live_sampler *sampler, const dc_llama_decision *next, bool text_was_fed) {
+    const dc_llama_decision *last = last_pick(sampler);
     if (next->index < 0)
         return sampler->told_count > 0;
     if (next->forward == last->forward)
@@ -179,11 +180,11 @@ static bool is_new_turn(const live_sampler *sampler, const dc_decision *next, bo
 }
 
 /* Leaves the sampler at the end of the generation to which its next decision belongs. */
-static bool find_generation(dc_follower *follower, live_sampler *sampler, dc_decision *next) {
+static bool find_generation(dc_llama_follower *follower, live_sampler *sampler, dc_llama_decision *next) {
     const bool text_was_fed = next->index >= 0 && dc_batches_pick(&follower->batches, (size_t)next->index);
     if (!sampler->generation || is_new_turn(sampler, next, text_was_fed))
         return start_generation(follower, sampler, next, true);
-    const dc_decision *last = last_pick(sampler);
+    const dc_llama_decision *last = last_pick(sampler);
     const bool behind = sampler->picks < sampler->generation->count;
     if (!same_settings(last->seen, next->seen) || (behind && !is_restored(follower, sampler)))
         return start_generation(follower, sampler, next, false);
@@ -200,20 +201,21 @@ static bool find_generation(dc_follower *follower, live_sampler *sampler, dc_dec
 }
 
 /* A second pick from the same row, with no accept between, replaces the first: a grammar refused that. */
-static bool replaces_last_pick(const live_sampler *sampler, const dc_decision *next) {
+static bool replaces_last_pick(const live_sampler *sampler, const dc_llama_decision *next) {
     return sampler->awaits_accept && sampler->told_count == 0 &&
            sampler->picks == sampler->generation->count && last_pick(sampler)->forward == next->forward &&
            last_pick(sampler)->index == next->index && same_settings(last_pick(sampler)->seen, next->seen);
 }
 
-bool dc_follow_decision(dc_follower *follower, uint64_t address, const dc_journal_decision *seen) {
-    dc_decision next = {.seen = seen,
-                        .order = follower->recording->decisions++,
-                        .forward = follower->batches.forward,
-                        .index = seen->in_batch ? dc_batches_find_row(&follower->batches, seen->row) : -1,
-                        .starts_step = true,
-                        .anchor = -1,
-                        .sequence = -1};
+bool dc_follow_decision(dc_llama_follower *follower, uint64_t address, const dc_journal_decision *seen) {
+    dc_llama_decision next = {.seen = seen,
+                              .order = follower->recording->decisions++,
+                              .forward = follower->batches.forward,
+                              .index =
+                                  seen->in_batch ? dc_batches_find_row(&follower->batches, seen->row) : -1,
+                              .starts_step = true,
+                              .anchor = -1,
+                              .sequence = -1};
     live_sampler *sampler = sampler_at(follower, address);
     if (!sampler)
         return false;
@@ -241,7 +243,7 @@ bool dc_follow_decision(dc_follower *follower, uint64_t address, const dc_journa
     return true;
 }
 
-void dc_follow_free(dc_follower *follower) {
+void dc_follow_free(dc_llama_follower *follower) {
     while (follower->sampler_count)
         dc_follow_forget(follower, follower->samplers[0]->address);
     free(follower->samplers);

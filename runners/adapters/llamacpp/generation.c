@@ -11,7 +11,7 @@ size_t dc_step_length(const dc_generation *generation, size_t first) {
 dc_draft_totals dc_generation_totals(const dc_generation *generation) {
     dc_draft_totals totals = {0};
     for (size_t first = 0, length; first < generation->count && !generation->irregular; first += length) {
-        const dc_decision *step = &generation->decisions[first];
+        const dc_llama_decision *step = &generation->decisions[first];
         const dc_ids drafts = step->drafts;
         length = dc_step_length(generation, first);
         totals.rounds += drafts.count > 0;

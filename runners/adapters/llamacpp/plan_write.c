@@ -42,10 +42,10 @@ static bool write_request(dc_capture *capture, const dc_planned *request) {
 
 /* `scratch` holds one row. */
 static bool add_rows(dc_pending *pending, const dc_journal_decision *seen, float *scratch) {
-    memcpy(scratch, dc_decision_raw(seen), seen->vocab * sizeof *scratch);
+    memcpy(scratch, dc_llama_decision_raw(seen), seen->vocab * sizeof *scratch);
     for (size_t i = 0; i < seen->change_count; i++)
-        scratch[dc_decision_changes(seen)[i].token] = dc_decision_changes(seen)[i].value;
-    return dc_capture_rows(pending, DC_RAW, dc_decision_raw(seen), DC_F32, 1, seen->vocab) &&
+        scratch[dc_llama_decision_changes(seen)[i].token] = dc_llama_decision_changes(seen)[i].value;
+    return dc_capture_rows(pending, DC_RAW, dc_llama_decision_raw(seen), DC_F32, 1, seen->vocab) &&
            dc_capture_rows(pending, DC_PENALIZED, scratch, DC_F32, 1, seen->vocab);
 }
 
@@ -68,7 +68,7 @@ static bool is_cut(const dc_planned *request, size_t first, const dc_step *step)
 
 static bool write_step(dc_capture *capture, step_place place, int32_t *tokens, float *scratch) {
     const dc_planned *request = place.request;
-    const dc_decision *decisions = &request->generation->decisions[place.first];
+    const dc_llama_decision *decisions = &request->generation->decisions[place.first];
     const size_t length = dc_step_length(request->generation, place.first);
     dc_pending *pending = request->unchecked ? NULL : dc_capture_begin(capture);
     for (size_t i = 0; i < length; i++) {

@@ -15,7 +15,7 @@
 
 static const char DAMAGED[] = "the shim's journal is damaged";
 
-static bool read_model(dc_follower *follower, const char *body, size_t size, dc_error *error) {
+static bool read_model(dc_llama_follower *follower, const char *body, size_t size, dc_error *error) {
     const dc_journal_model *head = (const dc_journal_model *)body;
     if (size < sizeof *head || size - sizeof *head < head->vocab)
         return dc_fail(error, DAMAGED);
@@ -40,7 +40,7 @@ static bool read_model(dc_follower *follower, const char *body, size_t size, dc_
     return true;
 }
 
-static bool read_batch(dc_follower *follower, const dc_journal_token *tokens, size_t count) {
+static bool read_batch(dc_llama_follower *follower, const dc_journal_token *tokens, size_t count) {
     if (follower->model && count > 0 && tokens[0].token < 0)
         follower->model->fed_embeddings = true;
     return dc_batches_next(&follower->batches, tokens, count);
@@ -54,13 +54,13 @@ static bool is_whole_decision(const dc_journal_decision *seen, size_t size) {
     if (size != sizeof *seen + pairs * sizeof(dc_token_value) + logits * sizeof(float))
         return false;
     for (size_t i = 0; i < seen->change_count; i++)
-        if ((uint32_t)dc_decision_changes(seen)[i].token >= logits)
+        if ((uint32_t)dc_llama_decision_changes(seen)[i].token >= logits)
             return false;
     return memchr(seen->unseen, 0, sizeof seen->unseen) &&
            memchr(seen->settings.unmodelled, 0, sizeof seen->settings.unmodelled);
 }
 
-static bool read_record(dc_follower *follower, const dc_record *record, dc_error *error) {
+static bool read_record(dc_llama_follower *follower, const dc_record *record, dc_error *error) {
     const void *body = record + 1;
     switch (record->kind) {
     case DC_RECORD_MODEL:
@@ -101,7 +101,7 @@ static bool read_records(dc_recording *recording, const char *bytes, size_t size
         return dc_fail(error, "the shim is from another version of decodecheck");
     if (head->failure)
         return dc_fail(error, "the recording stopped early: %s", strerror(head->failure));
-    dc_follower follower = {.recording = recording};
+    dc_llama_follower follower = {.recording = recording};
     bool ok = true;
     for (size_t at = sizeof *head; ok && at + sizeof(dc_record) <= size;) {
         const dc_record *record = (const dc_record *)(bytes + at);

@@ -16,7 +16,7 @@ typedef struct dc_llama_model {
 } dc_llama_model;
 
 /* One pick. A step is a decision that has `starts_step`, and those behind it that have not. */
-typedef struct dc_decision {
+typedef struct dc_llama_decision {
     const dc_journal_decision *seen; /* in the mapped journal */
     uint64_t order;                  /* its place among all decisions */
     uint64_t forward;                /* counts batches; 0 without a model */
@@ -25,14 +25,14 @@ typedef struct dc_decision {
     bool replays;             /* its step follows a restore */
     int32_t anchor, sequence; /* -1 where unknown */
     dc_ids drafts;            /* those behind its row in the batch */
-} dc_decision;
+} dc_llama_decision;
 
 typedef struct dc_generation {
     const dc_llama_model *model; /* NULL if the samplers ran without one */
     dc_ids prompt;
-    int64_t prompt_positions; /* how many the model had been fed at the first pick, or -1 */
-    dc_ids model_prompt;      /* those tokens, if all are known; else empty */
-    dc_decision *decisions;   /* never empty */
+    int64_t prompt_positions;     /* how many the model had been fed at the first pick, or -1 */
+    dc_ids model_prompt;          /* those tokens, if all are known; else empty */
+    dc_llama_decision *decisions; /* never empty */
     size_t count, capacity;
     uint32_t seed;
     bool vetted;              /* a grammar could refuse its picks and have them drawn again */
@@ -60,14 +60,14 @@ bool dc_recording_read(dc_recording *recording, const char *folder, dc_error *er
 void dc_recording_free(dc_recording *recording);
 
 /* The parts that follow a decision in the journal. */
-static inline const dc_token_value *dc_decision_bias(const dc_journal_decision *seen) {
+static inline const dc_token_value *dc_llama_decision_bias(const dc_journal_decision *seen) {
     return (const dc_token_value *)(seen + 1);
 }
-static inline const dc_token_value *dc_decision_changes(const dc_journal_decision *seen) {
-    return dc_decision_bias(seen) + seen->bias_count;
+static inline const dc_token_value *dc_llama_decision_changes(const dc_journal_decision *seen) {
+    return dc_llama_decision_bias(seen) + seen->bias_count;
 }
-static inline const float *dc_decision_raw(const dc_journal_decision *seen) {
-    return (const float *)(dc_decision_changes(seen) + seen->change_count);
+static inline const float *dc_llama_decision_raw(const dc_journal_decision *seen) {
+    return (const float *)(dc_llama_decision_changes(seen) + seen->change_count);
 }
 
 /* How many decisions the step that starts at `first` has. */

@@ -151,7 +151,7 @@ static bool take_bias(const dc_generation *generation, const cJSON *request, dc_
     if (!from_client)
         list.count = 0;
     for (size_t i = 0; i < seen->bias_count; i++) {
-        const dc_token_value held = dc_decision_bias(seen)[i];
+        const dc_token_value held = dc_llama_decision_bias(seen)[i];
         /* The server may add bans of its own, as for --ignore-eos, unless the client said otherwise. */
         const bool servers_ban =
             held.value == -INFINITY && !(cJSON_IsBool(ignore_eos) && is_among(ends, held.token));

@@ -21,7 +21,7 @@ static bool allocate(dc_engine *engine) {
     engine->p = dc_arena_alloc(arena, values, sizeof(float));
     engine->raw = dc_arena_alloc(arena, values, sizeof(float));
     engine->penalized = dc_arena_alloc(arena, values, sizeof(float));
-    engine->sampler.candidates = dc_arena_alloc(arena, engine->vocab, sizeof(dc_candidate));
+    engine->sampler.candidates = dc_arena_alloc(arena, engine->vocab, sizeof(dc_engine_candidate));
     engine->slots = dc_arena_alloc(arena, workload->slots, sizeof *engine->slots);
     engine->rounds = dc_arena_alloc(arena, workload->slots, sizeof *engine->rounds);
     engine->sequences = dc_arena_alloc(arena, workload->entry_count, sizeof *engine->sequences);

@@ -6,7 +6,7 @@
 
 /* The tokens that the stages have kept so far. */
 typedef struct shortlist {
-    dc_candidate *candidates;
+    dc_engine_candidate *candidates;
     size_t count;
     float best; /* the largest logit, which every stage keeps */
     double temperature;
@@ -14,7 +14,7 @@ typedef struct shortlist {
 } shortlist;
 
 static int by_falling_logit(const void *left, const void *right) {
-    const dc_candidate *a = left, *b = right;
+    const dc_engine_candidate *a = left, *b = right;
     if (a->logit != b->logit)
         return a->logit > b->logit ? -1 : 1;
     return a->token < b->token ? -1 : 1;
@@ -30,7 +30,7 @@ static void sort(shortlist *list) {
 static double weigh(const shortlist *list) {
     double total = 0;
     for (size_t i = 0; i < list->count; i++) {
-        dc_candidate *candidate = &list->candidates[i];
+        dc_engine_candidate *candidate = &list->candidates[i];
         const double behind = candidate->logit == list->best ? 0 : (double)candidate->logit - list->best;
         candidate->weight = exp(behind / list->temperature);
         total += candidate->weight;
@@ -72,15 +72,15 @@ static void run_stage(shortlist *list, dc_stage stage, const dc_params *params) 
         keep_min_p(list, params->min_p);
 }
 
-bool dc_sampler_weigh(const dc_sampler *sampler, const dc_params *params, const float *logits, dc_ids banned,
-                      float *p) {
+bool dc_sampler_weigh(const dc_engine_sampler *sampler, const dc_params *params, const float *logits,
+                      dc_ids banned, float *p) {
     memcpy(p, logits, sampler->vocab * sizeof *p);
     for (size_t i = 0; i < banned.count; i++)
         p[banned.ids[i]] = -INFINITY;
     shortlist list = {.candidates = sampler->candidates, .best = -INFINITY, .temperature = 1};
     for (size_t id = 0; id < sampler->vocab; id++) {
         if (p[id] > -INFINITY)
-            list.candidates[list.count++] = (dc_candidate){.token = (int32_t)id, .logit = p[id]};
+            list.candidates[list.count++] = (dc_engine_candidate){.token = (int32_t)id, .logit = p[id]};
         list.best = p[id] > list.best ? p[id] : list.best;
         p[id] = 0;
     }

@@ -65,7 +65,7 @@ typedef struct dc_engine {
     size_t vocab;
     void *tables; /* the backend's state */
     dc_forward target, drafter;
-    dc_sampler sampler;
+    dc_engine_sampler sampler;
     float *p;              /* [k + 1][vocab] */
     void *raw, *penalized; /* [k + 1][vocab] in the rows' type: the copies that capture takes */
     dc_slot *slots;

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "decodecheck/check.h"
+#include "oracle/follow/follower.h"
 #include "support/arena.h"
 #include "support/map.h"
 
@@ -81,7 +82,7 @@ typedef struct dc_cell {
     const char *failures[DC_CELL_FAILURE_COUNT]; /* a line for each that occurred */
     const char *last_output;                     /* the end of what the command printed */
     dc_result *result;                           /* NULL if no trace was read */
-    dc_map requests;                             /* id -> dc_request_transcript */
+    dc_follower follower;                        /* it keeps every request, and each owns its transcript */
     struct dc_mode_rows *mode_rows;
     dc_cell_contrast contrast;
     bool kept; /* its folder is still there */

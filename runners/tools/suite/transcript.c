@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "oracle/follow/ids.h"
 #include "runners/tools/suite/cell.h"
 #include "support/rng.h"
 
@@ -16,10 +17,7 @@ typedef struct dc_mode_rows {
 
 typedef struct dc_request_transcript {
     char prompt[17]; /* its hash, as a key */
-    bool greedy, has_seed;
-    uint64_t seed;
-    int32_t *tokens;
-    size_t count, capacity;
+    const dc_followed *request;
     dc_mode_rows *mode;                       /* of a preemption with no row after it yet */
     const struct dc_request_transcript *twin; /* in a comparison: the next one with this prompt */
 } dc_request_transcript;
@@ -29,30 +27,23 @@ typedef struct cell_listener {
     bool ok;
 } cell_listener;
 
-static bool note_request(dc_cell *cell, const dc_request *request) {
-    const dc_params params = request->params ? *request->params : dc_default_params();
-    dc_map_entry *entry = dc_map_insert(&cell->requests, request->id);
-    dc_request_transcript *transcript = entry ? dc_arena_alloc(&cell->arena, 1, sizeof *transcript) : NULL;
+static bool note_request(dc_followed *request, dc_ids prompt) {
+    dc_request_transcript *transcript = dc_arena_alloc(&request->arena, 1, sizeof *transcript);
     if (!transcript)
         return false;
-    *transcript = (dc_request_transcript){
-        .greedy = params.temperature == 0, .has_seed = params.has_seed, .seed = params.seed};
+    transcript->request = request;
     snprintf(transcript->prompt, sizeof transcript->prompt, "%" PRIx64,
-             dc_hash(request->prompt.ids, request->prompt.count * sizeof *request->prompt.ids));
-    entry->value = transcript;
+             dc_hash(prompt.ids, prompt.count * sizeof *prompt.ids));
+    request->own = transcript;
+    request->keep = true;
     return true;
 }
 
-static bool note_step(dc_request_transcript *transcript, const dc_step *step) {
+static void note_step(dc_request_transcript *transcript, const dc_step *step) {
     if (transcript->mode && !step->uncaptured) {
         transcript->mode->rows += step->raw.count;
         transcript->mode = NULL;
     }
-    if (!DC_RESERVE(transcript->tokens, transcript->capacity, transcript->count + step->tokens.count))
-        return false;
-    for (size_t i = 0; i < step->tokens.count; i++)
-        transcript->tokens[transcript->count++] = step->tokens.ids[i];
-    return true;
 }
 
 static dc_mode_rows *find_mode(const dc_cell *cell, const char *mode) {
@@ -76,20 +67,23 @@ static bool note_pause(dc_cell *cell, dc_request_transcript *transcript, const d
     return transcript->mode != NULL;
 }
 
+static bool take_event(dc_cell *cell, const dc_event *event) {
+    dc_followed *request = dc_follow(&cell->follower, event, NULL);
+    if (!request)
+        return false;
+    if (event->type == DC_EVENT_REQUEST)
+        return note_request(request, event->request.prompt);
+    if (event->type == DC_EVENT_PREEMPT || event->type == DC_EVENT_RESUME)
+        return note_pause(cell, request->own, event);
+    if (event->type == DC_EVENT_STEP)
+        note_step(request->own, &event->step);
+    return true;
+}
+
 static void note_event(void *user, const dc_event *event) {
     cell_listener *state = user;
-    if (!state->ok || event->type == DC_EVENT_FINISH)
-        return;
-    if (event->type == DC_EVENT_REQUEST) {
-        state->ok = note_request(state->cell, &event->request);
-        return;
-    }
-    const bool is_step = event->type == DC_EVENT_STEP;
-    const dc_map_entry *entry =
-        dc_map_find(&state->cell->requests, is_step ? event->step.request : event->pause.request);
-    if (entry)
-        state->ok =
-            is_step ? note_step(entry->value, &event->step) : note_pause(state->cell, entry->value, event);
+    if (state->ok)
+        state->ok = take_event(state->cell, event);
 }
 
 bool dc_cell_check_trace(dc_cell *cell) {
@@ -105,9 +99,11 @@ uint64_t dc_cell_rows_after(const dc_cell *cell, const char *mode) {
 }
 
 /* A sampled control differs from anything by chance, unless the two share their random numbers. */
-static bool is_comparable(const dc_request_transcript *request, const dc_request_transcript *control) {
-    const bool same_seed = request->has_seed && control->has_seed && request->seed == control->seed;
-    return request->count && control->count && (control->greedy || same_seed);
+static bool is_comparable(const dc_followed *request, const dc_followed *control) {
+    const dc_params *ours = &request->params, *theirs = &control->params;
+    const bool same_seed = ours->has_seed && theirs->has_seed && ours->seed == theirs->seed;
+    return request->outline.selected_count && control->outline.selected_count &&
+           (theirs->temperature == 0 || same_seed);
 }
 
 /* `control` starts the list of the control's requests with this prompt. */
@@ -115,22 +111,29 @@ static dc_cell_contrast contrast_of(const dc_request_transcript *request,
                                     const dc_request_transcript *control) {
     dc_cell_contrast contrast = DC_NOT_COMPARED;
     for (; control; control = control->twin) {
-        if (!is_comparable(request, control))
+        if (!is_comparable(request->request, control->request))
             continue;
-        const size_t shared = request->count < control->count ? request->count : control->count;
-        if (memcmp(request->tokens, control->tokens, shared * sizeof *request->tokens) == 0)
+        const dc_ids ours = dc_outline_selected(&request->request->outline);
+        const dc_ids theirs = dc_outline_selected(&control->request->outline);
+        const size_t shared = dc_common_prefix(ours, theirs);
+        if (shared == ours.count || shared == theirs.count)
             return DC_SAME_TOKENS;
         contrast = DC_CHANGED_TOKENS;
     }
     return contrast;
 }
 
+static dc_request_transcript *transcript_at(const dc_cell *cell, size_t index) {
+    const dc_followed *request = cell->follower.requests.entries[index].value;
+    return request->own;
+}
+
 /* Requests are paired by prompt, because servers make up ids. */
 bool dc_cell_contrast_with(dc_cell *cell, const dc_cell *control) {
     dc_map by_prompt = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < control->requests.count; i++) {
-        dc_request_transcript *transcript = control->requests.entries[i].value;
+    for (size_t i = 0; ok && i < control->follower.requests.count; i++) {
+        dc_request_transcript *transcript = transcript_at(control, i);
         dc_map_entry *entry = dc_map_insert(&by_prompt, transcript->prompt);
         ok = entry != NULL;
         if (ok) {
@@ -138,8 +141,8 @@ bool dc_cell_contrast_with(dc_cell *cell, const dc_cell *control) {
             entry->value = transcript;
         }
     }
-    for (size_t i = 0; ok && i < cell->requests.count && cell->contrast != DC_CHANGED_TOKENS; i++) {
-        const dc_request_transcript *request = cell->requests.entries[i].value;
+    for (size_t i = 0; ok && i < cell->follower.requests.count && cell->contrast != DC_CHANGED_TOKENS; i++) {
+        const dc_request_transcript *request = transcript_at(cell, i);
         const dc_map_entry *entry = dc_map_find(&by_prompt, request->prompt);
         const dc_cell_contrast contrast = contrast_of(request, entry ? entry->value : NULL);
         if (contrast != DC_NOT_COMPARED)
@@ -149,10 +152,6 @@ bool dc_cell_contrast_with(dc_cell *cell, const dc_cell *control) {
     return ok;
 }
 
-static void free_tokens(void *transcript) {
-    free(((dc_request_transcript *)transcript)->tokens);
-}
-
 void dc_cell_free_transcripts(dc_cell *cell) {
-    dc_map_free(&cell->requests, free_tokens);
+    dc_follower_free(&cell->follower);
 }

@@ -1,6 +1,7 @@
-/* The `distribution` check: one betting test for each law that a sampled trace must follow. */
-#ifndef DC_ORACLE_CHECKS_DISTRIBUTION_H
-#define DC_ORACLE_CHECKS_DISTRIBUTION_H
+/* The bets behind the `distribution` check: one betting test for each law that a sampled trace must follow.
+ */
+#ifndef DC_ORACLE_CHECKS_BETS_H
+#define DC_ORACLE_CHECKS_BETS_H
 
 #include "decodecheck/check.h"
 #include "oracle/checks/betting.h"

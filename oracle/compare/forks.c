@@ -1,4 +1,4 @@
-#include "oracle/compare/evidence.h"
+#include "oracle/compare/forks.h"
 
 #include <errno.h>
 #include <math.h>
@@ -13,7 +13,7 @@ typedef struct gathering {
     dc_run *run;
     size_t side;
     dc_spill *spill;
-    dc_map forks;   /* by request id; NULL once its evidence is in */
+    dc_map forks;   /* by request id; NULL once it has been examined */
     size_t waiting; /* how many are not */
     dc_checker *own;
     dc_checker *other; /* under the other run's dialect, if that is another */
@@ -24,7 +24,7 @@ typedef struct gathering {
     bool out_of_memory;
 } gathering;
 
-static const dc_run_request *current_request(const gathering *state) {
+static const dc_followed *current_request(const gathering *state) {
     return dc_run_find(state->run, state->current->request);
 }
 
@@ -76,15 +76,15 @@ static void mark(bool *banned, size_t vocab, dc_ids ids, bool value) {
 
 static void find_banned(const gathering *state, const dc_step *step, size_t row) {
     const size_t vocab = state->run->vocab;
-    const dc_run_request *request = current_request(state);
+    const dc_followed *request = current_request(state);
     for (size_t i = 0; i < vocab; i++)
         state->banned[i] = step->allowed != NULL;
     if (step->allowed)
         mark(state->banned, vocab, step->allowed[row], false);
     if (step->banned)
         mark(state->banned, vocab, step->banned[row], true);
-    if (state->current->position < request->settings.min_tokens)
-        mark(state->banned, vocab, (dc_ids){request->outline.stop_tokens, request->outline.stop_count}, true);
+    if (state->current->position < request->params.min_tokens)
+        mark(state->banned, vocab, request->params.stop_tokens, true);
 }
 
 /* For the reader of the report; it decides nothing. */
@@ -221,8 +221,8 @@ static bool read_to_forks(gathering *state, dc_error *error) {
     return true;
 }
 
-bool dc_gather_evidence(dc_comparison *comparison, dc_pair *pair, size_t side, dc_spill *spill,
-                        dc_error *error) {
+bool dc_examine_forks(dc_comparison *comparison, dc_pair *pair, size_t side, dc_spill *spill,
+                      dc_error *error) {
     gathering state = {
         .comparison = comparison, .run = &comparison->runs[pair->runs[side]], .side = side, .spill = spill};
     bool ok = list_forks(&state, pair) || dc_fail_memory(error);

@@ -1,8 +1,7 @@
-/* Rows that hold something other than what their name says: logits as q, or probabilities as logits. */
+#include "oracle/evidence/plausible.h"
+
 #include <math.h>
 #include <stdlib.h>
-
-#include "oracle/judge.h"
 
 /* Small fixtures hold logits such as [0, 1, 0] by chance. Rows with this many positive values do not. */
 enum { UNMISTAKABLE_WIDTH = 8 };
@@ -21,53 +20,53 @@ static bool check_q_row(const float *q, size_t vocab, double padding, size_t ind
            dc_fail(error, "q row %zu sums to %g, not 1: " Q_ADVICE, index, sum);
 }
 
-bool dc_check_q_is_probabilities(dc_checker *checker, const dc_step *step, dc_error *error) {
-    const size_t vocab = checker->space.vocab;
-    if (step->q.count && !checker->q)
-        checker->q = calloc(vocab, sizeof *checker->q);
+bool dc_q_is_probabilities(dc_row_space *space, const dc_step *step, dc_error *error) {
+    const size_t vocab = space->vocab;
+    if (step->q.count && !space->q)
+        space->q = calloc(vocab, sizeof *space->q);
     for (size_t index = 0; index < step->q.count; index++) {
-        if (!checker->q)
+        if (!space->q)
             return dc_fail_memory(error);
         const void *row = dc_row_at(&step->q, index);
-        dc_widen(checker->space.kernels, row, step->q.dtype, vocab, checker->q);
+        dc_widen(space->kernels, row, step->q.dtype, vocab, space->q);
         double padding = 0;
         for (size_t id = vocab; id < step->q.width; id++)
             padding += dc_row_value(row, step->q.dtype, id);
-        if (!check_q_row(checker->q, vocab, padding, index, error))
+        if (!check_q_row(space->q, vocab, padding, index, error))
             return false;
     }
     return true;
 }
 
-void dc_watch_for_probabilities(dc_checker *checker, const dc_step *step) {
-    for (size_t index = 0; index < step->raw.count && !checker->saw_logits; index++) {
+void dc_watch_raw_rows(dc_raw_watch *watch, size_t vocab, const dc_step *step) {
+    for (size_t index = 0; index < step->raw.count && !watch->saw_logits; index++) {
         const void *row = dc_row_at(&step->raw, index);
         double sum = 0;
         size_t positive = 0;
-        for (size_t id = 0; id < checker->space.vocab && sum < 2; id++) {
+        for (size_t id = 0; id < vocab && sum < 2; id++) {
             const float value = dc_row_value(row, step->raw.dtype, id);
             sum += value >= 0 ? value : INFINITY;
             positive += value > 0;
         }
-        checker->saw_logits = !(fabs(sum - 1) <= (step->raw.dtype == DC_F32 ? 1e-3 : 1e-2));
-        if (positive > checker->probability_width)
-            checker->probability_width = positive;
+        watch->saw_logits = !(fabs(sum - 1) <= (step->raw.dtype == DC_F32 ? 1e-3 : 1e-2));
+        if (positive > watch->width)
+            watch->width = positive;
     }
 }
 
-void dc_conclude_probabilities(dc_checker *checker) {
+void dc_conclude_raw_watch(const dc_raw_watch *watch, dc_findings *findings) {
     static const char MESSAGE[] =
         "every raw row lies in [0, 1] and sums to 1: these look like probabilities, "
         "but raw takes the logits from before the softmax";
-    if (checker->saw_logits || checker->probability_width < 2)
+    if (watch->saw_logits || watch->width < 2)
         return;
-    if (checker->probability_width < UNMISTAKABLE_WIDTH) {
-        dc_docket_warn(checker->docket, "%s", MESSAGE);
+    if (watch->width < UNMISTAKABLE_WIDTH) {
+        dc_findings_warn(findings, "%s", MESSAGE);
         return;
     }
     /* The findings are then the capture's fault, and say nothing of the engine. */
-    dc_result *result = &checker->docket->result;
+    dc_result *result = &findings->result;
     result->finding_count = result->group_count = result->total_findings = result->total_groups = 0;
     memset(result->findings_by_check, 0, sizeof result->findings_by_check);
-    dc_docket_stop(checker->docket, MESSAGE);
+    dc_findings_stop(findings, MESSAGE);
 }

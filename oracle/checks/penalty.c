@@ -3,7 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "oracle/judge.h"
+#include "oracle/checks/explain.h"
+
+typedef struct prover {
+    int32_t *proven; /* one for each entry of a history's table */
+    size_t capacity;
+    size_t form; /* the form that the engine seems to use, tried first */
+} prover;
 
 /* What one row has shown so far. */
 typedef struct tally {
@@ -12,19 +18,6 @@ typedef struct tally {
     size_t wrong;        /* logits that do not match */
     size_t lowest_wrong; /* the lowest id among them */
 } tally;
-
-static bool reserve_entries(dc_checker *checker, size_t need) {
-    if (need <= checker->entry_capacity)
-        return true;
-    free(checker->raw_at_ids);
-    free(checker->penalized_at_ids);
-    free(checker->proven);
-    checker->raw_at_ids = calloc(need, sizeof(float));
-    checker->penalized_at_ids = calloc(need, sizeof(float));
-    checker->proven = calloc(need, sizeof(int32_t));
-    checker->entry_capacity = checker->raw_at_ids && checker->penalized_at_ids && checker->proven ? need : 0;
-    return checker->entry_capacity != 0;
-}
 
 static void note_wrong(tally *sum, size_t id) {
     if (sum->wrong++ == 0 || id < sum->lowest_wrong)
@@ -59,67 +52,56 @@ static void note_class(tally *sum, const dc_rule *rule, const dc_token *token, c
     }
 }
 
-static void match_unproven(const dc_checker *checker, const dc_row *row, tally *sum) {
+static void match_unproven(const prover *state, const dc_row *row, const dc_survey *survey, tally *sum) {
     const int32_t *ids = dc_history_column(row->history, DC_ID);
     for (size_t entry = 0; entry < row->history->touched; entry++) {
-        if (checker->proven[entry] || dc_row_bans(row, (size_t)ids[entry]))
+        if (state->proven[entry] || dc_row_bans(row, (size_t)ids[entry]))
             continue;
         const dc_token token = dc_history_entry(row->history, entry);
         const dc_match match =
-            dc_match_logit(&row->rule, &token, checker->raw_at_ids[entry], checker->penalized_at_ids[entry]);
+            dc_match_logit(&row->rule, &token, survey->raw_at_ids[entry], survey->penalized_at_ids[entry]);
         note_class(sum, &row->rule, &token, &match);
         if (!match.ok)
             note_wrong(sum, (size_t)ids[entry]);
     }
 }
 
-/* An untouched logit may differ in its bits and yet be right: another zero or NaN, or a rounding. */
 static void match_untouched(const dc_row *row, tally *sum) {
     const int32_t *ids = dc_history_column(row->history, DC_ID);
-    for (size_t id = 0, entry = 0; id < row->vocab; id++) {
-        if (entry < row->history->touched && (size_t)ids[entry] == id)
+    size_t entry = 0;
+    for (size_t id = dc_row_next_change(row, 0); id < row->vocab; id = dc_row_next_change(row, id + 1)) {
+        while (entry < row->history->touched && (size_t)ids[entry] < id)
             entry++;
-        else if (!dc_row_is_unchanged(row, id))
+        if (entry == row->history->touched || (size_t)ids[entry] != id)
             note_wrong(sum, id);
     }
 }
 
-static dc_proof prove_touched(dc_checker *checker, const dc_row *row) {
+static dc_proof prove_touched(prover *state, const dc_row *row, const dc_survey *survey) {
     dc_form forms[DC_MAX_FORMS];
-    const size_t form_count = dc_forms(&checker->dialect, forms);
-    dc_proof proof = dc_prove(checker->space.kernels, &row->rule, forms[checker->form % form_count],
-                              row->history, checker->raw_at_ids, checker->penalized_at_ids, checker->proven);
+    const size_t form_count = dc_forms(row->rule.dialect, forms);
+    dc_proof proof = dc_prove(dc_kernels_at(0), &row->rule, forms[state->form % form_count], row->history,
+                              survey->raw_at_ids, survey->penalized_at_ids, state->proven);
     /* The form changes no verdict, only how much is left for the plain reference. */
     if (row->history->touched - proof.proven > row->history->bias_count + proof.proven / 32)
-        checker->form++;
+        state->form++;
     if (row->rule.repetition == 1)
         proof.repeated = 0;
     return proof;
 }
 
-bool dc_check_logits(const dc_judged *round, const dc_row *row, size_t pick, dc_scan_counts *counts) {
-    dc_checker *checker = round->checker;
-    dc_coverage *coverage = checker->coverage;
-    const dc_history *history = row->history;
-    if (!reserve_entries(checker, history->table_capacity))
+static bool check_row(const dc_view *view, dc_row *row) {
+    prover *state = view->state;
+    dc_coverage *coverage = view->coverage;
+    const dc_survey *survey = dc_row_survey(row);
+    if (!survey || !DC_RESERVE(state->proven, state->capacity, row->history->table_capacity))
         return false;
-    const dc_scan_job job = {.raw = row->raw,
-                             .penalized = row->penalized,
-                             .dtype = row->dtype,
-                             .vocab = row->vocab,
-                             .pick = pick,
-                             .earlier_ties = checker->dialect.ties == DC_TIES_LOWEST,
-                             .ids = dc_history_column(history, DC_ID),
-                             .id_count = history->touched,
-                             .raw_at_ids = checker->raw_at_ids,
-                             .penalized_at_ids = checker->penalized_at_ids};
-    *counts = dc_scan(checker->space.kernels, &job);
-    const dc_proof proof = prove_touched(checker, row);
+    const dc_proof proof = prove_touched(state, row, survey);
     tally sum = {.coverage = coverage, .touched = proof.counted + proof.repeated};
-    if (proof.proven < history->touched)
-        match_unproven(checker, row, &sum);
+    if (proof.proven < row->history->touched)
+        match_unproven(state, row, survey, &sum);
     /* An f32 logit that a half row holds unchanged was exact in that type, so equal bits are always right. */
-    if (counts->differing != proof.differing)
+    if (survey->counts.differing != proof.differing)
         match_untouched(row, &sum);
 
     coverage->counted_logits += proof.counted;
@@ -129,9 +111,18 @@ bool dc_check_logits(const dc_judged *round, const dc_row *row, size_t pick, dc_
     coverage->untouched_logits += row->vocab - sum.touched - row->banned_count;
     if (sum.wrong) {
         dc_finding finding =
-            dc_step_finding(round, DC_CHECK_PENALTY, (int64_t)row->index, (int64_t)sum.lowest_wrong);
-        dc_explain_logit(round, row, sum.wrong, &finding);
-        dc_docket_hold(checker->docket, &finding);
+            dc_row_finding(view, DC_CHECK_PENALTY, "wrong-logit", row, (int64_t)sum.lowest_wrong);
+        dc_explain_logit(view, row, sum.wrong, &finding);
+        dc_findings_hold(view->findings, &finding);
     }
     return true;
 }
+
+static void release(void *state) {
+    free(((prover *)state)->proven);
+}
+
+const dc_check_rule dc_penalty_check = {.state_size = sizeof(prover),
+                                        .needs = DC_EVIDENCE_RAW | DC_EVIDENCE_PENALIZED,
+                                        .row = check_row,
+                                        .release = release};

@@ -1,0 +1,13 @@
+/* What the oracle's own tools may see of a checker, beyond decodecheck/check.h. */
+#ifndef DC_ORACLE_CHECKER_H
+#define DC_ORACLE_CHECKER_H
+
+#include "oracle/evidence/law.h"
+#include "oracle/findings.h"
+
+/* The result so far. It outlives the checker as what dc_checker_end gives. */
+dc_findings *dc_checker_findings(const dc_checker *checker);
+/* The law of the last sampled row that selected a token, or NULL. */
+const dc_law *dc_checker_last_law(const dc_checker *checker);
+
+#endif

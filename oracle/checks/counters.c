@@ -1,0 +1,42 @@
+/* The `counters` check: the engine's own counts are those of the steps. */
+#include <inttypes.h>
+
+#include "oracle/checks/check.h"
+
+typedef struct allowance {
+    int64_t corrections_like_drafts; /* an engine may count these as accepted, or not */
+} allowance;
+
+static bool note_step(const dc_view *view) {
+    allowance *state = view->request_state;
+    state->corrections_like_drafts += view->round->shape.accepted - dc_round_true_shape(view->round).accepted;
+    return true;
+}
+
+static void check_finish(const dc_view *view, const dc_finish *finish) {
+    const dc_round_totals ours = view->request->outline.totals;
+    const allowance *state = view->request_state;
+    const struct {
+        const char *name, *reason;
+        dc_counter engine;
+        int64_t ours, allowed_below;
+    } counters[] = {
+        {"rounds", "wrong-rounds", finish->rounds, ours.rounds, 0},
+        {"proposed", "wrong-proposed", finish->proposed, ours.proposed, 0},
+        {"accepted", "wrong-accepted", finish->accepted, ours.accepted, state->corrections_like_drafts}};
+    dc_finding finding = dc_event_finding(view, DC_CHECK_COUNTERS, NULL);
+    for (size_t i = 0; i < DC_COUNT(counters); i++) {
+        const int64_t stated = counters[i].engine.value, most = counters[i].ours;
+        if (!counters[i].engine.given || (stated <= most && stated >= most - counters[i].allowed_below))
+            continue;
+        dc_finding_say(&finding, "%sthe engine reports %s %" PRId64 ", but the steps give %" PRId64,
+                       finding.reason ? "\n" : "", counters[i].name, stated, most);
+        if (!finding.reason)
+            finding.reason = counters[i].reason;
+    }
+    if (finding.reason)
+        dc_findings_hold(view->findings, &finding);
+}
+
+const dc_check_rule dc_counters_check = {
+    .request_state_size = sizeof(allowance), .step = note_step, .finish = check_finish};

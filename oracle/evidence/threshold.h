@@ -1,0 +1,29 @@
+/* The fast path of the stages that keep the tokens above some logit. It sorts nothing, and may only agree
+ * with reference/stages/.
+ *
+ * Rounding can move such a boundary, so there are two: tokens above `sure` are kept by any correct engine,
+ * those below `possible` by none, and the rest are undecided. */
+#ifndef DC_ORACLE_EVIDENCE_THRESHOLD_H
+#define DC_ORACLE_EVIDENCE_THRESHOLD_H
+
+#include "reference/sampler.h"
+
+typedef struct dc_threshold {
+    const float *logits; /* [vocab], borrowed; banned tokens hold -inf */
+    size_t vocab;
+    float best;
+    dc_scale scale;
+    double sure, possible;
+    const dc_known_stage *cut_by; /* the stage that set `possible`; NULL if only underflow did */
+    float *weights;               /* [vocab]: p times the mass's total */
+    dc_mass mass;
+} dc_threshold;
+
+/* Applies the stage. False, with nothing changed, if it has no fast path. */
+bool dc_threshold_apply(dc_threshold *row, const dc_known_stage *stage, const dc_params *params);
+/* Cuts the tokens whose weight beside the logit `best` is 0 even in f64. */
+void dc_threshold_drop_underflow(dc_threshold *row, float best);
+/* Brings `weights` and `mass` up to date with the stages so far. */
+void dc_threshold_weigh(dc_threshold *row);
+
+#endif
