@@ -97,6 +97,7 @@ typedef struct dc_params {
     dc_ids stop_tokens;
     int64_t min_tokens;
     int64_t max_tokens;
+    double top_n_sigma;
     /* clang-format on */
     /* End of params_members */
 } dc_params;
@@ -121,6 +122,7 @@ DC_INLINE dc_params dc_default_params(void) {
         {NULL, 0},        /* stop_tokens */
         0,                /* min_tokens */
         DC_UNLIMITED,     /* max_tokens */
+        0,                /* top_n_sigma */
         /* clang-format on */
         /* End of params_defaults */
     };

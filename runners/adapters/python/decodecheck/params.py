@@ -46,11 +46,13 @@ _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     "stop_tokens": token_ids,
     "min_tokens": integer,
     "max_tokens": integer,
+    "top_n_sigma": json_number,
     # End of python_converters
 }
 # Settings that came after the first release, whose readers refuse them. They are left out at these values.
 _ADDED_DEFAULTS: dict[str, Any] = {}
 # Generated: python_added_settings, from reference/settings.def
+_ADDED_DEFAULTS["top_n_sigma"] = 0
 # End of python_added_settings
 
 
