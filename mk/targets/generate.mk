@@ -7,3 +7,4 @@ generate: ## rewrite the copies of the settings, dialect fields and presets in r
 test: test-generated
 test-generated:
 	$(Q)$(GENERATE) --check
+	$(Q)$(PYTHON) -B tests/generate/stale.py

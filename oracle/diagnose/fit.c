@@ -1,4 +1,4 @@
-/* The search has two stages. Some fields change what is computed, so that no value of one makes up for
+/* The search has two parts. Some fields change what is computed, so that no value of one makes up for
  * another: all their combinations are tried, with every other field at its most lenient. Those other fields
  * are then varied one at a time. */
 #include "oracle/diagnose/fit.h"
@@ -6,50 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/fail.h"
+#include "reference/settings.h"
 
-typedef enum field {
-    REPETITION_READS,
-    COUNTS_READ,
-    ORDER,
-    DRAFTS_COUNTED,
-    HISTORY_START,
-    SATURATE,
-    HALF_STEPS,
-    COMBINED_FIELDS, /* those above are searched together */
-    DIVISION = COMBINED_FIELDS,
-    GROUPING,
-    TIES,
-    BONUS,
-    STRICT_BITS,
-    PICK_FROM,
-    FLUSH_TO_ZERO,
-    SAMPLER_ORDER
-} field;
+enum {
+#define DC_FIELD(key, kind, type, search, ...) \
+    +(DC_SEARCH_##search == DC_SEARCH_TOGETHER) // NOLINT(bugprone-macro-parentheses)
+    COMBINED_FIELDS = 0
+#include "reference/dialect_fields.def"
+};
 
 enum { COMBINATIONS = 1 << COMBINED_FIELDS, ORDERS = 24 };
 
-static const struct {
-    const char *name;
-    size_t values;
-} FIELDS[DC_FIT_FIELDS] = {{"repetition_reads", 2},
-                           {"counts_read", 2},
-                           {"order", 2},
-                           {"drafts_counted", 2},
-                           {"history_start", 2},
-                           {"saturate", 2},
-                           {"half_steps", 2},
-                           {"division", DC_DIVISION_COUNT},
-                           {"grouping", DC_GROUPING_COUNT},
-                           {"ties", 2},
-                           {"bonus", 2},
-                           {"strict_bits", 2},
-                           {"pick_from", 2},
-                           {"flush_to_zero", 2},
-                           {"sampler_order", ORDERS}};
-
 /* Permutation number `index` of the stages. */
-static void set_order(dc_stage order[DC_STAGE_COUNT], size_t index) {
+static void set_order(unsigned order[DC_STAGE_COUNT], size_t index) {
     dc_stage left[DC_STAGE_COUNT] = {DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P};
     for (size_t count = DC_STAGE_COUNT, block = ORDERS; count > 0; count--) {
         block /= count;
@@ -59,74 +28,51 @@ static void set_order(dc_stage order[DC_STAGE_COUNT], size_t index) {
     }
 }
 
-/* Value 0 of each field is its default. */
-static dc_dialect with(dc_dialect dialect, field which, size_t value) {
-    dc_dialect *d = &dialect;
-    switch (which) {
-    case REPETITION_READS:
-        d->repetition_reads = value ? DC_READS_OUTPUT : DC_READS_ALL;
-        break;
-    case COUNTS_READ:
-        d->counts_read = value ? DC_READS_ALL : DC_READS_OUTPUT;
-        break;
-    case ORDER:
-        d->order = (dc_order)value;
-        break;
-    case DRAFTS_COUNTED:
-        d->drafts_counted = !value;
-        break;
-    case HISTORY_START:
-        d->history_start = (dc_history_start)value;
-        break;
-    case SATURATE:
-        d->saturate = value;
-        break;
-    case HALF_STEPS:
-        d->half_steps = value;
-        break;
-    case DIVISION:
-        d->division = 1u << value;
-        break;
-    case GROUPING:
-        d->grouping = 1u << value;
-        break;
-    case TIES:
-        d->ties = (dc_ties)value;
-        break;
-    case BONUS:
-        d->bonus = !value;
-        break;
-    case STRICT_BITS:
-        d->strict_bits = value;
-        break;
-    case PICK_FROM:
-        d->pick_from = (dc_pick_from)value;
-        break;
-    case FLUSH_TO_ZERO:
-        d->flush_to_zero = value;
-        break;
-    case SAMPLER_ORDER:
-        set_order(d->sampler_order, value);
-        break;
-    }
+static size_t value_count(const dc_dialect_field *field) {
+    return field->kind == DC_FIELD_SEQUENCE ? ORDERS : field->kind == DC_FIELD_FLAG ? 2 : field->word_count;
+}
+
+/* Value 0 of a choice or a flag is the usual one. */
+static dc_dialect with(dc_dialect dialect, const dc_dialect_field *field, size_t number) {
+    dc_field_value value = dc_field_get(field, dc_dialect_preset(DC_DEFAULT_PRESET));
+    if (field->kind == DC_FIELD_SEQUENCE)
+        set_order(value.words, number);
+    else if (field->kind == DC_FIELD_SET)
+        value.words[0] = 1u << number;
+    else if (field->kind == DC_FIELD_FLAG)
+        value.flag ^= number != 0;
+    else
+        value.words[0] = (unsigned)((value.words[0] + number) % field->word_count);
+    dc_field_set(field, &dialect, value);
     return dialect;
 }
 
-static dc_dialect lenient_combination(size_t combination) {
-    dc_dialect dialect = {.division = (1u << DC_DIVISION_COUNT) - 1,
-                          .grouping = (1u << DC_GROUPING_COUNT) - 1,
-                          .ties = DC_TIES_ANY,
-                          .pick_from = DC_PICK_LOGPROBS,
-                          .flush_to_zero = true,
-                          .ulps = 2};
-    for (field which = 0; which < COMBINED_FIELDS; which++)
-        dialect = with(dialect, which, combination >> which & 1);
-    return with(dialect, SAMPLER_ORDER, 0);
+static dc_dialect with_forms(dc_dialect dialect, const dc_dialect_field *field, unsigned forms) {
+    dc_field_set(field, &dialect, (dc_field_value){.words = {forms}});
+    return dialect;
+}
+
+/* `combination` has a bit for each combined field, and `placing` a digit for each that orders stages. */
+static dc_dialect lenient_combination(size_t combination, size_t placing) {
+    dc_dialect dialect = *dc_dialect_preset(DC_DEFAULT_PRESET);
+    for (const dc_dialect_field *field = DC_FIELDS; field < DC_FIELDS + DC_FIELD_COUNT; field++)
+        if (field->search == DC_SEARCH_TOGETHER) {
+            dialect = with(dialect, field, combination & 1);
+            combination >>= 1;
+        } else if (field->search == DC_SEARCH_PLACES) {
+            dialect = with(dialect, field, placing % value_count(field));
+            placing /= value_count(field);
+        } else if (field->search == DC_SEARCH_FORMS) {
+            dialect = with_forms(dialect, field, (1u << field->word_count) - 1);
+        } else if (field->search == DC_SEARCH_LOOSENS) {
+            dialect = with(dialect, field, 1);
+        }
+    return dialect;
 }
 
 typedef struct search {
     dc_trace *trace;
-    size_t orders; /* worth trying: 1 for a greedy trace */
+    size_t placings; /* worth trying: 1 for a trace with no truncation */
     dc_trial combinations[COMBINATIONS];
     dc_error *error;
 } search;
@@ -140,9 +86,9 @@ static const dc_trial *first_fit(const dc_trial *trials, size_t count) {
 
 /* Marks the combinations that fit, under the first sampler order with which any does. */
 static bool try_combinations(search *s) {
-    for (size_t order = 0; order < s->orders; order++) {
+    for (size_t placing = 0; placing < s->placings; placing++) {
         for (size_t i = 0; i < COMBINATIONS; i++)
-            s->combinations[i].dialect = with(lenient_combination(i), SAMPLER_ORDER, order);
+            s->combinations[i].dialect = lenient_combination(i, placing);
         if (!dc_run_trials(s->trace, DC_DIALECT_CHECKS, s->combinations, COMBINATIONS, s->error))
             return false;
         /* No order mends a wrong logit. */
@@ -155,30 +101,32 @@ static bool try_combinations(search *s) {
     return true;
 }
 
-static bool try_field(search *s, dc_dialect base, field which, dc_field_fit *fit) {
-    *fit = (dc_field_fit){.name = FIELDS[which].name, .count = FIELDS[which].values};
-    for (size_t value = 0; value < fit->count; value++)
-        fit->values[value] =
-            (dc_trial){.dialect = with(base, which, value), .fits = which >= COMBINED_FIELDS};
-    if (which >= COMBINED_FIELDS)
-        return (which == SAMPLER_ORDER && s->orders == 1) ||
+static bool try_field(search *s, dc_dialect base, const dc_dialect_field *field, dc_field_fit *fit) {
+    const bool combined = field->search == DC_SEARCH_TOGETHER;
+    *fit = (dc_field_fit){.name = field->name, .count = value_count(field)};
+    for (size_t number = 0; number < fit->count; number++)
+        fit->values[number] = (dc_trial){.dialect = with(base, field, number), .fits = !combined};
+    if (!combined)
+        return (field->search == DC_SEARCH_PLACES && s->placings == 1) ||
                dc_run_trials(s->trace, DC_DIALECT_CHECKS, fit->values, fit->count, s->error);
-    for (size_t i = 0; i < COMBINATIONS; i++)
-        fit->values[i >> which & 1].fits |= s->combinations[i].fits;
+    const size_t index = (size_t)(field - DC_FIELDS);
+    for (size_t i = 0; i < COMBINATIONS; i++) {
+        const bool usual =
+            dc_fields_equal(&s->combinations[i].dialect, &fit->values[0].dialect, index, index + 1);
+        fit->values[!usual].fits |= s->combinations[i].fits;
+    }
     return true;
 }
 
 /* A list keeps each form that fits by itself: choosing among them would refuse a correct engine later. */
-static dc_dialect narrowed(dc_dialect base, field which, const dc_field_fit *fit) {
+static dc_dialect narrowed(dc_dialect base, const dc_dialect_field *field, const dc_field_fit *fit) {
     unsigned fitting = 0;
-    for (size_t value = 0; value < fit->count; value++)
-        fitting |= (unsigned)fit->values[value].fits << value;
-    if (!fitting || which < COMBINED_FIELDS)
+    for (size_t number = 0; number < fit->count; number++)
+        fitting |= (unsigned)fit->values[number].fits << number;
+    if (!fitting || field->search == DC_SEARCH_TOGETHER)
         return base;
-    if (which != DIVISION && which != GROUPING)
-        return first_fit(fit->values, fit->count)->dialect;
-    *(which == DIVISION ? &base.division : &base.grouping) = fitting;
-    return base;
+    return field->search == DC_SEARCH_FORMS ? with_forms(base, field, fitting)
+                                            : first_fit(fit->values, fit->count)->dialect;
 }
 
 static bool try_fields(search *s, dc_fit *fit) {
@@ -186,28 +134,39 @@ static bool try_fields(search *s, dc_fit *fit) {
     if (!found)
         return true;
     dc_dialect dialect = found->dialect;
-    /* The allowances go first, so that they cannot make a wrong form or order seem to fit. */
-    static const field SEQUENCE[] = {FLUSH_TO_ZERO, PICK_FROM, TIES,     BONUS,
-                                     STRICT_BITS,   DIVISION,  GROUPING, SAMPLER_ORDER};
-    for (size_t i = 0; i < DC_FIT_FIELDS; i++) {
-        const field which = i < COMBINED_FIELDS ? (field)i : SEQUENCE[i - COMBINED_FIELDS];
-        if (!try_field(s, dialect, which, &fit->fields[which]))
-            return false;
-        dialect = narrowed(dialect, which, &fit->fields[which]);
-    }
-    fit->field_count = DC_FIT_FIELDS;
+    /* The allowances go first, the widest of them last in the table, so that they cannot make a wrong form or
+     * order seem to fit. */
+    for (dc_field_search kind = 0; kind < DC_SEARCH_NEVER; kind++)
+        for (size_t i = 0; i < DC_FIELD_COUNT; i++) {
+            const dc_dialect_field *field =
+                &DC_FIELDS[kind == DC_SEARCH_LOOSENS ? DC_FIELD_COUNT - 1 - i : i];
+            if (field->search != kind)
+                continue;
+            dc_field_fit *values = &fit->fields[fit->field_count++];
+            if (!try_field(s, dialect, field, values))
+                return false;
+            dialect = narrowed(dialect, field, values);
+        }
     fit->proposal.dialect = dialect;
     return dc_run_trials(s->trace, DC_DIALECT_CHECKS, &fit->proposal, 1, s->error);
 }
 
-static void note_sampling(void *user, const dc_event *event) {
+static void note_stages(void *user, const dc_event *event) {
+    search *s = user;
     const dc_params *params = event->type == DC_EVENT_REQUEST ? event->request.params : NULL;
-    if (params && params->temperature != 0 && (params->top_k > 0 || params->top_p < 1 || params->min_p > 0))
-        ((search *)user)->orders = ORDERS;
+    for (size_t i = 0; params && params->temperature != 0 && i < DC_SETTING_COUNT; i++) {
+        const dc_setting *setting = &DC_SETTINGS[i];
+        if (!setting->stage || i == DC_SETTING_temperature || !dc_setting_is_on(setting, params))
+            continue;
+        const size_t placings =
+            ORDERS * (dc_setting_is_added(setting) ? DC_FIELDS[DC_FIELD_added_stages].word_count : 1);
+        if (placings > s->placings)
+            s->placings = placings;
+    }
 }
 
 static bool survey(search *s, dc_fit *fit) {
-    const dc_check_options options = {.no_diagnosis = true, .on_event = note_sampling, .user = s};
+    const dc_check_options options = {.no_diagnosis = true, .on_event = note_stages, .user = s};
     dc_result *result = dc_check_trace(s->trace, &options);
     const bool ok =
         result ? !result->error || dc_fail(s->error, "%s", result->error) : dc_fail_memory(s->error);
@@ -223,7 +182,7 @@ bool dc_fit_dialects(dc_trace *trace, dc_fit *fit, dc_error *error) {
     memset(fit, 0, sizeof *fit);
     for (size_t i = 0; i < DC_FIT_MOST_PRESETS && dc_dialect_preset_name(i); i++)
         fit->presets[fit->preset_count++].dialect = *dc_dialect_preset(dc_dialect_preset_name(i));
-    search s = {.trace = trace, .orders = 1, .error = error};
+    search s = {.trace = trace, .placings = 1, .error = error};
     return survey(&s, fit) &&
            dc_run_trials(trace, DC_DIALECT_CHECKS, fit->presets, fit->preset_count, error) &&
            try_combinations(&s) && try_fields(&s, fit);

@@ -3,8 +3,9 @@
 #define DC_ORACLE_DIAGNOSE_FIT_H
 
 #include "oracle/diagnose/trials.h"
+#include "reference/fields.h"
 
-enum { DC_FIT_MOST_PRESETS = 32, DC_FIT_FIELDS = 15, DC_FIT_MOST_VALUES = 24 };
+enum { DC_FIT_MOST_PRESETS = 32, DC_FIT_MOST_VALUES = 24 };
 
 typedef struct dc_field_fit {
     const char *name; /* its key in a dialect object */
@@ -16,7 +17,7 @@ typedef struct dc_fit {
     dc_trial presets[DC_FIT_MOST_PRESETS]; /* in the order of dc_dialect_preset_name */
     size_t preset_count;
     dc_trial proposal; /* the defaults wherever they fit; `fits` is false if no dialect does */
-    dc_field_fit fields[DC_FIT_FIELDS];
+    dc_field_fit fields[DC_FIELD_COUNT];
     size_t field_count;     /* 0 if no dialect fits */
     unsigned failed_anyway; /* the checks that fail whatever the dialect */
     uint64_t rows;
