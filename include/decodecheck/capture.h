@@ -137,6 +137,7 @@ typedef struct dc_request {
     int32_t slot;
     const dc_label *meta;
     size_t meta_count;
+    const char *parent; /* the call of which this is one of n samples, or NULL */
 } dc_request;
 
 /* One target forward's decisions for one request. Row i follows the anchor and drafts 0..i-1. */

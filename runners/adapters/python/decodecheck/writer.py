@@ -67,14 +67,19 @@ class TraceWriter:
         *,
         slot: int | None = None,
         meta: Meta = None,
+        parent: str | int | None = None,
     ) -> None:
-        """Opens a request. `params` is what the client asked for, not what the sampler holds."""
+        """Opens a request. `params` is what the client asked for, not what the sampler holds.
+
+        The n samples of one call share a `parent`, which says that they must be independent.
+        """
         event = {
             "type": "request",
             "id": str(request),
             "prompt": token_ids(prompt, "prompt"),
             "params": json_params(params or {}),
             "slot": None if slot is None else integer(slot, "slot"),
+            "parent": None if parent is None else str(parent),
             "meta": meta,
         }
         with self._lock:
