@@ -40,6 +40,7 @@ void dc_result_free(dc_result *result) {
     free(findings->pending);
     free(findings->groups);
     free(findings->warnings);
+    free(findings->gaps);
     free(findings);
 }
 
@@ -55,16 +56,37 @@ static void stop_for_memory(dc_findings *findings) {
     dc_findings_stop(findings, "out of memory");
 }
 
+/* A text that lives as long as the result, or NULL. */
+DC_PRINTF(2, 0) static const char *text_of(dc_findings *findings, const char *format, va_list args) {
+    char text[sizeof findings->error.message];
+    vsnprintf(text, sizeof text, format, args);
+    return dc_arena_text(&findings->arena, text);
+}
+
+void dc_findings_gap(dc_findings *findings, const char *reason, uint64_t count, const char *format, ...) {
+    dc_result *result = &findings->result;
+    if (!count)
+        return;
+    va_list args;
+    va_start(args, format);
+    const char *message = text_of(findings, format, args);
+    va_end(args);
+    if (!message || !DC_RESERVE(findings->gaps, findings->gap_capacity, result->gap_count + 1)) {
+        stop_for_memory(findings);
+        return;
+    }
+    findings->gaps[result->gap_count++] = (dc_gap){reason, count, message};
+    result->gaps = findings->gaps;
+}
+
 void dc_findings_warn(dc_findings *findings, const char *format, ...) {
     dc_result *result = &findings->result;
     if (result->warning_count == MAX_WARNINGS)
         return;
-    char text[sizeof findings->error.message];
     va_list args;
     va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
+    const char *copy = text_of(findings, format, args);
     va_end(args);
-    const char *copy = dc_arena_text(&findings->arena, text);
     if (!copy || !DC_RESERVE(findings->warnings, findings->warning_capacity, result->warning_count + 1)) {
         stop_for_memory(findings);
         return;

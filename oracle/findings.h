@@ -1,4 +1,4 @@
-/* Collecting findings and warnings into a dc_result. */
+/* Collecting findings, gaps and warnings into a dc_result. */
 #ifndef DC_ORACLE_FINDINGS_H
 #define DC_ORACLE_FINDINGS_H
 
@@ -14,7 +14,8 @@ typedef struct dc_findings {
     dc_finding *listed, *pending;
     dc_group *groups;
     const char **warnings;
-    size_t finding_capacity, pending_count, pending_capacity, group_capacity, warning_capacity;
+    dc_gap *gaps;
+    size_t finding_capacity, pending_count, pending_capacity, group_capacity, warning_capacity, gap_capacity;
     bool will_fail; /* a check over the whole trace has failed, and gives its finding at the end */
 } dc_findings;
 
@@ -25,6 +26,10 @@ dc_findings *dc_findings_new(const dc_check_options *options);
 /* Records why the checking stopped, unless a reason stands already. Returns false. */
 bool dc_findings_stop(dc_findings *findings, const char *message);
 DC_PRINTF(2, 3) void dc_findings_warn(dc_findings *findings, const char *format, ...);
+/* States a gap, unless `count` is 0. Call it once for each reason, from a check's `conclude`. `reason` is a
+ * literal that docs/rules.md lists. The message says what was not shown, and then what to change. */
+DC_PRINTF(4, 5)
+void dc_findings_gap(dc_findings *findings, const char *reason, uint64_t count, const char *format, ...);
 /* Holds a finding of the current event until dc_findings_flush. */
 void dc_findings_hold(dc_findings *findings, const dc_finding *finding);
 /* Enters the held findings, by check and then by row. */

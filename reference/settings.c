@@ -52,6 +52,8 @@ bool dc_setting_is_on(const dc_setting *setting, const dc_params *params) {
     switch (setting->kind) {
     case DC_KIND_IDS:
         return ((const dc_ids *)dc_setting_value(setting, params))->count > 0;
+    case DC_KIND_NAMES:
+        return ((const dc_names *)dc_setting_value(setting, params))->count > 0;
     case DC_KIND_BIAS:
         return params->logit_bias_count > 0;
     case DC_KIND_SEED:
@@ -84,6 +86,9 @@ void dc_setting_reset(const dc_setting *setting, dc_params *params) {
     case DC_KIND_IDS:
         *(dc_ids *)place = (dc_ids){NULL, 0};
         break;
+    case DC_KIND_NAMES:
+        *(dc_names *)place = (dc_names){NULL, 0};
+        break;
     case DC_KIND_BIAS:
         params->logit_bias = NULL;
         params->logit_bias_count = 0;
@@ -103,7 +108,20 @@ size_t dc_params_windows(dc_params *params, int64_t *windows[DC_SETTING_COUNT]) 
     return count;
 }
 
+static bool copy_names(dc_names *list, dc_arena *arena) {
+    const char **names = dc_arena_alloc(arena, list->count, sizeof *names);
+    bool ok = names != NULL;
+    for (size_t i = 0; ok && i < list->count; i++) {
+        names[i] = dc_arena_text(arena, list->names[i]);
+        ok = names[i] != NULL;
+    }
+    list->names = names;
+    return ok;
+}
+
 static bool copy_list(const dc_setting *setting, dc_params *params, dc_arena *arena) {
+    if (setting->kind == DC_KIND_NAMES)
+        return copy_names(dc_setting_place(setting, params), arena);
     if (setting->kind == DC_KIND_BIAS) {
         params->logit_bias =
             dc_arena_copy(arena, params->logit_bias, params->logit_bias_count, sizeof(dc_bias));

@@ -58,6 +58,16 @@ static void add_findings(cJSON *root, const dc_result *result) {
     add_count(root, "total_groups", result->total_groups);
 }
 
+static void add_gaps(cJSON *root, const dc_result *result) {
+    cJSON *gaps = dc_json_array(root, "gaps");
+    for (size_t i = 0; i < result->gap_count; i++) {
+        cJSON *json = dc_json_object(gaps, NULL);
+        dc_json_text(json, "reason", result->gaps[i].reason);
+        add_count(json, "count", result->gaps[i].count);
+        dc_json_text(json, "message", result->gaps[i].message);
+    }
+}
+
 static void add_coverage(cJSON *root, const dc_coverage *coverage) {
     cJSON *json = dc_json_object(root, "coverage");
 #define ADD(name) add_count(json, #name, coverage->name)
@@ -116,6 +126,7 @@ cJSON *dc_report_verdict_json(const dc_result *result) {
     cJSON *root = cJSON_CreateObject();
     dc_json_int(root, "schema_version", 1);
     dc_json_text(root, "verdict", dc_verdict_name(result->verdict));
+    add_gaps(root, result);
     add_count(root, "rows", result->coverage.rows);
     add_count(root, "undecided", result->coverage.undecided);
     add_count(root, "unchecked", result->coverage.unchecked);

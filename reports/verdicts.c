@@ -14,6 +14,14 @@ dc_verdict dc_worst_verdict(dc_result *const *results, size_t count) {
     return worst;
 }
 
+/* Copies the items of the trace's list `key` to `all`, each with the trace's name. */
+static void gather(cJSON *all, const cJSON *trace, const char *key, const char *name) {
+    const cJSON *item;
+    cJSON_ArrayForEach(item, cJSON_GetObjectItemCaseSensitive(trace, key)) {
+        dc_json_text(dc_json_add(all, NULL, cJSON_Duplicate(item, true)), "trace", name);
+    }
+}
+
 cJSON *dc_report_verdicts_json(dc_result *const *results, size_t count) {
     if (count == 1)
         return dc_report_verdict_json(results[0]);
@@ -27,17 +35,16 @@ cJSON *dc_report_verdicts_json(dc_result *const *results, size_t count) {
     cJSON *root = cJSON_CreateObject();
     dc_json_int(root, "schema_version", 1);
     dc_json_text(root, "verdict", dc_verdict_name(dc_worst_verdict(results, count)));
+    cJSON *gaps = dc_json_array(root, "gaps");
     dc_json_int(root, "rows", rows);
     dc_json_int(root, "undecided", undecided);
     dc_json_int(root, "unchecked", unchecked);
     dc_json_int(root, "total_findings", total_findings);
     cJSON *findings = dc_json_array(root, "findings"), *traces = dc_json_array(root, "traces");
     for (size_t i = 0; i < count; i++) {
-        const cJSON *trace = dc_json_add(traces, NULL, dc_report_verdict_json(results[i])), *finding;
-        cJSON_ArrayForEach(finding, cJSON_GetObjectItemCaseSensitive(trace, "findings")) {
-            dc_json_text(dc_json_add(findings, NULL, cJSON_Duplicate(finding, true)), "trace",
-                         results[i]->name);
-        }
+        const cJSON *trace = dc_json_add(traces, NULL, dc_report_verdict_json(results[i]));
+        gather(gaps, trace, "gaps", results[i]->name);
+        gather(findings, trace, "findings", results[i]->name);
     }
     return root;
 }

@@ -48,6 +48,11 @@ typedef struct dc_ids {
     size_t count;
 } dc_ids;
 
+typedef struct dc_names {
+    const char *const *names;
+    size_t count;
+} dc_names;
+
 typedef struct dc_bias {
     int32_t token;
     double value;
@@ -68,6 +73,12 @@ typedef struct dc_uniform {
     bool drawn;
     double value;
 } dc_uniform;
+
+/* A token's log-probability as the client was told, or nothing if it was told none. */
+typedef struct dc_logprob {
+    bool given;
+    double value;
+} dc_logprob;
 
 /* A window, or max_tokens, with no limit. */
 #define DC_UNLIMITED (-1)
@@ -98,6 +109,7 @@ typedef struct dc_params {
     int64_t min_tokens;
     int64_t max_tokens;
     double top_n_sigma;
+    dc_names unmodelled;
     /* clang-format on */
     /* End of params_members */
 } dc_params;
@@ -123,6 +135,7 @@ DC_INLINE dc_params dc_default_params(void) {
         0,                /* min_tokens */
         DC_UNLIMITED,     /* max_tokens */
         0,                /* top_n_sigma */
+        {NULL, 0},        /* unmodelled */
         /* clang-format on */
         /* End of params_defaults */
     };
@@ -163,6 +176,8 @@ typedef struct dc_step { // NOLINT(clang-analyzer-optin.performance.Padding): or
     size_t ms_count;
     const dc_label *meta;
     size_t meta_count;
+    const dc_logprob *logprobs; /* one for each of `tokens` */
+    size_t logprob_count;
 } dc_step;
 
 /* An engine's own count, or nothing if it keeps none. */
@@ -179,6 +194,7 @@ typedef struct dc_finish {
     dc_counter rounds, proposed, accepted;
     const dc_label *meta;
     size_t meta_count;
+    dc_counter prompt_tokens, completion_tokens; /* the trace's `usage`, as the client was told */
 } dc_finish;
 
 /* ---- The writer ----

@@ -82,6 +82,14 @@ typedef struct dc_distribution {
     uint64_t rounds_to_detect;         /* sampled steps read when it first failed, or 0 */
 } dc_distribution;
 
+/* Something that the run did not show. Gaps leave the verdict alone. */
+typedef struct dc_gap {
+    const char *reason; /* a stable code, listed in docs/rules.md; never freed */
+    uint64_t count;     /* of what the reason names: steps, rows, picks or requests */
+    const char
+        *message; /* for a person: what was not shown, and what to change; holds no text of the user's */
+} dc_gap;
+
 typedef struct dc_result {
     dc_verdict verdict;
     const char *name;         /* the trace's, or NULL in process */
@@ -103,6 +111,8 @@ typedef struct dc_result {
     const char *settings_source; /* the header's meta.settings_source: where `params` came from; or NULL */
     uint64_t kit_cases;          /* cases judged, if this was a kernel kit */
     int64_t kit_seed;
+    const dc_gap *gaps; /* at most one for each reason */
+    size_t gap_count;
 } dc_result;
 
 typedef struct dc_check_options {

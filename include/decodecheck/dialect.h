@@ -22,6 +22,7 @@ typedef enum dc_stage { DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P, DC_STAGE_C
 typedef enum dc_history_start { DC_FROM_PROMPT, DC_FROM_LAST_PROMPT_TOKEN } dc_history_start;
 typedef enum dc_pick_from { DC_PICK_LOGITS, DC_PICK_LOGPROBS } dc_pick_from;
 typedef enum dc_added_stages { DC_STAGES_LAST, DC_STAGES_INTERLEAVED } dc_added_stages;
+typedef enum dc_logprobs_from { DC_LOGPROBS_RAW, DC_LOGPROBS_PROCESSED } dc_logprobs_from;
 /* clang-format on */
 /* End of dialect_enums */
 
@@ -47,6 +48,7 @@ typedef struct dc_dialect {
     bool flush_to_zero;
     double division_ulps;
     dc_added_stages added_stages;
+    dc_logprobs_from logprobs_from;
     /* clang-format on */
     /* End of dialect_members */
 } dc_dialect;

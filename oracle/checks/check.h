@@ -30,6 +30,11 @@ typedef struct dc_view {
     void *state, *request_state;
 } dc_view;
 
+/* Whether the oracle knows every stage between the request's penalized rows and its picks. */
+static inline bool dc_picks_are_modelled(const dc_view *view) {
+    return !view->request->params.unmodelled.count;
+}
+
 /* Any hook may be NULL. One that returns bool fails only without memory. */
 typedef struct dc_check_rule {
     size_t state_size, request_state_size;

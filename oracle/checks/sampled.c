@@ -58,7 +58,8 @@ static bool check_decision(dc_decision *decision) {
 }
 
 static bool check_row(const dc_view *view, dc_row *row) {
-    if (!row->selects || view->request->params.temperature == 0 || !dc_check_token_allowed(view, row))
+    if (!row->selects || view->request->params.temperature == 0 || !dc_check_token_allowed(view, row) ||
+        !dc_picks_are_modelled(view))
         return true;
     const float *logits = dc_row_deciding(row);
     if (!logits)

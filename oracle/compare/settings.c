@@ -1,6 +1,7 @@
 #include "oracle/compare/settings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "reference/half.h"
 #include "support/rng.h"
@@ -27,6 +28,13 @@ static uint64_t of_set(dc_ids ids) {
     return sum;
 }
 
+static uint64_t of_names(dc_names list) {
+    uint64_t chain = 0;
+    for (size_t i = 0; i < list.count; i++)
+        chain = dc_mix(chain + dc_hash(list.names[i], strlen(list.names[i])));
+    return chain;
+}
+
 /* penalty_window counts through the windows that follow it. */
 static uint64_t of_window(const dc_setting *setting, const dc_params *params) {
     if (setting == &DC_SETTINGS[DC_SETTING_penalty_window])
@@ -49,6 +57,8 @@ static uint64_t of_setting(const dc_setting *setting, const dc_params *params) {
         return of_window(setting, params);
     case DC_KIND_IDS:
         return of_set(*(const dc_ids *)value);
+    case DC_KIND_NAMES:
+        return of_names(*(const dc_names *)value);
     case DC_KIND_BIAS:
         return of_bias(params);
     case DC_KIND_SEED:

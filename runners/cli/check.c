@@ -88,6 +88,17 @@ static dc_result *check_one(const dc_args *args, const char *path, const dc_dial
     return result;
 }
 
+static int status_of(const dc_args *args, dc_result *const *results, size_t count) {
+    const dc_verdict worst = dc_worst_verdict(results, count);
+    size_t gaps = 0;
+    for (size_t i = 0; i < count; i++)
+        gaps += results[i]->gap_count;
+    if (worst != DC_PASS || !gaps || !dc_flag(args, "strict"))
+        return (int)worst;
+    fflush(stdout);
+    return dc_complain("the pass has %zu gap%s, and --strict allows none", gaps, gaps == 1 ? "" : "s");
+}
+
 static int run(const dc_args *args) {
     dc_dialect dialect;
     dc_check_options options;
@@ -109,7 +120,7 @@ static int run(const dc_args *args) {
         ok = results[i] != NULL;
     }
     ok = ok && print_document(args, results, seconds, timelines, count);
-    const int status = ok ? (int)dc_worst_verdict(results, count) : dc_complain("out of memory");
+    const int status = ok ? status_of(args, results, count) : dc_complain("out of memory");
     for (size_t i = 0; results && i < count; i++)
         dc_result_free(results[i]);
     for (size_t i = 0; timelines && i < count; i++)
@@ -129,12 +140,14 @@ const dc_command dc_command_check = {
         "against the reference. After a wrong logit it reads the trace again to name the cause.\n"
         "A TRACE of - is standard input. A folder is a kernel kit from `decodecheck cases`.\n"
         "\n"
-        "Exit 0: all hold. 1: there is a finding. 2: bad input, a cut-off trace, or nothing to check.",
+        "Exit 0: all hold. 1: there is a finding. 2: bad input, a cut-off trace, or nothing to check.\n"
+        "A pass lists its gaps: what the run did not show, and what to change so that it would.",
     .options =
         (const dc_option[]){{"format", "text|json|junit|html", "how to report; the default is text", 0},
                             {"dialect", "NAME", "a preset, or a JSON object, in place of the trace's", 0},
                             {"max-findings", "N", "findings to list and requests to diagnose; 100", 0},
                             {"no-diagnosis", NULL, "do not read a failing trace again for its causes", 0},
+                            {"strict", NULL, "exit 2 if a pass has a gap", 0},
                             {0}},
     .example = "decodecheck check run.jsonl\n"
                "decodecheck check run.jsonl --format html >report.html\n"

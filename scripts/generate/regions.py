@@ -28,6 +28,7 @@ KINDS = {
     "WHOLE": WHOLE,
     "WINDOW": WHOLE,
     "IDS": Kind("dc_ids @;", "{NULL, 0}", 'ids_setting(out, "@", params->@);', "token_ids", "`[]`"),
+    "NAMES": Kind("dc_names @;", "{NULL, 0}", 'names_setting(out, "@", params->@);', "_names", "`[]`"),
     "BIAS": Kind(
         "const dc_bias *@;\nsize_t @_count;", "NULL, 0", "bias_setting(out, params);", "_bias", "`{}`"
     ),
@@ -124,7 +125,7 @@ def python_added_settings(tables: Tables) -> Lines:
     numbers = {"DC_UNLIMITED": -1}
     for setting in tables.settings:
         if setting.added:
-            usual = [] if setting.kind == "IDS" else numbers.get(setting.usual, setting.usual)
+            usual = [] if KINDS[setting.kind].empty == "`[]`" else numbers.get(setting.usual, setting.usual)
             yield f'_ADDED_DEFAULTS["{setting.key}"] = {literal(usual)}'
 
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reference/settings.h"
 #include "runners/adapters/llamacpp/candidates.h"
 #include "support/arena.h"
 
@@ -213,14 +214,10 @@ static bool copy_request(origin *shared, const dc_request *given) {
     dc_request *request = &shared->request;
     dc_params *params = &shared->params;
     *request = *given;
-    *params = given->params ? *given->params : dc_default_params();
     request->id = dc_arena_text(arena, given->id ? given->id : "");
     request->prompt.ids = dc_arena_copy(arena, given->prompt.ids, given->prompt.count, sizeof(int32_t));
-    params->logit_bias = dc_arena_copy(arena, params->logit_bias, params->logit_bias_count, sizeof(dc_bias));
-    params->stop_tokens.ids =
-        dc_arena_copy(arena, params->stop_tokens.ids, params->stop_tokens.count, sizeof(int32_t));
     dc_label *meta = dc_arena_alloc(arena, given->meta_count, sizeof *meta);
-    bool ok = request->id && request->prompt.ids && params->logit_bias && params->stop_tokens.ids && meta;
+    bool ok = request->id && request->prompt.ids && meta && dc_params_copy(params, given->params, arena);
     for (size_t i = 0; ok && i < given->meta_count; i++) {
         meta[i] =
             (dc_label){dc_arena_text(arena, given->meta[i].key), dc_arena_text(arena, given->meta[i].value)};

@@ -29,10 +29,12 @@ _VLLM: dict[str, Any] = {
     "flush_to_zero": False,
     "division_ulps": 0,
     "added_stages": "last",
+    "logprobs_from": "raw",
 }
 # The fields that came after the first release.
 _ADDED = [
     "added_stages",
+    "logprobs_from",
 ]
 # The fields that hold words.
 _WORDS = {
@@ -46,6 +48,7 @@ _WORDS = {
     "history_start": ["prompt", "last-prompt-token"],
     "pick_from": ["logits", "logprobs"],
     "added_stages": ["last", "interleaved"],
+    "logprobs_from": ["raw", "processed"],
 }
 # How each preset differs from vllm.
 PRESETS: dict[str, dict[str, Any]] = {

@@ -28,6 +28,13 @@ def _bias(bias: Any, name: str) -> dict[str, float | str]:
     }
 
 
+def _names(names: Any, name: str) -> list[str]:
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [None]
+    if not all(isinstance(item, str) for item in listed):
+        raise TypeError(f"{name} must be a list of names, not {names!r}")
+    return [str(item) for item in listed]
+
+
 _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     # Generated: python_converters, from reference/settings.def
     "repetition_penalty": json_number,
@@ -47,12 +54,14 @@ _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     "min_tokens": integer,
     "max_tokens": integer,
     "top_n_sigma": json_number,
+    "unmodelled": _names,
     # End of python_converters
 }
 # Settings that came after the first release, whose readers refuse them. They are left out at these values.
 _ADDED_DEFAULTS: dict[str, Any] = {}
 # Generated: python_added_settings, from reference/settings.def
 _ADDED_DEFAULTS["top_n_sigma"] = 0
+_ADDED_DEFAULTS["unmodelled"] = []
 # End of python_added_settings
 
 

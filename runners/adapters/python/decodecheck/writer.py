@@ -102,6 +102,7 @@ class TraceWriter:
         q: Any = None,
         u_accept: Any = None,
         u_sample: Any = None,
+        logprobs: Any = None,
         captured: bool = True,
         cut: bool = False,
         ms: Mapping[str, float] | None = None,
@@ -118,6 +119,7 @@ class TraceWriter:
             "allowed": None if allowed is None else [token_ids(ids, "allowed") for ids in allowed],
             "u_accept": None if u_accept is None else [_uniform(u, "u_accept") for u in flat_list(u_accept)],
             "u_sample": _uniform(u_sample, "u_sample"),
+            "logprobs": None if logprobs is None else [_uniform(v, "logprobs") for v in flat_list(logprobs)],
             "captured": None if captured else False,
             "cut": True if cut else None,
             "ms": {name: json_number(value, "ms") for name, value in ms.items()} if ms else None,
@@ -144,16 +146,19 @@ class TraceWriter:
         *,
         cut: bool = False,
         stats: Mapping[str, int] | None = None,
+        usage: Mapping[str, int] | None = None,
         meta: Meta = None,
     ) -> None:
-        """Ends a request. `output` is what the client received, and `stats` the engine's own counts."""
+        """Ends a request. The client received `output` and `usage`; `stats` are the engine's own counts."""
         refuse_unknown(stats or {}, ["rounds", "proposed", "accepted"], "statistic")
+        refuse_unknown(usage or {}, ["prompt_tokens", "completion_tokens"], "key of usage")
         event = {
             "type": "finish",
             "request": str(request),
             "output": None if output is None else token_ids(output, "output"),
             "cut": True if cut else None,
             "stats": {name: integer(value, name) for name, value in stats.items()} if stats else None,
+            "usage": {name: integer(value, name) for name, value in usage.items()} if usage else None,
             "meta": meta,
         }
         with self._lock:
