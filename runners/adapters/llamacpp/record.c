@@ -1,8 +1,5 @@
 #include "runners/adapters/llamacpp/record.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,50 +9,10 @@
 #include "runners/adapters/llamacpp/plan.h"
 #include "support/files.h"
 
-/* An earlier trace is replaced. Any other file at that path is the user's. */
-static bool may_replace(const char *path, dc_error *error) {
-    static const char start[] = "{\"type\":\"trace\"";
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return errno == ENOENT || dc_fail(error, "%s: %s", path, strerror(errno));
-    FILE *file = S_ISREG(status.st_mode) ? fopen(path, "r+b") : NULL;
-    if (!file)
-        return dc_fail(error, "%s: %s", path, S_ISREG(status.st_mode) ? strerror(errno) : "not a plain file");
-    char found[sizeof start] = "";
-    const size_t size = fread(found, 1, sizeof found - 1, file);
-    fclose(file);
-    return size == 0 || strcmp(found, start) == 0 ||
-           dc_fail(error, "%s exists and is not a recorded trace; remove it or choose another name", path);
-}
-
 static bool same_file(const char *first, const char *second) {
     struct stat a, b;
     return strcmp(first, second) == 0 ||
            (stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
-}
-
-/* Beside the trace, since that is where the user has room. The path is absolute and malloc'd. */
-static char *make_journal_folder(const char *output, dc_error *error) {
-    char *parent = dc_path_folder(output);
-    char *pattern = parent ? dc_path_join(parent, "decodecheck-recording-XXXXXX") : NULL;
-    char *folder = pattern && mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
-    if (!folder)
-        dc_error_set(error, "cannot write beside %s: %s", output, strerror(errno));
-    free(pattern);
-    free(parent);
-    return folder;
-}
-
-/* False, with how it ended, unless the program succeeded or was told to stop. */
-static bool ended_well(const char *program, dc_launch_end end, dc_error *error) {
-    const int signal =
-        end.signalled ? end.status : end.status - 128; /* as a shell or llama-cli reports one */
-    const bool interrupted = signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
-    if (interrupted || (!end.signalled && (end.status == 0 || end.stopped)))
-        return true;
-    if (end.signalled)
-        return dc_fail(error, "%s was ended by signal %d (%s)", program, end.status, strsignal(end.status));
-    return dc_fail(error, "%s exited with %d", program, end.status);
 }
 
 static bool fail_without_rows(const dc_record_options *options, dc_launch_end end,
@@ -68,7 +25,7 @@ static bool fail_without_rows(const dc_record_options *options, dc_launch_end en
                             "seen; run without --backend-sampling");
     else if (reason)
         dc_error_set(error, "every request used something that the oracle cannot model, such as: %s", reason);
-    else if (!ended_well(program, end, error))
+    else if (!dc_launch_ended_well(program, end, error))
         dc_error_prefix(error, "no token was generated");
     else if (recording->journals == 0)
         dc_error_set(error,
@@ -111,7 +68,8 @@ static bool write_trace(const dc_record_options *options, const dc_trace_plan *p
                                         .meta = meta,
                                         .meta_count = DC_COUNT(meta),
                                         .differences = options->differences};
-    summary->written = may_replace(options->output, error) && dc_trace_plan_write(plan, &capture, error);
+    summary->written =
+        dc_launch_may_replace(options->output, error) && dc_trace_plan_write(plan, &capture, error);
     return summary->written;
 }
 
@@ -128,7 +86,8 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const d
     bool ok = (dc_trace_plan_make(&plan, recording, &log) && dc_trace_plan_summarize(&plan, summary)) ||
               dc_fail_memory(error);
     ok = ok && (summary->rows > 0 || fail_without_rows(options, end, recording, summary, error));
-    ok = ok && write_trace(options, &plan, summary, error) && ended_well(options->argv[0], end, error);
+    ok = ok && write_trace(options, &plan, summary, error) &&
+         dc_launch_ended_well(options->argv[0], end, error);
     ok = ok && (log_read || dc_fail(error, "%s", log_error.message));
     ok = ok && all_answers_paired(options->client_log, &log, &plan, error);
     dc_arena_free(&plan.arena);
@@ -139,8 +98,8 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const d
 bool dc_record_run(const dc_record_options *options, dc_record_summary *summary, dc_error *error) {
     if (options->client_log && same_file(options->client_log, options->output))
         return dc_fail(error, "%s cannot be both the trace and the client's log", options->output);
-    char *shim = may_replace(options->output, error) ? dc_launch_find_shim(error) : NULL;
-    char *journals = shim ? make_journal_folder(options->output, error) : NULL;
+    char *shim = dc_launch_may_replace(options->output, error) ? dc_launch_find_shim(error) : NULL;
+    char *journals = shim ? dc_launch_make_folder(options->output, error) : NULL;
     dc_launch_end end;
     dc_recording recording = {0};
     const bool ok = journals && dc_launch(options->argv, shim, journals, &end, error) &&

@@ -2,14 +2,8 @@
 #ifndef DC_RUNNERS_ADAPTERS_LLAMACPP_RECORD_H
 #define DC_RUNNERS_ADAPTERS_LLAMACPP_RECORD_H
 
+#include "runners/adapters/launch.h"
 #include "runners/adapters/llamacpp/summary.h"
-
-typedef struct dc_record_options {
-    const char *const *argv;
-    const char *output;
-    const char *client_log; /* or NULL; read after the program has ended */
-    bool differences;
-} dc_record_options;
 
 /* False if no row was captured, the program failed, or the client's log does not fit the run. In the last
  * two cases the trace is still written, and the summary says so. */

@@ -1,0 +1,50 @@
+#include "runners/adapters/record.h"
+
+#include <string.h>
+
+#include "runners/adapters/llamacpp/record.h"
+#include "runners/adapters/llamacpp/report.h"
+#include "runners/adapters/serving.h"
+
+static const char LLAMACPP[] = "llama.cpp";
+static const char *const SERVING[] = {"vllm", "sglang"};
+
+/* Whether the word is that program, or a module of that package. */
+static bool names(const char *word, const char *engine) {
+    const size_t length = strlen(engine);
+    return strncmp(word, engine, length) == 0 && (word[length] == '\0' || word[length] == '.');
+}
+
+/* Reads past launchers such as `uv run` and `python -m`, but not into the options of any other program. */
+static const char *engine_of(const char *const *argv) {
+    bool in_python = false;
+    for (; *argv && (in_python || (*argv)[0] != '-'); argv++) {
+        const char *slash = strrchr(*argv, '/');
+        const char *word = slash ? slash + 1 : *argv;
+        for (size_t i = 0; i < DC_COUNT(SERVING); i++)
+            if (names(word, SERVING[i]))
+                return SERVING[i];
+        if (word[0] != '-')
+            in_python = strncmp(word, "python", strlen("python")) == 0;
+    }
+    return LLAMACPP;
+}
+
+static bool record_llamacpp(const dc_record_options *options, FILE *report, dc_error *error) {
+    dc_record_summary summary = {0};
+    const bool ok = dc_record_run(options, &summary, error);
+    if (summary.written)
+        dc_report_recording(report, options->output, &summary);
+    dc_arena_free(&summary.arena);
+    return ok;
+}
+
+bool dc_record(const dc_record_options *options, FILE *report, dc_error *error) {
+    const char *engine = options->engine ? options->engine : engine_of(options->argv);
+    if (strcmp(engine, LLAMACPP) == 0)
+        return record_llamacpp(options, report, error);
+    for (size_t i = 0; i < DC_COUNT(SERVING); i++)
+        if (strcmp(engine, SERVING[i]) == 0)
+            return dc_record_serving(options, report, error);
+    return dc_fail(error, "unknown engine \"%s\"; the known ones are vllm, sglang and llama.cpp", engine);
+}

@@ -1,0 +1,14 @@
+/* `decodecheck record`: runs an engine under the adapter that fits it. */
+#ifndef DC_RUNNERS_ADAPTERS_RECORD_H
+#define DC_RUNNERS_ADAPTERS_RECORD_H
+
+#include <stdio.h>
+
+#include "runners/adapters/launch.h"
+
+/* Returns when the program has ended; dc_launch_program says how signals reach it. If a trace was written,
+ * `report` gets a few lines about it. False if no row was captured, or if the program or the capture failed.
+ * In the last two cases there may still be a trace. */
+bool dc_record(const dc_record_options *options, FILE *report, dc_error *error);
+
+#endif

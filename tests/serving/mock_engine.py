@@ -1,0 +1,94 @@
+"""usage: mock_engine.py [FAULT]
+
+A serving engine in miniature, with its adapter. It tests the spools, their merge and `record` with no engine
+installed. Each rank samples in a process of its own.
+"""
+
+import os
+import signal
+import sys
+
+import numpy as np
+from decodecheck.serving import Engine, start, take_rows, watch
+
+ENGINE = Engine("Mock", package="numpy", run_on=(np.__version__,), dialect="vllm")
+VOCAB, LENGTH = 6, 5
+
+
+def logits_of(key):
+    return np.random.default_rng(key).normal(size=(1, VOCAB)).astype(np.float32)
+
+
+class Server:
+    def __init__(self, fault=None):
+        self.fault = fault
+
+    def ask(self, name):
+        pass
+
+    def sample(self, name, key, rank):
+        wrong = (self.fault, key, rank) == ("ranks-disagree", 3, 1)
+        return int(logits_of(key).argmin() if wrong else logits_of(key).argmax())
+
+    def keep(self, name, key):
+        pass
+
+    def answer(self, name, output):
+        return output
+
+    def serve(self, name):
+        """The step with key 2 is sampled and then discarded."""
+        self.ask(name)
+        output = []
+        for key in range(LENGTH + 1):
+            if self.fault == "killed" and key == 4:
+                os.kill(os.getpid(), signal.SIGKILL)
+            token = self.sample(name, key, 0)
+            if os.fork() == 0:
+                self.sample(name, key, 1)
+                os._exit(0)
+            os.wait()
+            if key != 2:
+                self.keep(name, key)
+                output.append(token)
+        return self.answer(name, output)
+
+
+def _asked(spool, self, name):
+    spool.model(VOCAB)
+    if self.fault != "unseen-request":
+        spool.request(name, [0], {"max_tokens": LENGTH})
+
+
+def _sampled(spool, self, name, key, rank):
+    token = yield
+    if (self.fault, key) == ("hook-raises", 4):
+        raise KeyError("a renamed field")
+    if (self.fault, key) != ("unseen-step", 3):
+        rows = take_rows(logits_of(key)) if rank == 0 else None
+        spool.step(name, key, [token], raw=rows, penalized=rows)
+
+
+def _kept(spool, self, name, key):
+    if self.fault != "unseen-commits":
+        spool.commit(name, key)
+
+
+def _answered(spool, name, output):
+    spool.finish(name, output)
+
+
+def install():
+    for method, observer in {"ask": _asked, "sample": _sampled, "keep": _kept, "answer": _answered}.items():
+        watch(f"mock_engine:Server.{method}", observer)
+
+
+if __name__ == "__main__":
+    import mock_engine
+
+    fault = sys.argv[-1]
+    start("mock_engine")
+    if fault != "idle":
+        print(mock_engine.Server(fault).serve("a"), flush=True)
+    if fault == "waits":
+        signal.pause()
