@@ -5,7 +5,7 @@ LLAMA_HEADERS := $(wildcard runners/adapters/llamacpp/*.h runners/adapters/llama
 $(BUILD)/libdecodecheck-llama-shim.so: $(LLAMA_SHIM_SOURCES) $(LLAMA_HEADERS) $(BUILD)/flags
 	$(Q)$(COMPILE) -shared -fvisibility=hidden -fexceptions $(LDFLAGS) -o $@ $(LLAMA_SHIM_SOURCES) -ldl
 
-$(LLAMA_TAP): $(call objects,$(LLAMA_TAP_SOURCE) fixtures/capture.c support/arena.c)
+$(LLAMA_TAP): $(call objects,$(LLAMA_TAP_SOURCE) fixtures/capture.c reference/settings.c support/arena.c)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 # The mock of libllama, once for each form of the penalty constructor, and the programs that use it.
