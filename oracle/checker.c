@@ -129,7 +129,8 @@ static bool start_request(dc_checker *checker, dc_followed *followed, const dc_r
 static bool check_row(dc_checker *checker, size_t index, size_t length) {
     const dc_view *view = &checker->view;
     dc_history *history = &view->judged->history;
-    const dc_ids drafts = dc_round_drafts_ahead(view->round, index);
+    dc_lineage path;
+    const dc_ids drafts = dc_round_drafts_ahead(view->round, index, &path);
     dc_span spans[DC_PENALTIES];
     dc_history_spans(view->dialect, &view->request->params, history->prompt_length,
                      length + (view->dialect->drafts_counted ? drafts.count : 0), spans);

@@ -21,7 +21,7 @@ void dc_count_round(dc_coverage *coverage, const dc_latest *latest, const dc_ste
     coverage->proposed += shape.drafts;
     coverage->accepted += latest->round.shape.accepted;
     coverage->rejections += rejected;
-    coverage->mid_round_rejections += rejected && shape.accepted + 1 < shape.drafts;
+    coverage->mid_round_rejections += rejected && shape.accepted + 1 < dc_shape_path(shape);
 }
 
 bool dc_settled_anything(const dc_coverage *coverage) {

@@ -153,6 +153,9 @@ typedef struct dc_request {
     const char *parent; /* the call of which this is one of n samples, or NULL */
 } dc_request;
 
+/* How drafts with a q are accepted: one by one, or by block verification. */
+typedef enum dc_verify { DC_VERIFY_TOKEN, DC_VERIFY_BLOCK } dc_verify;
+
 /* One target forward's decisions for one request. Row i follows the anchor and drafts 0..i-1. */
 typedef struct dc_step { // NOLINT(clang-analyzer-optin.performance.Padding): ordered for reading
     const char *request;
@@ -178,6 +181,10 @@ typedef struct dc_step { // NOLINT(clang-analyzer-optin.performance.Padding): or
     size_t meta_count;
     const dc_logprob *logprobs; /* one for each of `tokens` */
     size_t logprob_count;
+    /* For a tree of drafts: each draft's parent, as the index of an earlier draft or -1. Row i + 1 then
+     * follows draft i and its ancestors, and `tokens` walks from the anchor. */
+    dc_ids parents;
+    dc_verify verify;
 } dc_step;
 
 /* An engine's own count, or nothing if it keeps none. */
@@ -201,7 +208,8 @@ typedef struct dc_finish {
  *
  * Any thread may call any function, except that nothing may run beside dc_capture_close and a dc_pending
  * serves one thread at a time. Nothing handed in is needed after the call. A NULL capture records nothing
- * and succeeds. The first failure sticks: every later call returns false and the trace stays unsealed. */
+ * and succeeds. The first failure sticks: every later call returns false and the trace stays unsealed.
+ * After fork, every call in the child fails and leaves the parent's files alone. */
 
 typedef struct dc_capture dc_capture;
 /* The rows of a step whose tokens are not known yet. Any number may be in flight. */
@@ -219,6 +227,9 @@ typedef struct dc_capture_options {
     const dc_label *meta;
     size_t meta_count;
     bool differences; /* store penalized rows as their differences from the raw ones, where that is smaller */
+    /* The header's `requires`: whether any step may have `parents`, and whether any may have DC_VERIFY_BLOCK.
+     */
+    bool trees, block;
 } dc_capture_options;
 
 /* Writes the header and switches capture on. *capture is NULL after a failure. `error` may be NULL. */

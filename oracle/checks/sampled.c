@@ -52,6 +52,8 @@ static bool check_decision(dc_decision *decision) {
     const bool has_draft = dc_round_draft_at(round, decision->row->index, &draft);
     if (has_draft && round->rule == DC_ACCEPT_BY_RATIO)
         return dc_check_ratio_rule(decision, draft);
+    if (has_draft && round->rule == DC_ACCEPT_BY_BLOCK)
+        return true; /* block.c judges the round as a whole */
     if (draft != decision->row->token)
         dc_check_inverse_cdf(decision, decision->in_p);
     return true;

@@ -106,14 +106,21 @@ static void note_resume(failing *self, const dc_followed *request) {
         self->past.resumed_at[1] = request->outline.selected_count;
 }
 
+static bool append_rejected(failing *self, const dc_round *round) {
+    for (size_t draft = 0; draft < round->drafts.count; draft++)
+        if (!dc_round_reaches(round, draft + 1) &&
+            !append(&self->with_rejected[1], round->drafts, draft, draft + 1))
+            return false;
+    return true;
+}
+
 static bool note_round(failing *self, const dc_round *round) {
     const dc_ids tokens = round->tokens, drafts = round->drafts;
     const size_t accepted = round->shape.accepted;
     if (!append(&self->last_tokens, tokens, tokens.count - 1, tokens.count) ||
         !append(&self->with_rejected[0], drafts, 0, drafts.count) ||
         !append(&self->with_rejected[0], tokens, accepted, tokens.count) ||
-        !append(&self->with_rejected[1], tokens, 0, tokens.count) ||
-        !append(&self->with_rejected[1], drafts, accepted, drafts.count))
+        !append(&self->with_rejected[1], tokens, 0, tokens.count) || !append_rejected(self, round))
         return false;
     self->past.last_tokens = ids_of(self->last_tokens);
     self->past.with_rejected[0] = ids_of(self->with_rejected[0]);
@@ -124,15 +131,17 @@ static bool note_round(failing *self, const dc_round *round) {
 static bool replay_step(dc_diagnosis *diagnosis, failing *self, const dc_followed *request,
                         const dc_step *step) {
     const dc_round *round = &request->latest.round;
+    dc_lineage path;
     for (size_t index = 0; !step->uncaptured && index < step->penalized.count; index++) {
-        const dc_assumptions truth = {
-            .past = &self->past,
-            .prompt = self->past.prompt,
-            .output = {request->outline.selected, request->latest.output_ahead},
-            .drafts = diagnosis->dialect.drafts_counted ? dc_round_drafts_ahead(round, index) : (dc_ids){0},
-            .dialect = diagnosis->dialect,
-            .params = request->params,
-            .formula = dc_formula_right};
+        const dc_assumptions truth = {.past = &self->past,
+                                      .prompt = self->past.prompt,
+                                      .output = {request->outline.selected, request->latest.output_ahead},
+                                      .drafts = diagnosis->dialect.drafts_counted
+                                                    ? dc_round_drafts_ahead(round, index, &path)
+                                                    : (dc_ids){0},
+                                      .dialect = diagnosis->dialect,
+                                      .params = request->params,
+                                      .formula = dc_formula_right};
         dc_row row;
         if (!dc_row_open(&row, &diagnosis->space, &diagnosis->dialect, request, step, index) ||
             !dc_replay_row(self->replay, &truth, &row))

@@ -37,8 +37,7 @@ static void mark(dc_row *row, dc_ids list, bool banned) {
 static bool find_bans(dc_row *row, const dc_followed *request) {
     const dc_params *params = &request->params;
     const dc_step *step = row->step;
-    const size_t ahead =
-        request->latest.output_ahead + dc_round_drafts_ahead(&request->latest.round, row->index).count;
+    const size_t ahead = request->latest.output_ahead + dc_round_depth(&request->latest.round, row->index);
     const bool masked = row->index < step->mask_count, allows = masked && step->allowed;
     const dc_ids listed = masked && step->banned ? step->banned[row->index] : (dc_ids){0};
     const bool too_early = (int64_t)ahead < params->min_tokens;

@@ -58,6 +58,7 @@ static void take_request(reading *r, const dc_request *request) {
 
 static void take_failing_step(reading *r, dc_step step) {
     step.drafts = copy_ids(r, step.drafts);
+    step.parents = copy_ids(r, step.parents);
     step.tokens = copy_ids(r, step.tokens);
     step.raw = copy_rows(r, step.raw);
     step.penalized = copy_rows(r, step.penalized);

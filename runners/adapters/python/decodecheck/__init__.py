@@ -7,7 +7,7 @@ The adapters import their engines, so they are modules of their own: `decodechec
 from .errors import CaptureError, EngineFaultWarning, OracleError, UnsupportedSetting
 from .oracle import Finding, Verdict, assert_passes, check, find_oracle
 from .rows import Rows, snapshot
-from .writer import TraceWriter
+from .writer import PendingStep, TraceWriter
 
 __version__ = "0.1.0"
 
@@ -16,6 +16,7 @@ __all__ = [
     "EngineFaultWarning",
     "Finding",
     "OracleError",
+    "PendingStep",
     "Rows",
     "TraceWriter",
     "UnsupportedSetting",

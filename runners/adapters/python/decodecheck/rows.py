@@ -92,6 +92,18 @@ def _host_view(array: Any) -> tuple[NDArray[Any], str]:
     return (values.view(np.uint16) if values.dtype.name == "bfloat16" else values), values.dtype.name
 
 
+def differences_of(raw: Rows, penalized: Rows) -> NDArray[Any] | None:
+    """An index and a value wherever any bit differs; None unless that saves half the room."""
+    if (raw.dtype, raw.width) != (penalized.dtype, penalized.width):
+        return None
+    bits = np.dtype(f"<u{ITEM_SIZES[raw.dtype]}")
+    after = np.frombuffer(penalized.data, bits)
+    changed = np.flatnonzero(after != np.frombuffer(raw.data, bits, len(after)))
+    records = np.empty(len(changed), [("index", "<u4"), ("value", bits)])
+    records["index"], records["value"] = changed, after[changed]
+    return records if records.nbytes < len(penalized.data) // 2 and len(after) <= 1 << 32 else None
+
+
 def flat_list(values: Any) -> list[Any]:
     """The elements of a scalar, a sequence or an array with at most one dimension longer than 1."""
     if hasattr(values, "tolist"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import threading
+import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import TracebackType
@@ -13,10 +14,14 @@ from typing import Any
 from .dialects import Dialect, dialect_fields
 from .errors import CaptureError
 from .params import json_number, json_params, refuse_unknown
-from .rows import Rows, flat_list, integer, snapshot, token_ids
+from .rows import Rows, differences_of, flat_list, integer, snapshot, token_ids
+from .steps import check_step
 
 Event = dict[str, Any]
+Stored = tuple[bytes, dict[str, Any]]  # for the row file, and what the reference to them says
 Meta = Mapping[str, Any] | None
+
+FEATURES = ["differences", "trees", "block"]
 
 
 class TraceWriter:
@@ -24,32 +29,67 @@ class TraceWriter:
 
     Whatever is handed in has been copied when the call returns. A call with a bad argument raises and writes
     nothing. The trace is sealed by `close`, or by leaving a `with` block without an exception; after a
-    failed write it never is, so it cannot pass as complete.
+    failed write it never is, so it cannot pass as complete. After a fork, the child's calls raise and its
+    `close` leaves the files alone.
+
+    `requires` declares "trees" for steps with `parents`, and "block" for those with `verify="block"`. With
+    `differences`, penalized rows are stored as their differences from the raw ones, where that is smaller.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], vocab: int, dialect: Dialect = "vllm", *, meta: Meta = None
+        self,
+        path: str | os.PathLike[str],
+        vocab: int,
+        dialect: Dialect = "vllm",
+        *,
+        meta: Meta = None,
+        requires: Iterable[str] = (),
+        differences: bool = False,
     ) -> None:
         self.path = Path(path)
         self.vocab = integer(vocab, "vocab")
         if self.vocab < 1:
             raise ValueError(f"vocab must be at least 1, not {self.vocab}")
-        header = {"type": "trace", "version": 1, "vocab": self.vocab, "sealed": True}
+        declared = [requires] if isinstance(requires, str) else list(requires)
+        refuse_unknown(declared, FEATURES, "feature")
+        self._requires = [
+            name for name in FEATURES if name in declared or (differences and name == "differences")
+        ]
+        self._rows_name = self.path.name + ".rows"
+        stamp = uuid.uuid4().hex
+        header = {
+            "type": "trace",
+            "version": 1,
+            "vocab": self.vocab,
+            "sealed": True,
+            "requires": self._requires or None,
+            "rows": {"file": self._rows_name, "stamp": stamp},
+        }
         line = _line({**header, "dialect": dialect_fields(dialect), "meta": meta})
         if self.path.is_dir():
             raise IsADirectoryError(f"{self.path} is a folder; give the name of a file")
-        self._lock = threading.RLock()
+        self._owner = os.getpid()
+        self._owners_lock = threading.RLock()
         self._is_open: dict[str, bool] = {}
         self._failure: BaseException | None = None
-        self._rows_name = self.path.name + ".rows"
         self._lines = self.path.open("wb", buffering=0)
         try:
             self._rows = self.path.with_name(self._rows_name).open("wb", buffering=0)
         except OSError:
             self._lines.close()
             raise
-        self._offset = 0
-        self._append(line)
+        start = f"decodecheck rows {stamp:46}\n".encode()
+        self._offset = len(start)
+        self._append(line, [start])
+
+    @property
+    def _lock(self) -> threading.RLock:
+        """A child may have inherited the lock from a thread that it does not have, so it never gets it."""
+        if os.getpid() != self._owner:
+            raise CaptureError(
+                f"{self.path} was opened before a fork; open a writer in each process, with a path of its own"
+            )
+        return self._owners_lock
 
     def __enter__(self) -> TraceWriter:
         return self
@@ -96,6 +136,8 @@ class TraceWriter:
         raw: Any = None,
         penalized: Any = None,
         drafts: Any = (),
+        parents: Any = None,
+        verify: str | None = None,
         anchor: Any = None,
         banned: Iterable[Any] | None = None,
         allowed: Iterable[Any] | None = None,
@@ -114,6 +156,8 @@ class TraceWriter:
             "request": str(request),
             "anchor": None if anchor is None else integer(anchor, "anchor"),
             "drafts": (drafts is not None and token_ids(drafts, "drafts")) or None,
+            "parents": None if parents is None else token_ids(parents, "parents"),
+            "verify": None if verify == "token" else verify,
             "tokens": token_ids(tokens, "tokens"),
             "banned": None if banned is None else [token_ids(ids, "banned") for ids in banned],
             "allowed": None if allowed is None else [token_ids(ids, "allowed") for ids in allowed],
@@ -130,8 +174,14 @@ class TraceWriter:
             refuse_unknown([q], ["one-hot"], "form of q")
             event["q"] = given.pop("q")
         rows = {kind: snapshot(part, narrow=kind == "q") for kind, part in given.items() if part is not None}
-        _check_step(event, rows, self.vocab)
-        self._write(event, rows)
+        check_step(event, rows, self.vocab, self._requires)
+        event["parents"] = event["parents"] or None
+        self._write(event, self._stored(rows))
+
+    def begin(self) -> PendingStep:
+        """A step in parts, for an engine that rewrites logits in place. Any number may be in flight."""
+        with self._lock:
+            return PendingStep(self)
 
     def preempt(self, request: str | int, mode: str | None = None) -> None:
         self._write({"type": "preempt", "request": str(request), "mode": mode}, {})
@@ -167,6 +217,10 @@ class TraceWriter:
 
     def close(self, *, seal: bool = True) -> None:
         """Closes both files. Later calls do nothing."""
+        if os.getpid() != self._owner:
+            self._lines.close()
+            self._rows.close()
+            return
         with self._lock:
             if self._lines.closed:
                 return
@@ -174,33 +228,71 @@ class TraceWriter:
                 if seal:
                     self._append(_line({"type": "end"}))
 
-    def _write(self, event: Event, rows: Mapping[str, Rows]) -> None:
+    def _stored(self, rows: Mapping[str, Rows]) -> dict[str, Stored]:
+        stored: dict[str, Stored] = {
+            kind: (part.data, {"dtype": part.dtype, "shape": [part.count, part.width]})
+            for kind, part in rows.items()
+        }
+        if "differences" in self._requires and "penalized" in rows:
+            records = differences_of(rows["raw"], rows["penalized"])
+            if records is not None:
+                stored["penalized"] = (
+                    records.tobytes(),
+                    {"differences": len(records), "count": rows["penalized"].count},
+                )
+        return stored
+
+    def _write(self, event: Event, rows: Mapping[str, Stored]) -> None:
         with self._lock:
             if not self._is_open.get(event["request"]):
                 state = "has finished" if event["request"] in self._is_open else "was never opened"
                 raise ValueError(f"request {event['request']!r} {state}")
             offset = self._offset
-            for kind, part in rows.items():
-                shape = [part.count, part.width]
-                event[kind] = {"file": self._rows_name, "offset": offset, "dtype": part.dtype, "shape": shape}
-                offset += len(part.data)
-            self._append(_line(event), rows.values())
+            for kind, (data, form) in rows.items():
+                event[kind] = {"file": self._rows_name, "offset": offset, **form}
+                offset += len(data)
+            self._append(_line(event), [data for data, _ in rows.values()])
             self._offset = offset
 
-    def _append(self, line: bytes, rows: Iterable[Rows] = ()) -> None:
+    def _append(self, line: bytes, rows: Iterable[bytes] = ()) -> None:
         """Rows go first, unbuffered, so that a killed engine leaves no line whose rows are missing."""
         if self._lines.closed:
             raise CaptureError(f"{self.path} has been closed")
         if self._failure is not None:
             raise CaptureError(f"{self.path} is incomplete, since a write failed: {self._failure!r}")
         try:
-            for file, data in [*((self._rows, part.data) for part in rows), (self._lines, line)]:
+            for file, data in [*((self._rows, part) for part in rows), (self._lines, line)]:
                 left = memoryview(data)
                 while left:
                     left = left[file.write(left) :]
         except BaseException as error:
             self._failure = error
             raise
+
+
+class PendingStep:
+    """The rows of a step whose tokens are not known yet. Drop it if the engine drops the forward's result."""
+
+    def __init__(self, writer: TraceWriter) -> None:
+        self._writer = writer
+        self._parts: dict[str, list[Rows]] | None = {}
+
+    def rows(self, kind: str, array: Any) -> None:
+        """Copies "raw", "penalized" or "q" rows now, behind the earlier ones of that kind."""
+        refuse_unknown([kind], ["raw", "penalized", "q"], "kind of row")
+        part = snapshot(array, narrow=kind == "q")
+        self._open_parts().setdefault(kind, []).append(part)
+
+    def commit(self, request: str | int, tokens: Any, **fields: Any) -> None:
+        """Writes the step. `fields` are those of `TraceWriter.step`, but for the rows handed over already."""
+        parts: dict[str, Any] = self._open_parts()
+        self._writer.step(request, tokens, **parts, **fields)
+        self._parts = None
+
+    def _open_parts(self) -> dict[str, list[Rows]]:
+        if self._parts is None:
+            raise CaptureError("this step has been committed; begin another")
+        return self._parts
 
 
 def _line(event: Event) -> bytes:
@@ -220,32 +312,3 @@ def _uniform(value: Any, name: str) -> float | str | None:
     if len(numbers) != 1:
         raise ValueError(f"{name} must give one number a draw, not {len(numbers)}")
     return None if numbers[0] is None else json_number(numbers[0], name)
-
-
-def _check_step(event: Event, rows: Mapping[str, Rows], vocab: int) -> None:
-    """Catches a misshapen step at the call that made it. Whether the step is right is the oracle's to say."""
-    selected, drafted = len(event["tokens"]), len(event["drafts"] or ())
-    if selected == 0:
-        raise ValueError("tokens is empty, but a step selects at least one")
-    if event["banned"] is not None and event["allowed"] is not None:
-        raise ValueError("a step takes banned or allowed, not both")
-    if event["captured"] is False:
-        if rows:
-            raise ValueError("a step with captured=False takes no rows")
-        return
-    if "raw" not in rows:
-        raise ValueError("raw is missing; pass captured=False for a step without rows")
-    limits = {
-        "raw": (selected, drafted + 1),
-        "penalized": (selected, rows["raw"].count),
-        "q": (drafted, drafted),
-    }
-    for kind, part in rows.items():
-        fewest, most = limits[kind]
-        if part.width < vocab:
-            raise ValueError(f"{kind} rows are {part.width} wide, but the vocabulary has {vocab} tokens")
-        if not fewest <= part.count <= most:
-            raise ValueError(
-                f"{kind} has {part.count} rows, but a step with {selected} tokens and {drafted} drafts "
-                f"needs at least {fewest} and at most {most}"
-            )
