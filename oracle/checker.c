@@ -46,8 +46,11 @@ static bool make_states(void *states[CHECK_COUNT], bool of_request) {
 
 static void free_request(void *pointer) {
     open_request *request = pointer;
-    for (size_t i = 0; i < CHECK_COUNT; i++)
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        if (request->states[i] && CHECKS[i]->release_request)
+            CHECKS[i]->release_request(request->states[i]);
         free(request->states[i]);
+    }
     dc_history_free(&request->judged.history);
     free(request->groups);
     free(request);

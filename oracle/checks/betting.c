@@ -30,7 +30,25 @@ double dc_place_token(const float *weights, size_t vocab, size_t id, dc_outcome 
     return total;
 }
 
-void dc_bet(dc_bettor *bettor, dc_outcome outcome) {
+/* The chance that results if the odds are multiplied by `factor`. */
+static double tilted(double chance, double factor) {
+    return chance * factor / (chance * factor + (1 - chance));
+}
+
+/* The chance is greatest if all that is cut lies above the threshold and all that stays below it is made
+ * heavier, and least the other way round. */
+dc_chance dc_chance_below(double threshold, double error, dc_leeway leeway) {
+    double least = threshold, greatest = threshold;
+    if (leeway.cuttable > 0 && threshold > 0 && threshold < 1) {
+        const double below = fmax(threshold - leeway.cuttable, fmin(threshold, leeway.safe));
+        least = below / (below + (1 - threshold));
+        greatest = threshold / fmax(1 - leeway.cuttable, threshold);
+    }
+    return (dc_chance){fmax(tilted(least, 1 / (1 + leeway.spread)) - error, 0),
+                       fmin(tilted(greatest, 1 + leeway.spread) + error, 1)};
+}
+
+void dc_bet_within(dc_bettor *bettor, dc_outcome outcome, dc_leeway leeway) {
     /* Observation n stakes a fresh 1 / (n (n + 1)) of the capital, so that a fault that begins late does not
      * meet bets that have lost everything. These stakes add up to 1; 1 / (n + 1) is still in reserve. */
     const double n = (double)++bettor->observations, fresh = 1 / (n * (n + 1));
@@ -38,10 +56,11 @@ void dc_bet(dc_bettor *bettor, dc_outcome outcome) {
     for (int i = 0; i < DC_THRESHOLDS; i++) {
         const double threshold = i ? THRESHOLDS[i] : outcome.threshold,
                      below = share_below(outcome, threshold);
+        const dc_chance chance = dc_chance_below(threshold, outcome.error, leeway);
         for (int j = 0; j < DC_ODDS; j++) {
             const double edge = ODDS[j] - 1;
-            /* The most that the payout can average under any law within `error` of ours. */
-            const double fair = 1 + edge * threshold + (edge < 0 ? -edge : edge) * outcome.error;
+            /* The most that the payout can average under any law that a correct engine may have. */
+            const double fair = 1 + edge * (edge < 0 ? chance.least : chance.greatest);
             const double wealth = (bettor->wealth[i][j] + fresh) * (1 + edge * below) / fair;
             bettor->wealth[i][j] = wealth < 1e300 ? wealth : 1e300;
             total += bettor->wealth[i][j];

@@ -19,6 +19,18 @@ typedef struct dc_outcome {
     double error;     /* how far, in total variation, a correct engine's law may lie from ours */
 } dc_outcome;
 
+/* What else a correct engine's law may differ by, beside the outcome's error. Zeroed is nothing. */
+typedef struct dc_leeway {
+    double spread;   /* the ratio of two probabilities may be off by a factor of 1 + this */
+    double cuttable; /* this share of the whole may be cut, and the rest scaled up */
+    double safe;     /* none of it lies below this point */
+} dc_leeway;
+
+/* The least and the greatest chance that a correct engine's outcome has of lying below a threshold. */
+typedef struct dc_chance {
+    double least, greatest;
+} dc_chance;
+
 /* Zeroed is a fresh test. */
 typedef struct dc_bettor {
     double wealth[DC_THRESHOLDS][DC_ODDS];
@@ -31,6 +43,11 @@ typedef struct dc_bettor {
  * Returns their sum. The errors are left at 0. */
 double dc_place_token(const float *weights, size_t vocab, size_t id, dc_outcome *by_rank, dc_outcome *by_id);
 
-void dc_bet(dc_bettor *bettor, dc_outcome outcome);
+dc_chance dc_chance_below(double threshold, double error, dc_leeway leeway);
+void dc_bet_within(dc_bettor *bettor, dc_outcome outcome, dc_leeway leeway);
+
+static inline void dc_bet(dc_bettor *bettor, dc_outcome outcome) {
+    dc_bet_within(bettor, outcome, (dc_leeway){0});
+}
 
 #endif

@@ -4,6 +4,7 @@
 #define DC_ORACLE_CHECKS_CHECK_H
 
 #include "oracle/checks/bets.h"
+#include "oracle/checks/echoes.h"
 #include "oracle/evidence/row.h"
 #include "oracle/findings.h"
 
@@ -12,7 +13,8 @@ typedef struct dc_judged {
     dc_history
         history; /* during a row: up to that row; during a step hook: up to the step's anchor at least */
     dc_sampler sampler;
-    dc_tests *tests; /* what its draws are bet on; NULL if it is left out of `distribution` */
+    dc_tests *tests;  /* what its draws are bet on; NULL if it is left out of `distribution` */
+    dc_echo_key echo; /* how its tokens are compared with those of other requests */
 } dc_judged;
 
 /* Where the checker stands. */
@@ -45,6 +47,7 @@ typedef struct dc_check_rule {
     void (*finish)(const dc_view *view, const dc_finish *finish);
     void (*conclude)(const dc_view *view);
     void (*release)(void *state);
+    void (*release_request)(void *request_state);
 } dc_check_rule;
 
 #define DC_CHECK_RULE(name) extern const dc_check_rule dc_##name##_check;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "oracle/evidence/sums.h"
 #include "reference/accept/ratio.h"
 
 /* A draft, and what it was proposed from. */
@@ -33,10 +34,13 @@ static bool residual_may_be_empty(const proposal *self) {
     return true;
 }
 
-/* The token's place in the residual; in p, if the residual is surely empty. */
-static dc_drawn_from place_in_residual(const proposal *self) {
+/* The token's place in the residual; in p, if the residual is surely empty. `by_ratio` gets its place, not
+ * yet divided by the total, with the greatest ratios of the residual to q first. */
+static dc_drawn_from place_in_residual(const proposal *self, dc_outcome *by_ratio) {
     const dc_law *law = self->law;
     const size_t token = self->decision->token;
+    const double own_ratio = dc_law_p(law, token) / q_of(self, (int64_t)token);
+    double count = 0;
     dc_drawn_from from = {0};
     for (size_t id = 0; id < self->decision->row->vocab; id++) {
         if (id == token)
@@ -49,16 +53,23 @@ static dc_drawn_from place_in_residual(const proposal *self) {
         /* A small residual is a difference of large values, and carries their errors. */
         const double least = dc_law_least(law, id);
         from.error += fmax(greatest - fmax(p, q), p - fmax(least, q));
-        from.total += p > q ? p - q : 0;
         from.is_residual = true;
+        count++;
+        if (p > q) {
+            from.total += p - q;
+            by_ratio->low += p / q > own_ratio ? p - q : 0;
+            by_ratio->high += p / q >= own_ratio ? p - q : 0;
+        }
     }
+    from.error += dc_running_sum_error(0, count) * from.total;
     from.own = fmax(dc_law_p(law, token) - q_of(self, (int64_t)token), 0);
     return from.is_residual ? from : self->decision->in_p;
 }
 
 static void check_correction(const proposal *self) {
     const dc_decision *decision = self->decision;
-    const dc_drawn_from from = place_in_residual(self);
+    dc_outcome by_ratio = {0};
+    const dc_drawn_from from = place_in_residual(self, &by_ratio);
     const double q = q_of(self, (int64_t)decision->token);
     if (!from.is_residual) {
         dc_check_inverse_cdf(decision, from);
@@ -73,6 +84,11 @@ static void check_correction(const proposal *self) {
         dc_observe(decision, DC_CORRECTIONS_BY_ID,
                    (dc_outcome){from.before / from.total, (from.before + from.own) / from.total, 0.5, 0},
                    2 * from.error / from.total);
+        /* Noise that made a token lose as a draft, if used again, favours the tokens that q neglects. */
+        if (self->q)
+            dc_observe(decision, DC_CORRECTIONS_BY_RATIO,
+                       (dc_outcome){by_ratio.low / from.total, by_ratio.high / from.total, 0.5, 0},
+                       2 * from.error / from.total);
         dc_check_inverse_cdf(decision, from);
     }
 }
@@ -150,7 +166,8 @@ static void observe_draft(const proposal *self) {
     dc_outcome by_rank, by_id;
     const double total = dc_place_token(self->q, row->vocab, (size_t)self->draft, &by_rank, &by_id);
     dc_observe(self->decision, DC_DRAFTS_BY_RANK, by_rank,
-               DC_TOLERANCE + fabs(total - 1) + dc_row_q_rounding(row));
+               DC_TOLERANCE + fabs(total - 1) + dc_row_q_rounding(row) +
+                   dc_sum_error_of(self->q, row->vocab, total));
 }
 
 bool dc_check_ratio_rule(const dc_decision *decision, int32_t draft) {

@@ -22,6 +22,44 @@ static void report_cut_off(const dc_decision *decision) {
     dc_findings_hold(decision->view->findings, &finding);
 }
 
+/* With holes, all that is known of the engine's law is its distance from ours. */
+static dc_leeway leeway_of(const dc_law *law, double *error) {
+    const dc_mass *mass = &law->row.mass;
+    if (law->has_holes) {
+        *error = mass->tolerance + dc_law_doubt(law);
+        return (dc_leeway){0};
+    }
+    *error = mass->drift + DC_TOLERANCE / 10; /* our own sums are good to less than the second */
+    return (dc_leeway){.spread = mass->spread, .cuttable = 1 - mass->least_total / mass->total};
+}
+
+/* Bets that the token equals an earlier request's, after the same history, no more often than p says. */
+static void observe_agreement(const dc_decision *decision, double error, dc_leeway leeway) {
+    dc_judged *judged = decision->view->judged;
+    const dc_echo echo = dc_echo_swap(&judged->echo, &judged->history, decision->row->token);
+    if (!echo.found || !dc_law_may_keep(decision->law, (size_t)echo.token))
+        return;
+    const double chance = dc_law_p(decision->law, (size_t)echo.token);
+    const bool agrees = echo.token == decision->row->token;
+    leeway.safe = dc_law_keeps_surely(decision->law, (size_t)echo.token) ? chance : 0;
+    dc_tests_observe_within(judged->tests, echo.of_sibling ? DC_SIBLING_AGREEMENT : DC_AGREEMENT,
+                            (dc_outcome){agrees ? 0 : chance, agrees ? chance : 1, chance, error}, leeway);
+}
+
+static void bet_on_token(const dc_decision *decision, dc_outcome by_rank, dc_outcome by_id) {
+    dc_tests *tests = decision->view->judged->tests;
+    dc_leeway leeway = leeway_of(decision->law, &by_rank.error);
+    by_id.error = by_rank.error;
+    dc_tests_observe_within(tests, DC_TOKENS_BY_ID, by_id, leeway);
+    observe_agreement(decision, by_id.error, leeway);
+    leeway.safe = 1 - dc_law_doubt(decision->law); /* the undecided tokens are the least likely */
+    dc_tests_observe_within(tests, DC_TOKENS_BY_RANK, by_rank, leeway);
+    if (decision->row->position > 0)
+        dc_tests_observe_within(tests, DC_LATER_ROWS_BY_RANK, by_rank, leeway);
+    else if (decision->view->request->latest.output_ahead == 0)
+        dc_tests_observe_within(tests, DC_FIRST_TOKENS_BY_RANK, by_rank, leeway);
+}
+
 /* Counts the pick, bets on it, and notes its place in p. */
 static void observe_token(dc_decision *decision) {
     const dc_law *law = decision->law;
@@ -32,13 +70,12 @@ static void observe_token(dc_decision *decision) {
     decision->view->coverage->undecided += !sure;
     dc_outcome by_rank, by_id;
     dc_place_token(all->weights, all->vocab, decision->token, &by_rank, &by_id);
-    const double error = all->mass.tolerance + dc_law_doubt(law);
-    dc_observe(decision, DC_TOKENS_BY_RANK, by_rank, error);
-    dc_observe(decision, DC_TOKENS_BY_ID, by_id, error);
-    if (decision->row->position > 0)
-        dc_observe(decision, DC_LATER_ROWS_BY_RANK, by_rank, error);
-    decision->in_p =
-        (dc_drawn_from){.before = by_id.low, .own = by_id.high - by_id.low, .total = 1, .error = error};
+    if (decision->view->judged->tests)
+        bet_on_token(decision, by_rank, by_id);
+    decision->in_p = (dc_drawn_from){.before = by_id.low,
+                                     .own = by_id.high - by_id.low,
+                                     .total = 1,
+                                     .error = all->mass.tolerance + dc_law_doubt(law)};
 }
 
 static bool check_decision(dc_decision *decision) {

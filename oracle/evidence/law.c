@@ -27,6 +27,7 @@ static void run_reference(dc_law *law, size_t first) {
     dc_threshold *row = &law->row;
     dc_candidates left = {.items = law->candidates, .scale = row->scale};
     dc_list_candidates(&left, row->logits, row->vocab, row->possible, row->sure);
+    left.fewest = row->fewest;
     memset(law->fates, 0, row->vocab * sizeof *law->fates);
     for (size_t place = first; place < law->sampler.count; place++) {
         law->sampler.stages[place]->rule->apply(&left, law->sampler.params);
@@ -44,8 +45,9 @@ static void run_reference(dc_law *law, size_t first) {
         row->weights[left.items[i].id] = (float)dc_weight(&left, i);
 }
 
-bool dc_law_build(dc_law *law, const dc_sampler *sampler, const float *logits, size_t vocab, float best,
-                  double blur) {
+bool dc_law_build_on(dc_law *law, const dc_sampler *sampler, const float *logits, size_t vocab,
+                     dc_scale scale) {
+    const float best = scale.best;
     float *weights = law->row.weights ? law->row.weights : calloc(vocab, sizeof *weights);
     if (!weights)
         return false;
@@ -54,7 +56,8 @@ bool dc_law_build(dc_law *law, const dc_sampler *sampler, const float *logits, s
     law->row = (dc_threshold){.logits = logits,
                               .vocab = vocab,
                               .best = best,
-                              .scale = {.temperature = 1, .blur = blur},
+                              .scale = scale,
+                              .fewest = vocab,
                               .sure = -INFINITY,
                               .possible = -FLT_MAX,
                               .weights = weights};

@@ -20,10 +20,18 @@ typedef struct dc_law {
     dc_sampler sampler;
 } dc_law;
 
-/* The row's best logit, `best`, is finite. `blur` is how far the engine's own logits may lie from `logits`,
- * which the law borrows. False only without memory. */
-bool dc_law_build(dc_law *law, const dc_sampler *sampler, const float *logits, size_t vocab, float best,
-                  double blur);
+/* The law borrows `logits`. `scale` has their best, which is finite, and a temperature of 1. False only
+ * without memory. */
+bool dc_law_build_on(dc_law *law, const dc_sampler *sampler, const float *logits, size_t vocab,
+                     dc_scale scale);
+
+/* The same for an engine that samples in f32. */
+static inline bool dc_law_build(dc_law *law, const dc_sampler *sampler, const float *logits, size_t vocab,
+                                float best, double blur) {
+    return dc_law_build_on(law, sampler, logits, vocab,
+                           (dc_scale){.temperature = 1, .blur = blur, .best = best});
+}
+
 void dc_law_free(dc_law *law);
 
 static inline bool dc_law_may_keep(const dc_law *law, size_t id) {

@@ -228,10 +228,26 @@ static double blur_of(const dc_row *row, const float *logits, float best, double
     return blur;
 }
 
+static dc_scale scale_of(const dc_row *row, const float *logits, float best, double temperature) {
+    const dc_dialect *dialect = row->rule.dialect;
+    const double unit = row->rule.dtype == DC_F32 ? 0 : dc_ulp(row->rule.dtype, 1) / 2;
+    dc_scale scale = {.temperature = 1,
+                      .blur = blur_of(row, logits, best, temperature),
+                      .rounding = dialect->half_steps ? unit : 0,
+                      .shift_rounding = dialect->pick_from == DC_PICK_LOGPROBS ? unit : 0,
+                      .best = best};
+    /* What such an engine divides is a log-probability, and the best one may be as low as -ln(vocab). */
+    if (scale.shift_rounding > 0 && temperature != 1)
+        scale.blur += scale.rounding * fmax(log((double)row->vocab) - fabsf(best), 0);
+    return scale;
+}
+
 const dc_law *dc_row_law(const dc_row *row, const dc_sampler *sampler, const float *deciding, float best) {
     dc_law *law = &row->space->law;
-    const double blur = blur_of(row, deciding, best, sampler->params->temperature);
-    return dc_law_build(law, sampler, deciding, row->vocab, best, blur) ? law : NULL;
+    return dc_law_build_on(law, sampler, deciding, row->vocab,
+                           scale_of(row, deciding, best, sampler->params->temperature))
+               ? law
+               : NULL;
 }
 
 const float *dc_row_q(const dc_row *row) {

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "reference/stages/stage.h"
+
 typedef float floats __attribute__((vector_size(16), aligned(4), may_alias));
 typedef int32_t ints __attribute__((vector_size(16), aligned(4), may_alias));
 
@@ -47,6 +49,12 @@ double dc_sum_above(const float *amounts, const float *keys, size_t count, float
     for (; at < count; at++)
         sum += !(keys[at] > bar) ? 0 : amounts ? amounts[at] : 1;
     return sum;
+}
+
+double dc_sum_error_of(const float *weights, size_t count, double total) {
+    const float grain = (float)(total * DC_SUM_GRAIN);
+    return dc_running_sum_error(fmax(1 - dc_sum_above(weights, weights, count, grain) / total, 0),
+                                dc_sum_above(NULL, weights, count, grain));
 }
 
 /* exp(z) = 2^n exp(r), with n the integer nearest z / ln 2, and a Taylor series for |r| <= ln 2 / 2. */

@@ -14,6 +14,7 @@ typedef struct dc_threshold {
     float best;
     dc_scale scale;
     double sure, possible;
+    size_t fewest;                /* a correct engine keeps this many tokens, or all if the row has fewer */
     const dc_known_stage *cut_by; /* the stage that set `possible`; NULL if only underflow did */
     float *weights;               /* [vocab]: p times the mass's total */
     dc_mass mass;

@@ -66,7 +66,9 @@ static dc_followed *start(dc_follower *follower, const dc_request *event) {
         return NULL;
     entry->value = hold(request);
     request->id = entry->key;
-    if (!dc_params_copy(&request->params, event->params, &request->arena))
+    request->parent = event->parent ? dc_arena_text(&request->arena, event->parent) : NULL;
+    if ((event->parent && !request->parent) ||
+        !dc_params_copy(&request->params, event->params, &request->arena))
         return NULL;
     return !follower->remembers_previous || find_previous(follower, request, event) ? request : NULL;
 }

@@ -19,7 +19,8 @@ typedef struct dc_latest {
 
 typedef struct dc_followed {
     const char *id;
-    dc_params params; /* with lists of its own */
+    const char *parent; /* or NULL */
+    dc_params params;   /* with lists of its own */
     dc_outline outline;
     dc_latest latest;
     char *

@@ -18,12 +18,18 @@ typedef struct dc_candidate {
     int32_t id;
     float logit; /* as the penalized row has it: a temperature is kept beside the logits */
     dc_kept kept;
+    bool optional; /* some stage may cut it without keeping another in its place */
 } dc_candidate;
 
 /* How the logits are to be read at this point of the sampler. */
 typedef struct dc_scale {
     double temperature; /* 1 until that stage */
     double blur;        /* how far the engine's own logits may lie from ours */
+    /* For an engine that samples in f16 or bf16, the relative error of one operation; otherwise 0. The first
+     * is that of dividing by the temperature and of the softmax, the second that of taking log-probabilities.
+     */
+    double rounding, shift_rounding;
+    float best; /* the whole row's, from which those errors grow */
 } dc_scale;
 
 /* The tokens that the stages so far may have left: at least one, and the best logit first. */
@@ -34,6 +40,8 @@ typedef struct dc_candidates {
     /* Set by a stage that can cut a token and keep a less likely one. Until then, an engine that has kept a
      * token has kept every clearly likelier one, the best among them. */
     bool has_holes;
+    /* Without holes, a correct engine has kept this many, or all that are not optional if those are fewer. */
+    size_t fewest;
 } dc_candidates;
 
 typedef struct dc_stage_rule {
@@ -51,7 +59,11 @@ typedef struct dc_stage_rule {
 /* The weights of the candidates, of which the best has 1. */
 typedef struct dc_mass {
     double total, sure_total;
-    double tolerance; /* the relative error that a correct engine's p may have */
+    double least_total; /* what a correct engine keeps at the least, whichever ties it cuts */
+    double tolerance;   /* the relative error that a correct engine's p may have */
+    /* The two parts of that. Rounded logits change the ratio of two weights by a factor of up to 1 +
+     * `spread`. Other errors move up to `drift` of the whole from some tokens to others. */
+    double spread, drift;
 } dc_mass;
 
 /* Lists a row's selectable tokens from `lowest` up, those above `sure` as surely kept. `items` has room. */
@@ -65,8 +77,17 @@ dc_mass dc_mass_of(const dc_candidates *candidates);
  * for the engine's rounding of logit / temperature, which matters only when that quotient is in the hundreds.
  */
 double dc_tie_width(dc_scale scale, float logit);
-/* dc_mass's tolerance. `lost` is the share of the weights that an f32 running sum could drop. */
-double dc_p_tolerance(dc_scale scale, float best, double lost);
+/* An f32 running sum rounds each weight by up to this share of the sum. A lighter weight may be lost. */
+#define DC_SUM_GRAIN 0x1p-24
+/* How far the engine's running sums may be off, as a share of the total. `light` is the share of the weights
+ * up to the grain, and `heavy` the number of the others. */
+double dc_running_sum_error(double light, double heavy);
+/* The error of a token's weight that half-precision steps add to dc_mass's spread, relatively. */
+double dc_depth_error(dc_scale scale, float logit);
+/* Sets the mass's tolerance and its parts. `depth_error` is the mean of that under p. */
+void dc_set_tolerance(dc_mass *mass, dc_scale scale, float best, double sum_error, double depth_error);
+/* Sets the mass's least total, given that `owed` undecided tokens are kept, none lighter than `lightest`. */
+void dc_set_least_total(dc_mass *mass, double owed, double lightest);
 
 /* What one stage says of one token. It never brings a token back. */
 void dc_keep(dc_candidate *candidate, bool surely, bool possibly);

@@ -7,7 +7,7 @@ static bool is_on(const dc_params *params) {
 
 static void apply(dc_candidates *candidates, const dc_params *params) {
     const dc_mass mass = dc_mass_of(candidates);
-    dc_keep_until(candidates, true, (params->top_p - mass.tolerance) * mass.sure_total,
+    dc_keep_until(candidates, true, (params->top_p - mass.tolerance) * mass.least_total,
                   (params->top_p + mass.tolerance) * mass.total);
 }
 

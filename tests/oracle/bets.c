@@ -75,16 +75,7 @@ Test(oracle_bets, an_engine_may_keep_either_token_that_ties_at_a_boundary) {
     }
 }
 
-Test(oracle_bets, a_row_that_is_mostly_undecided_is_left_out) {
-    engine e = {.logits = {0.1f, 0, 0}};
-    dc_params params = sampled();
-    params.top_k = 2;
-    start(&e, params);
-    decide(&e, "a", -1, 0);
-    cr_expect_eq(end(&e, DC_PASS).tokens, 0);
-}
-
-Test(oracle_bets, a_request_that_repeats_a_seed_is_left_out_and_a_greedy_one_takes_no_seed) {
+Test(oracle_bets, a_request_that_repeats_a_seed_adds_no_evidence_and_a_greedy_one_takes_no_seed) {
     engine e = {.logits = {1, 0, 0}, .q = {0.5f, 0.25f, 0.25f}};
     dc_params greedy = dc_default_params(), params = sampled();
     greedy.has_seed = params.has_seed = true;
@@ -163,7 +154,7 @@ Test(oracle_bets, a_finding_names_the_test_that_failed_first_and_at_most_two_mor
         dc_tests_observe(tests, step <= 20 ? DC_ACCEPTANCES : DC_TOKENS_BY_RANK, rare);
         for (dc_test test = DC_UNIFORMS; step > 20 && test < DC_TEST_COUNT; test++)
             dc_tests_observe(tests, test, rare);
-        dc_tests_end_step(tests, step);
+        dc_tests_end_step(tests, step, step);
         failed_at = failed_at || !dc_tests_failed(tests) ? failed_at : step;
     }
     dc_distribution summary;

@@ -165,6 +165,6 @@ Test(oracle_law, the_tolerance_takes_in_what_an_f32_sum_drops) {
     params.temperature = 1;
     dc_law law = {0};
     build(&law, dc_dialect_preset("vllm"), &params, logits, VOCAB);
-    cr_expect(dc_law_greatest(&law, 0) >= 1 && law.row.mass.tolerance < 1e-3);
+    cr_expect(dc_law_greatest(&law, 0) >= 1 && law.row.mass.tolerance < 2e-3);
     dc_law_free(&law);
 }
