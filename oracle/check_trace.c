@@ -62,7 +62,7 @@ static void diagnose(dc_findings *findings, dc_trace *trace, size_t event_count)
     const unsigned failed = dc_failed_checks(&findings->result);
     const bool another_may_pass = !findings->result.error && !(failed & ~DC_DIALECT_CHECKS);
     dc_error error;
-    if (((failed & DC_PENALTY_CHECKS) && !name_causes(findings, trace, event_count, &error)) ||
+    if ((dc_diagnosis_is_wanted(&findings->result) && !name_causes(findings, trace, event_count, &error)) ||
         (another_may_pass && !name_passing_presets(findings, trace, &error)))
         dc_findings_warn(findings, "no diagnosis, because the second reading failed: %s", error.message);
 }

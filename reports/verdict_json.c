@@ -27,6 +27,8 @@ static void add_finding(cJSON *list, const dc_finding *finding) {
         dc_json_int(json, "token", finding->token);
     }
     add_causes(json, finding->causes);
+    if (finding->confined_to)
+        dc_json_text(json, "confined_to", finding->confined_to);
     if (finding->line)
         add_count(json, "line", finding->line);
     if (finding->check == DC_CHECK_PENALTY) {

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "oracle/diagnose/causes.h"
+#include "oracle/diagnose/replay.h"
 #include "reports/escape.h"
 #include "reports/verdict.h"
 
@@ -40,11 +40,17 @@ static void put_finding(FILE *out, const char *name, const dc_finding *finding, 
         if (!(finding->causes >> i & 1))
             continue;
         fprintf(out, "  %s %s, which reproduces ", lead, dc_cause_at(i)->name);
+        const char *unit = finding->check == DC_CHECK_PICK ? "pick" : "row";
         if (rows > 1)
-            fprintf(out, "all %" PRIu64 " rows", rows);
+            fprintf(out, "all %" PRIu64 " %ss", rows, unit);
         else
-            fputs(rows ? "the one row" : "every row", out);
-        fprintf(out, " of this request\n         (the engine %s)\n", dc_cause_at(i)->meaning);
+            fprintf(out, "%s %s", rows ? "the one" : "every", unit);
+        if (finding->confined_to)
+            fprintf(out, " %s; this request's other %ss are right",
+                    dc_confinement_words(finding->confined_to), unit);
+        else
+            fputs(" of this request", out);
+        fprintf(out, "\n         (the engine %s)\n", dc_cause_at(i)->meaning);
         lead = "   or:";
     }
 }

@@ -41,13 +41,15 @@ typedef struct dc_finding {
     float raw, want, got; /* `penalty`; for a greedy `pick`, the best logit and the token's */
     char message[480];    /* lines for a person, joined by '\n'; holds no text of the user's */
     const char *reason;   /* how the check failed: a stable code, listed in docs/rules.md; never freed */
+    /* NULL, or the only kind of row in which `causes` act: a code from docs/rules.md; never freed. */
+    const char *confined_to;
 } dc_finding;
 
 /* All findings of one check in one request. */
 typedef struct dc_group {
     dc_finding first;
     uint64_t count;
-    uint64_t request_rows; /* penalized rows of the request, all of which `first.causes` reproduce */
+    uint64_t request_rows; /* rows of the request that `first.causes` reproduce */
 } dc_group;
 
 /* Distances of counted logits from the reference: 0, then up to 0.5, 1, 2, 4 ulps, then beyond. */

@@ -22,12 +22,17 @@ static void say_values(const dc_rule *rule, const dc_match *match, dc_finding *f
 static void say_sources(const dc_view *view, dc_column penalty, dc_finding *finding) {
     static const char *const PARTS[] = {"prompt", "output", "drafts"};
     const dc_history *history = &view->judged->history;
-    const size_t edges[] = {0, history->prompt_length,
-                            history->prompt_length + view->request->latest.output_ahead, history->length};
+    const int32_t id = (int32_t)finding->token;
+    const dc_span span = history->spans[penalty];
+    const dc_token token = dc_history_token(history, id);
+    const size_t drafts_start = history->prompt_length + view->request->latest.output_ahead;
+    size_t counts[] = {dc_history_occurrences(history, id, span, 0, history->prompt_length), 0,
+                       dc_history_occurrences(history, id, span, drafts_start, history->length)};
+    /* Not counted anew: the output grows, and every row of it may have a finding. */
+    counts[1] = (penalty == DC_SEEN ? token.seen : token.count) - counts[0] - counts[2];
     bool any = false;
     for (size_t part = 0; part < DC_COUNT(PARTS); part++) {
-        const size_t count = dc_history_occurrences(history, (int32_t)finding->token, history->spans[penalty],
-                                                    edges[part], edges[part + 1]);
+        const size_t count = counts[part];
         if (count)
             dc_finding_say(finding, "%s%s %zu", any ? ", " : " (", PARTS[part], count);
         any |= count != 0;
@@ -80,9 +85,14 @@ static bool fits_dialect(dc_rule rule, dc_dialect dialect, const dc_token *token
 
 static const char *other_dialect(const dc_rule *rule, const dc_token *token, const dc_finding *finding) {
     dc_dialect other = *rule->dialect;
+    other.division_ulps = fmax(other.division_ulps, DC_GPU_DIVISION_ULPS);
+    const bool approximate = rule->repetition != 1 && fits_dialect(*rule, other, token, finding);
+    other = *rule->dialect;
     other.division = (1u << DC_DIVISION_COUNT) - 1;
     if (fits_dialect(*rule, other, token, finding))
-        return "another \"division\"";
+        return approximate ? "another \"division\", or \"division_ulps\": 2" : "another \"division\"";
+    if (approximate)
+        return "\"division_ulps\": 2, which allows for a GPU's approximate division";
     other.grouping = (1u << DC_GROUPING_COUNT) - 1;
     if (fits_dialect(*rule, other, token, finding))
         return "another \"grouping\"";

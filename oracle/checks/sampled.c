@@ -19,6 +19,7 @@ static void report_cut_off(const dc_decision *decision) {
     dc_finding_say(&finding, "\nits logit is %.9g, the best %.9g", all->logits[decision->token], all->best);
     if (!decision->law->listed)
         dc_finding_say(&finding, ", and none below %.6g is kept", all->possible);
+    dc_say_zero_uniform(decision->view, decision->row, &finding);
     dc_findings_hold(decision->view->findings, &finding);
 }
 

@@ -29,7 +29,9 @@ static void report_stopping(const dc_view *view) {
         dc_event_finding(view, DC_CHECK_BONUS, at_leaf ? "no-bonus-token" : "ended-without-rejection");
     dc_finding_say(&finding,
                    "the round ended after accepting %zu of %zu drafts, with no %s\n"
-                   "it had reached no stop token or max_tokens, and was not cut",
+                   "it had reached no stop token or max_tokens, and was not cut\n"
+                   "either the engine dropped the token behind its last draft, or it rejected that "
+                   "draft wrongly and then selected the same id",
                    accepted, drafts, at_leaf ? "bonus token" : "rejection");
     if (round->parents.count) {
         const dc_draft_tree tree = dc_round_tree(round);

@@ -1,121 +1,176 @@
 #include "oracle/diagnose/causes.h"
 
-#include "decodecheck/check.h"
+#include <string.h>
+
 #include "reference/settings.h"
 #include "support/fail.h"
 
-static void penalty_ignored(dc_assumptions *s) {
+static void penalty_ignored(dc_assumptions *s, int variant) {
     s->prompt = s->output = s->drafts = (dc_ids){0};
-    if (s->variant == 1)
+    if (variant == 1)
         s->params.logit_bias_count = 0;
 }
 
-static void drafts_not_counted(dc_assumptions *s) {
+static void drafts_not_counted(dc_assumptions *s, int variant) {
+    (void)variant;
     s->drafts.count = 0;
 }
 
-static void anchor_not_counted(dc_assumptions *s) {
+static void anchor_not_counted(dc_assumptions *s, int variant) {
+    (void)variant;
     s->output.count -= s->output.count != 0;
 }
 
-static void rejected_drafts_counted(dc_assumptions *s) {
-    s->output = s->past->with_rejected[s->variant];
+/* A record as long as the true output is the true output. */
+static void use_record(dc_assumptions *s, dc_record record) {
+    if (s->past->records[record].count != s->output.count)
+        s->output = s->past->records[record];
 }
 
-static void last_token_only(dc_assumptions *s) {
-    s->output = s->past->last_tokens;
+static void rejected_drafts_counted(dc_assumptions *s, int variant) {
+    use_record(s, variant ? DC_REJECTED_BEHIND : DC_REJECTED_AHEAD);
 }
 
-static void prompt_counted(dc_assumptions *s) {
+static void last_token_only(dc_assumptions *s, int variant) {
+    (void)variant;
+    use_record(s, DC_LAST_TOKENS);
+}
+
+static void prompt_counted(dc_assumptions *s, int variant) {
+    (void)variant;
     s->dialect.counts_read = DC_READS_ALL;
 }
 
-static void prompt_ignored(dc_assumptions *s) {
+static void prompt_ignored(dc_assumptions *s, int variant) {
+    (void)variant;
     s->prompt.count = 0;
 }
 
-static void output_lost_on_resume(dc_assumptions *s) {
-    const size_t lost = s->past->resumed_at[s->variant];
+static void output_lost_on_resume(dc_assumptions *s, int variant) {
+    const size_t lost = s->past->resumed_at[variant];
     if (lost)
         s->output = (dc_ids){s->output.ids + lost, s->output.count - lost};
 }
 
-static void output_as_prompt_on_resume(dc_assumptions *s) {
-    s->earlier = (dc_ids){s->output.ids, s->past->resumed_at[s->variant]};
+static void output_as_prompt_on_resume(dc_assumptions *s, int variant) {
+    if (!s->past->resumed_at[variant])
+        return;
+    s->earlier = (dc_ids){s->output.ids, s->past->resumed_at[variant]};
     s->earlier_is_prompt = true;
-    output_lost_on_resume(s);
+    output_lost_on_resume(s, variant);
 }
 
-static void other_request(dc_assumptions *s) {
-    s->earlier = s->past->inherited[s->variant];
+static void other_request(dc_assumptions *s, int variant) {
+    s->earlier = s->past->inherited[variant];
 }
 
-static void padding_counted(dc_assumptions *s) {
-    s->padded = true;
-}
-
-static void window_ignored(dc_assumptions *s) {
+static void window_ignored(dc_assumptions *s, int variant) {
+    (void)variant;
     for (size_t i = 0; i < DC_SETTING_COUNT; i++)
         if (DC_SETTINGS[i].kind == DC_KIND_WINDOW)
             dc_setting_reset(&DC_SETTINGS[i], &s->params);
 }
 
-static void window_oldest(dc_assumptions *s) {
-    s->oldest_window = true;
+static void window_oldest(dc_assumptions *s, int variant) {
+    (void)variant;
+    for (dc_column penalty = 0; penalty < DC_PENALTIES; penalty++)
+        s->oldest_window |= dc_window_of(&s->params, penalty) != DC_UNLIMITED;
 }
 
-static void window_off_by_one(dc_assumptions *s) {
+static void window_off_by_one(dc_assumptions *s, int variant) {
     int64_t *windows[DC_SETTING_COUNT];
     const size_t count = dc_params_windows(&s->params, windows);
     for (size_t i = 0; i < count; i++)
-        if (*windows[i] >= s->variant && *windows[i] < INT64_MAX)
-            *windows[i] += s->variant ? -1 : 1;
+        if (*windows[i] >= variant && *windows[i] < INT64_MAX)
+            *windows[i] += variant ? -1 : 1;
 }
 
-static void repetition_per_occurrence(dc_assumptions *s) {
-    s->formula = dc_formula_per_occurrence;
+static void repetition_per_occurrence(dc_assumptions *s, int variant) {
+    (void)variant;
+    if (s->params.repetition_penalty != 1)
+        s->formula = dc_formula_per_occurrence;
 }
 
-static void applied_twice(dc_assumptions *s) {
+static void applied_twice(dc_assumptions *s, int variant) {
+    (void)variant;
     s->formula = dc_formula_applied_twice;
 }
 
-static void negative_divided(dc_assumptions *s) {
-    s->formula = dc_formula_negative_divided;
+static void negative_divided(dc_assumptions *s, int variant) {
+    (void)variant;
+    if (s->params.repetition_penalty != 1)
+        s->formula = dc_formula_negative_divided;
 }
 
-static void presence_frequency_swapped(dc_assumptions *s) {
-    s->formula = dc_formula_swapped;
+static void presence_frequency_swapped(dc_assumptions *s, int variant) {
+    (void)variant;
+    if (s->params.frequency_penalty != s->params.presence_penalty)
+        s->formula = dc_formula_swapped;
 }
 
-static void vocab_tail_skipped(dc_assumptions *s) {
-    s->skipped_tail = true;
+static void penalty_on_logprobs(dc_assumptions *s, int variant) {
+    s->normalized = variant ? DC_BEHIND_BANS : DC_AHEAD_OF_BANS;
+}
+
+/* Variant 1 never puts the prompt into the window. */
+static void window_starts_full(dc_assumptions *s, int variant) {
+    if (variant == 1)
+        s->prompt.count = 0;
+}
+
+/* Variant 1 takes the rejected drafts back. */
+static void accepted_counted_twice(dc_assumptions *s, int variant) {
+    use_record(s, variant ? DC_ACCEPTED_AND_TOKENS : DC_DRAFTS_AND_TOKENS);
+}
+
+/* The diagnosis drops this cause if any row of the trace differs from its raw side. */
+static void raw_rows_aliased(dc_assumptions *s, int variant) {
+    (void)variant;
+    penalty_ignored(s, 1);
+}
+
+static void mask_inherited(dc_assumptions *s, int variant) {
+    s->more_bans = s->past->inherited_bans[variant];
 }
 
 /* A cause's place here is its bit in dc_causes, so new ones go at the end. */
 static const dc_cause CAUSES[] = {
-    {"penalty-ignored", "applied no penalty, or the raw row was captured after the rewrite", 2,
-     penalty_ignored},
-    {"drafts-not-counted", "gave every verify row the round's starting counts", 1, drafts_not_counted},
-    {"anchor-not-counted", "ran one token behind", 1, anchor_not_counted},
-    {"rejected-drafts-counted", "kept unaccepted drafts in the counts", 2, rejected_drafts_counted},
-    {"last-token-only", "counted only the last token of each step", 1, last_token_only},
-    {"prompt-counted", "let frequency and presence read the prompt", 1, prompt_counted},
-    {"prompt-ignored", "let no penalty read the prompt", 1, prompt_ignored},
-    {"output-lost-on-resume", "dropped the output so far when it resumed", 2, output_lost_on_resume},
+    {"penalty-ignored", "applied no penalty", 2, .change = penalty_ignored},
+    {"drafts-not-counted", "gave every verify row the round's starting counts", 1,
+     .change = drafts_not_counted},
+    {"anchor-not-counted", "ran one token behind", 1, .change = anchor_not_counted},
+    {"rejected-drafts-counted", "kept unaccepted drafts in the counts", 2, .change = rejected_drafts_counted},
+    {"last-token-only", "counted only the last token of each step", 1, .change = last_token_only},
+    {"prompt-counted", "let frequency and presence read the prompt", 1, .change = prompt_counted},
+    {"prompt-ignored", "let no penalty read the prompt", 1, .change = prompt_ignored},
+    {"output-lost-on-resume", "dropped the output so far when it resumed", 2,
+     .change = output_lost_on_resume},
     {"output-as-prompt-on-resume", "took the output so far for prompt when it resumed", 2,
-     output_as_prompt_on_resume},
-    {"other-request", "started with the output of the slot's previous request", 2, other_request},
-    {"padding-counted", "also counted one id a fixed number of times", 2, padding_counted},
-    {"window-ignored", "read no window", 1, window_ignored},
-    {"window-oldest", "read the first tokens of the history, not the last", 1, window_oldest},
-    {"window-off-by-one", "read a window one token too long or too short", 2, window_off_by_one},
+     .change = output_as_prompt_on_resume},
+    {"other-request", "started with the output of the slot's previous request", 2, .change = other_request},
+    {"padding-counted", "also counted one id a fixed number of times", 2, .unknown = DC_PADDING},
+    {"window-ignored", "read no window", 1, .change = window_ignored},
+    {"window-oldest", "read the first tokens of the history, not the last", 1, .change = window_oldest},
+    {"window-off-by-one", "read a window one token too long or too short", 2, .change = window_off_by_one},
     {"repetition-per-occurrence", "applied repetition once for each occurrence", 1,
-     repetition_per_occurrence},
-    {"applied-twice", "ran the whole rewrite twice", 1, applied_twice},
-    {"negative-divided", "divided negative logits too", 1, negative_divided},
-    {"presence-frequency-swapped", "exchanged frequency and presence", 1, presence_frequency_swapped},
-    {"vocab-tail-skipped", "left every id from some point on as it was", 1, vocab_tail_skipped},
+     .change = repetition_per_occurrence},
+    {"applied-twice", "ran the whole rewrite twice", 1, .change = applied_twice},
+    {"negative-divided", "divided negative logits too", 1, .change = negative_divided},
+    {"presence-frequency-swapped", "exchanged frequency and presence", 1,
+     .change = presence_frequency_swapped},
+    {"vocab-tail-skipped", "left every id from some point on as it was", 1, .unknown = DC_SKIPPED_TAIL},
+    {"penalty-on-logprobs", "took the log-softmax first, and penalized that", 2,
+     .change = penalty_on_logprobs},
+    {"window-starts-full", "began with a window full of one id, and counted it", 2,
+     .change = window_starts_full, DC_WINDOW_FILLER, "prompt-ignored"},
+    {"cached-prefix-ignored",
+     "let no penalty read the start of the prompt, as after a hit in its prefix cache", 1,
+     .unknown = DC_CACHED_PREFIX, "prompt-ignored"},
+    {"accepted-counted-twice", "counted its drafts, and then the accepted ones again", 2,
+     .change = accepted_counted_twice, .yields_to = "rejected-drafts-counted"},
+    {"raw-rows-aliased", "rewrote its logits in place, and the raw rows were copied only after that", 1,
+     .change = raw_rows_aliased},
+    {"mask-inherited", "kept the mask of the slot's previous request", 2, .change = mask_inherited},
 };
 
 const dc_cause *dc_cause_at(size_t index) {
@@ -124,4 +179,11 @@ const dc_cause *dc_cause_at(size_t index) {
 
 const char *dc_cause_name(size_t index) {
     return index < DC_COUNT(CAUSES) ? CAUSES[index].name : NULL;
+}
+
+dc_causes dc_cause_named(const char *name) {
+    for (size_t i = 0; i < DC_COUNT(CAUSES); i++)
+        if (strcmp(CAUSES[i].name, name) == 0)
+            return (dc_causes)1 << i;
+    return 0;
 }

@@ -1,4 +1,4 @@
-/* Naming causes: a second reading of the events, for the requests in which the first found a wrong logit. */
+/* Naming causes: a second reading of the events, for the requests with a wrong logit or greedy pick. */
 #ifndef DC_ORACLE_DIAGNOSE_DIAGNOSIS_H
 #define DC_ORACLE_DIAGNOSE_DIAGNOSIS_H
 
@@ -6,6 +6,8 @@
 
 typedef struct dc_diagnosis dc_diagnosis;
 
+/* Whether the result has a finding that a cause could explain. */
+bool dc_diagnosis_is_wanted(const dc_result *result);
 /* NULL without memory. */
 dc_diagnosis *dc_diagnosis_new(size_t vocab, const dc_dialect *dialect, const dc_result *result);
 /* Takes the events that the checker took, in the same order. False only without memory. */

@@ -75,6 +75,25 @@ bool dc_formula_swapped(const dc_rule *rule, const dc_token *token, float raw, f
     return dc_formula_right(&swapped, token, raw, got);
 }
 
+dc_expected dc_formula_estimate(dc_formula *formula, const dc_rule *rule, const dc_token *token, float raw) {
+    dc_form forms[DC_MAX_FORMS];
+    dc_forms(rule->dialect, forms);
+    dc_rule changed = *rule;
+    if (formula == dc_formula_applied_twice) {
+        raw = dc_penalize(rule, forms[0], token, raw).value;
+    } else if (formula == dc_formula_per_occurrence) {
+        changed.repetition = pow(rule->repetition, token->seen);
+    } else if (formula == dc_formula_negative_divided) {
+        const dc_token first = steps_beside_repetition(rule, token, true);
+        if (dc_penalize(rule, forms[0], &first, raw).value < 0)
+            changed.repetition = 1 / rule->repetition;
+    } else if (formula == dc_formula_swapped) {
+        changed.frequency = rule->presence;
+        changed.presence = rule->frequency;
+    }
+    return dc_penalize(&changed, forms[0], token, raw);
+}
+
 /* One logit whose count is sought. */
 typedef struct search {
     const dc_rule *rule;

@@ -13,6 +13,12 @@ dc_formula dc_formula_per_occurrence;
 dc_formula dc_formula_negative_divided;
 dc_formula dc_formula_swapped;
 
+/* What the formula makes of `raw`, to within a few roundings: enough to tell which token it would pick. */
+dc_expected dc_formula_estimate(dc_formula *formula, const dc_rule *rule, const dc_token *token, float raw);
+
+/* The `division_ulps` that Triton's approximate division needs. Messages quote it. */
+#define DC_GPU_DIVISION_ULPS 2
+
 /* No larger count is tried. */
 #define DC_LARGEST_COUNT (1u << 21)
 

@@ -73,6 +73,12 @@ static inline float dc_row_penalized(const dc_row *row, size_t id) {
     return dc_row_value(row->penalized, row->dtype, id);
 }
 
+/* A logit as the engine had it, even if the token is banned. */
+static inline float dc_row_captured(const dc_row *row, dc_evidence side, size_t id) {
+    const dc_rows *rows = side == DC_EVIDENCE_RAW ? &row->step->raw : &row->step->penalized;
+    return dc_row_value(dc_row_at(rows, row->index), rows->dtype, id);
+}
+
 /* Whether the token's logit is right if nothing touches it. Its bits may differ even so: another zero or NaN,
  * or a rounding. */
 static inline bool dc_row_is_unchanged(const dc_row *row, size_t id) {

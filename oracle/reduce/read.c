@@ -1,6 +1,7 @@
 /* Copying one request out of a trace. */
 #include <stdlib.h>
 
+#include "oracle/diagnose/causes.h"
 #include "oracle/follow/follower.h"
 #include "oracle/reduce/excerpt.h"
 #include "reference/half.h"
@@ -108,13 +109,6 @@ static bool read_request(dc_trace *trace, reading *r, dc_error *error) {
     return true;
 }
 
-static bool may_have_inherited(const dc_finding *finding) {
-    for (size_t i = 0; dc_cause_name(i); i++)
-        if (finding->causes >> i & 1 && strcmp(dc_cause_name(i), "other-request") == 0)
-            return true;
-    return false;
-}
-
 bool dc_excerpt_read(dc_trace *trace, const dc_finding *finding, dc_arena *arena, dc_excerpt *excerpt,
                      dc_error *error) {
     const dc_trace_header *header = dc_trace_header_of(trace);
@@ -124,7 +118,7 @@ bool dc_excerpt_read(dc_trace *trace, const dc_finding *finding, dc_arena *arena
                             .row = finding->row,
                             .token = finding->token};
     reading r = {.finding = finding, .arena = arena, .excerpt = excerpt};
-    r.follower.remembers_previous = may_have_inherited(finding);
+    r.follower.remembers_previous = (finding->causes & dc_cause_named("other-request")) != 0;
     const bool ok = read_request(trace, &r, error);
     excerpt->atoms = copy(&r, r.atoms, r.atom_count, sizeof *r.atoms);
     excerpt->atom_count = r.atom_count;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "oracle/checker.h"
+#include "oracle/diagnose/causes.h"
 #include "oracle/diagnose/diagnosis.h"
 #include "reference/half.h"
 
@@ -116,7 +117,8 @@ bool dc_reduction_start(dc_reduction *r) {
     dc_result *result = judge(&r->best, &events);
     const bool shows = result && shows_finding(r, &r->best, &events, result);
     if (shows) {
-        r->causes = r->original->causes & result->findings[0].causes;
+        /* A log-softmax needs the whole vocabulary, and a fixture that kept it would not be small. */
+        r->causes = r->original->causes & result->findings[0].causes & ~dc_cause_named("penalty-on-logprobs");
         if (!r->causes)
             r->allowed_causes = result->findings[0].causes;
         r->most_findings = result->total_findings;

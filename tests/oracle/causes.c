@@ -9,7 +9,8 @@
 #define expect_causes(trace, want) t_expect_text(t_causes(t_judge(trace)), want)
 
 Test(oracle_causes, mistakes_in_the_history) {
-    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1,2"), ROW("8,8,8")), "penalty-ignored");
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1,2"), ROW("8,8,8")),
+                  "penalty-ignored raw-rows-aliased");
     expect_causes(
         LINES(VLLM(4, "", PENALTIES), EARLIER("0,1"),
               STEP("'drafts':[1],'raw':[[8,8,8,99],[8,8,8,99]],'penalized':[[2.75,2.75,8,99],[2.75,2."
@@ -84,7 +85,8 @@ Test(oracle_causes, mistakes_in_the_formula) {
     expect_causes(LINES(VLLM(3, "0", PENALTIES), EARLIER("0,1"),
                         STEP("'raw':[-7,8,99],'penalized':[-4.75,2.75,99],'tokens':[2]")),
                   "negative-divided");
-    expect_causes(LINES(VLLM(4, "2,1,0", PENALTIES), ROW("4,8,8")), "vocab-tail-skipped");
+    expect_causes(LINES(VLLM(4, "2,1,0", PENALTIES), ROW("4,8,8")),
+                  "vocab-tail-skipped cached-prefix-ignored");
     expect_causes(LINES(VLLM(4, "2,1,0", PENALTIES), ROW("4,8,4")), "");
 }
 
@@ -162,12 +164,13 @@ Test(oracle_causes, padding_that_a_later_row_bans_is_still_the_cause) {
 Test(oracle_causes, ignored_penalties_may_keep_the_bias_or_lose_it) {
 #define BIASED VLLM(4, "0,1", PENALTIES ",'logit_bias':{'2':1}")
     expect_causes(LINES(BIASED, EARLIER("0,1"), ROW("8,8,9")), "penalty-ignored");
-    expect_causes(LINES(BIASED, EARLIER("0,1"), ROW("8,8,8")), "penalty-ignored");
+    expect_causes(LINES(BIASED, EARLIER("0,1"), ROW("8,8,8")), "penalty-ignored raw-rows-aliased");
 }
 
 Test(oracle_causes, rejected_drafts_may_stand_ahead_of_the_correction_or_behind_it) {
 #define LAST_TWO LINES(VLLM(4, "", PENALTIES ",'penalty_window':2"), EARLIER_ROUND("1,2", "0"))
-    expect_causes(LINES(LAST_TWO, ROW("2.75,8,2.75")), "rejected-drafts-counted padding-counted");
+    expect_causes(LINES(LAST_TWO, ROW("2.75,8,2.75")),
+                  "rejected-drafts-counted padding-counted window-starts-full");
     expect_causes(LINES(LAST_TWO, ROW("8,2.75,2.75")), "rejected-drafts-counted");
 }
 
@@ -213,4 +216,112 @@ Test(oracle_causes, a_stray_change_far_along_the_row_spoils_every_cause) {
         cr_expect_str_eq(t_causes(t_judge(LINES(VLLM(200, "70,150,151", PENALTIES), step))),
                          stray < 0 ? "vocab-tail-skipped" : "");
     }
+}
+
+Test(oracle_causes, a_penalty_on_log_probabilities) {
+#define NORMALIZED(got) \
+    LINES(VLLM(3, "0", "'repetition_penalty':2"), STEP("'raw':[1,1,1],'penalized':[" got "],'tokens':[1]"))
+    expect_causes(NORMALIZED("-2.1972246,-1.0986123,-1.0986123"), "penalty-on-logprobs");
+    expect_causes(NORMALIZED("-2.2,-1.1,-1.1"), "");
+    /* A row of log-probabilities gets no allowance for a sum that was never taken. */
+    expect_causes(LINES(VLLM(2, "", ""),
+                        STEP("'raw':[-0.6931472,-0.6931472],'penalized':[-0.6931472,-0.69315],'tokens':[0]")),
+                  "");
+}
+
+Test(oracle_causes, a_window_that_starts_full_empties_as_tokens_come) {
+#define FOUR(prompt) WITH("'counts_read':'all'", 4, prompt, PENALTIES ",'penalty_window':4")
+    const char *fed = LINES(FOUR("0"), ROW("2.75,8,0.75"), NEXT("2.75,8,1.75"));
+    expect_causes(fed, "window-starts-full");
+    t_expect_message(fed, "starts full of id 2");
+    t_expect_message(LINES(FOUR("0"), ROW("8,8,-0.25"), NEXT("8,8,0.75")),
+                     "id 2 and is never given the prompt");
+    expect_causes(LINES(FOUR("0"), ROW("2.75,8,0.75"), NEXT("2.75,8,2.75")), "");
+}
+
+Test(oracle_causes, a_cached_prefix_is_the_same_in_every_row) {
+#define COUNTS_ALL WITH("'counts_read':'all'", 4, "1,0,1,2,1", PENALTIES)
+    const char *trace = LINES(COUNTS_ALL, ROW("8,2.75,2.75"), NEXT("8,2.75,2.75"));
+    expect_causes(trace, "cached-prefix-ignored");
+    t_expect_message(trace, "the first 3 of the prompt's 5 tokens");
+    expect_causes(LINES(COUNTS_ALL, ROW("8,2.75,2.75"), NEXT("8,1.75,2.75")), "");
+    expect_causes(LINES(COUNTS_ALL, ROW("8,0.75,2.75")), "");
+}
+
+Test(oracle_causes, accepted_drafts_counted_twice_with_the_rejected_ones_or_without) {
+#define TWO_OF_THREE LINES(VLLM(4, "", PENALTIES), EARLIER_ROUND("0,1,2", "0,1,1"))
+    expect_causes(LINES(TWO_OF_THREE, ROW("1.75,0.75,2.75")), "accepted-counted-twice");
+    expect_causes(LINES(TWO_OF_THREE, ROW("1.75,0.75,8")), "accepted-counted-twice");
+}
+
+Test(oracle_causes, one_rewritten_row_anywhere_rules_aliased_rows_out) {
+    expect_causes(LINES(VLLM(4, "0", PENALTIES), EARLIER("1,2"), ROW("8,8,8"), EVENT_OF("a", "finish"),
+                        REQUEST_AS("b", "0", PENALTIES), ROW_OF("b", "4,8,8")),
+                  "penalty-ignored");
+}
+
+Test(oracle_causes, an_inherited_mask_names_its_slot) {
+#define MASKED(id, mask)                                                                \
+    LINES(STEP_OF(id, "'raw':[8,8,8,99],'penalized':[8,8,8,99]," mask ",'tokens':[3]"), \
+          EVENT_OF(id, "finish"))
+#define TWO_MASKS                                                                                      \
+    LINES(HEADER(4, "'vllm'"), IN_SLOT("x", "5"), IN_SLOT("y", "6"), MASKED("x", "'allowed':[[1,3]]"), \
+          MASKED("y", "'banned':[[1]]"))
+    const char *trace = LINES(TWO_MASKS, IN_SLOT("a", "5"), ROW("'-inf',8,'-inf'"));
+    expect_causes(trace, "mask-inherited");
+    t_expect_message(trace, "previous request in slot 5, at line 4");
+    expect_causes(LINES(TWO_MASKS, IN_SLOT("a", "6"), ROW("'-inf',8,'-inf'")), "");
+    t_expect_message(LINES(HEADER(4, "'vllm'"), REQUEST_AS("y", "", ""), MASKED("y", "'banned':[[1]]"),
+                           REQUEST_AS("a", "", ""), ROW("8,'-inf',8")),
+                     "last request to finish, at line 3");
+}
+
+static const char *confined(const char *trace) {
+    const dc_result *result = t_judge(trace);
+    const char *kind = result->findings[0].confined_to;
+    return t_format("%s in %s", t_causes(result), kind ? kind : "all");
+}
+
+Test(oracle_causes, a_cause_may_be_confined_to_one_kind_of_row) {
+#define START LINES(VLLM(4, "", PENALTIES ",'repetition_window':0"), EARLIER("0,0,1"))
+/* Token 3 is -inf, so its counts change nothing. */
+#define KIND(more, got) STEP(more "'raw':[8,8,8,'-inf'],'penalized':[" got ",'-inf'],'tokens':[2]")
+#define DRAFTED "'drafts':[3],"
+#define RIGHT_AT_FIRST "5.75,6.75,8"
+    t_expect_text(confined(LINES(START, KIND("", RIGHT_AT_FIRST), KIND(DRAFTED, "8,8,8"))),
+                  "penalty-ignored in steps-with-drafts");
+    t_expect_text(confined(LINES(START, KIND(DRAFTED, RIGHT_AT_FIRST), KIND("", "8,8,8"))),
+                  "penalty-ignored in plain-steps");
+    t_expect_text(confined(LINES(START, KIND("", RIGHT_AT_FIRST), RESUMED("swap"), KIND("", "5.75,6.75,8"),
+                                 KIND("", "5.75,6.75,6.75"))),
+                  "anchor-not-counted in after-resume");
+    t_expect_text(confined(LINES(START, KIND("", RIGHT_AT_FIRST), RESUMED("swap"), KIND("", "5.75,6.75,8"),
+                                 KIND("", "5.75,6.75,5.75"))),
+                  "anchor-not-counted in first-step-after-resume");
+    t_expect_text(confined(LINES(START, KIND("", "5.75,6.5,8"), KIND(DRAFTED, "8,8,8"))), " in all");
+}
+
+Test(oracle_causes, without_penalized_rows_a_cause_must_reproduce_every_pick) {
+#define BARE(raw, token) STEP("'raw':[" raw "],'tokens':[" token "]")
+#define COUNTED LINES(VLLM(3, "", "'frequency_penalty':1"), EARLIER("0,0,1"))
+    expect_causes(LINES(COUNTED, BARE("8,7.9,7.9", "0"), BARE("7.9,8,7.9", "1")),
+                  "penalty-ignored raw-rows-aliased");
+    expect_causes(LINES(COUNTED, BARE("8,8,7.9", "1"), BARE("8,8,7.1", "2"), BARE("8,8,7.1", "2")),
+                  "anchor-not-counted");
+    expect_causes(LINES(COUNTED, BARE("8,7.9,7.9", "0"), BARE("1,1,9", "1")), "");
+    expect_causes(LINES(VLLM(3, "", "'frequency_penalty':1,'temperature':1,'top_k':1"), EARLIER("0,0,1"),
+                        BARE("8,7.9,7.9", "0")),
+                  "");
+}
+
+Test(oracle_causes, picks_show_a_wrong_formula_too) {
+#define SEEN_THRICE LINES(VLLM(2, "0,0,0", "'repetition_penalty':2,'min_tokens':0"))
+    expect_causes(LINES(SEEN_THRICE, BARE("8,1.5", "1")), "repetition-per-occurrence");
+    expect_causes(LINES(SEEN_THRICE, BARE("-8,-5", "0")), "negative-divided");
+    expect_causes(LINES(VLLM(2, "0", "'repetition_penalty':2"), BARE("80,30", "1")), "applied-twice");
+    expect_causes(LINES(VLLM(2, "", "'presence_penalty':1"), EARLIER("0,0,0"), BARE("8,5.5", "1")),
+                  "presence-frequency-swapped");
+    expect_causes(LINES(VLLM(2, "0", "'repetition_penalty':2"), BARE("-8,-9", "0"), BARE("8,7", "0"),
+                        BARE("8,7.9", "1")),
+                  "penalty-on-logprobs");
 }

@@ -105,7 +105,7 @@ def test_a_library_opened_in_private_is_not_broken(folder):
 def test_a_window_of_minus_one_reaches_the_stock_cli(folder):
     trace = folder / "run.jsonl"
     run(record(trace) + program("llama-completion", DISTILGPT2, *SHORT, "--repeat-last-n", "-1"))
-    assert check(trace)["findings"][0]["causes"] == ["penalty-ignored"]
+    assert check(trace)["findings"][0]["causes"] == ["penalty-ignored", "raw-rows-aliased"]
 
 
 def test_a_program_that_overrules_the_chain_is_not_accused(folder):

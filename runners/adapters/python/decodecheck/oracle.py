@@ -30,6 +30,7 @@ class Finding:
     token: int | None
     causes: list[str]
     message: str
+    confined_to: str | None = None
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def assert_passes(
 
 
 def _finding(item: dict[str, Any]) -> Finding:
-    place = {name: item.get(name) for name in ("request", "step", "row", "token")}
+    place = {name: item.get(name) for name in ("request", "step", "row", "token", "confined_to")}
     return Finding(
         check=item["check"], causes=item.get("causes", []), message=item.get("message", ""), **place
     )
