@@ -6,6 +6,7 @@
 #include "oracle/diagnose/diagnosis.h"
 #include "oracle/diagnose/trials.h"
 #include "oracle/kit/kit.h"
+#include "support/fp.h"
 
 /* Returns how many events the checker took. */
 static size_t feed(dc_checker *checker, dc_trace *trace) {
@@ -77,6 +78,7 @@ static dc_result *unreadable(const char *name, const char *message) {
 }
 
 dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
+    DC_DEFAULT_FP;
     const dc_trace_header *header = dc_trace_header_of(trace);
     dc_error error;
     dc_checker *checker = dc_checker_new(header->vocab, &header->dialect, options, &error);
@@ -99,6 +101,7 @@ static void keep_warning(void *findings, const char *message) {
 }
 
 dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options) {
+    DC_DEFAULT_FP;
     if (dc_kit_is_meant(path))
         return dc_check_kit(path, dialect, options);
     dc_findings *warnings = dc_findings_new(NULL); /* the reader warns before there is a result */

@@ -1,7 +1,6 @@
 /* The in-process checker: it follows each request, opens the evidence on each row, and calls the checks. */
 #include "oracle/checker.h"
 
-#include <fenv.h>
 #include <stdlib.h>
 
 #include "fixtures/json/event_json.h"
@@ -9,6 +8,8 @@
 #include "oracle/checks/check.h"
 #include "oracle/coverage.h"
 #include "oracle/evidence/plausible.h"
+#include "reference/fields.h"
+#include "support/fp.h"
 
 static const dc_check_rule *const CHECKS[] = {
 #define DC_CHECK_RULE(name) &dc_##name##_check,
@@ -69,6 +70,7 @@ static void free_checker(dc_checker *checker) {
 
 dc_checker *dc_checker_new(size_t vocab, const dc_dialect *dialect, const dc_check_options *options,
                            dc_error *error) {
+    DC_DEFAULT_FP;
     if (!dialect) {
         dc_error_set(error, "no dialect was given");
         return NULL;
@@ -119,6 +121,7 @@ static bool start_request(dc_checker *checker, dc_followed *followed, const dc_r
     if (!request || !make_states(request->states, true) ||
         !dc_history_open(&request->judged.history, checker->view.vocab, event->prompt, &followed->params))
         return false;
+    followed->params.temperature = dc_dialect_temperature(&checker->dialect, followed->params.temperature);
     request->judged.sampler = dc_sampler_of(&checker->dialect, &followed->params);
     checker->view.judged = &request->judged;
     checker->view.coverage->requests++;
@@ -223,13 +226,9 @@ static bool take_event(dc_checker *checker, const dc_event *event, dc_error *err
 }
 
 bool dc_checker_event(dc_checker *checker, const dc_event *event, dc_error *error) {
+    DC_DEFAULT_FP;
     dc_findings *findings = checker->view.findings;
     if (!findings->result.error) {
-        /* An engine linked with -ffast-math flushes denormals in the whole process. The reference must not.
-         */
-        fenv_t callers;
-        fegetenv(&callers);
-        fesetenv(FE_DFL_ENV);
         checker->view.line = event->line;
         dc_error cause;
         if (!take_event(checker, event, &cause)) {
@@ -237,7 +236,6 @@ bool dc_checker_event(dc_checker *checker, const dc_event *event, dc_error *erro
                 dc_error_prefix(&cause, "%s:%zu", findings->result.name, event->line);
             dc_findings_stop(findings, cause.message);
         }
-        fesetenv(&callers);
     }
     return !findings->result.error || dc_fail(error, "%s", findings->result.error);
 }
@@ -263,7 +261,9 @@ bool dc_checker_finish(dc_checker *checker, const dc_finish *finish, dc_error *e
 }
 
 bool dc_checker_failed(const dc_checker *checker) {
-    return checker->view.findings->result.total_findings || checker->view.findings->will_fail;
+    const dc_findings *findings = checker->view.findings;
+    return (findings->result.total_findings || findings->will_fail) &&
+           !dc_raw_watch_may_overrule(&checker->watch, checker->view.vocab);
 }
 
 static void conclude_checks(dc_checker *checker) {
@@ -278,6 +278,7 @@ static void conclude_checks(dc_checker *checker) {
 }
 
 dc_result *dc_checker_end(dc_checker *checker) {
+    DC_DEFAULT_FP;
     dc_findings *findings = checker->view.findings;
     dc_result *result = &findings->result;
     const dc_coverage *coverage = &result->coverage;
@@ -285,9 +286,12 @@ dc_result *dc_checker_end(dc_checker *checker) {
     const bool read_whole = !result->error;
     dc_conclude_raw_watch(&checker->watch, findings);
     if (!dc_settled_anything(coverage) && !result->total_findings)
-        dc_findings_stop(findings, coverage->rows    ? "no decision could be settled: each one is undecided"
-                                   : coverage->steps ? "no decision to check: no step has rows"
-                                                     : "no decision to check: there is no step");
+        dc_findings_stop(findings,
+                         coverage->undecided ? "no decision could be settled: each one is undecided"
+                         : coverage->rows
+                             ? "no decision to check: a request with `unmodelled` stages needs penalized rows"
+                         : coverage->steps ? "no decision to check: no step has rows"
+                                           : "no decision to check: there is no step");
     if (read_whole && result->error && result->name)
         dc_error_prefix(&findings->error, "%s:%zu", result->name,
                         checker->view.line ? checker->view.line : 1);

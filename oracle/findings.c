@@ -7,14 +7,19 @@
 
 enum { DEFAULT_MAX_FINDINGS = 100, MAX_WARNINGS = 100 };
 
+const char *const DC_GAP_REASONS[DC_GAP_REASON_COUNT + 1] = {
+    "steps-without-rows",  "no-penalized-rows",  "unmodelled-stage",
+    "picks-undecided",     "shared-seed",        "distribution-untested",
+    "requests-unfinished", "ending-unexplained", NULL};
+
 const char *dc_verdict_name(dc_verdict verdict) {
     return verdict == DC_PASS ? "pass" : verdict == DC_FAIL ? "fail" : "error";
 }
 
 const char *dc_check_name(dc_check check) {
-    static const char *const NAMES[DC_CHECK_COUNT] = {"anchor",   "penalty",  "pick",        "chain",
-                                                      "bonus",    "uniform",  "accept",      "draw",
-                                                      "delivery", "counters", "distribution"};
+    static const char *const NAMES[DC_CHECK_COUNT] = {"anchor",   "penalty",  "pick",         "chain",
+                                                      "bonus",    "uniform",  "accept",       "draw",
+                                                      "delivery", "counters", "distribution", "logprobs"};
     return (unsigned)check < DC_CHECK_COUNT ? NAMES[check] : NULL;
 }
 
@@ -40,7 +45,6 @@ void dc_result_free(dc_result *result) {
     free(findings->pending);
     free(findings->groups);
     free(findings->warnings);
-    free(findings->gaps);
     free(findings);
 }
 
@@ -56,25 +60,15 @@ static void stop_for_memory(dc_findings *findings) {
     dc_findings_stop(findings, "out of memory");
 }
 
-/* A text that lives as long as the result, or NULL. */
-DC_PRINTF(2, 0) static const char *text_of(dc_findings *findings, const char *format, va_list args) {
-    char text[sizeof findings->error.message];
-    vsnprintf(text, sizeof text, format, args);
-    return dc_arena_text(&findings->arena, text);
-}
-
 void dc_findings_gap(dc_findings *findings, const char *reason, uint64_t count, const char *format, ...) {
     dc_result *result = &findings->result;
-    if (!count)
+    if (!count || result->gap_count == DC_GAP_REASON_COUNT)
         return;
+    char *message = findings->gap_messages[result->gap_count];
     va_list args;
     va_start(args, format);
-    const char *message = text_of(findings, format, args);
+    vsnprintf(message, sizeof *findings->gap_messages, format, args);
     va_end(args);
-    if (!message || !DC_RESERVE(findings->gaps, findings->gap_capacity, result->gap_count + 1)) {
-        stop_for_memory(findings);
-        return;
-    }
     findings->gaps[result->gap_count++] = (dc_gap){reason, count, message};
     result->gaps = findings->gaps;
 }
@@ -83,10 +77,12 @@ void dc_findings_warn(dc_findings *findings, const char *format, ...) {
     dc_result *result = &findings->result;
     if (result->warning_count == MAX_WARNINGS)
         return;
+    char text[sizeof findings->error.message];
     va_list args;
     va_start(args, format);
-    const char *copy = text_of(findings, format, args);
+    vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    const char *copy = dc_arena_text(&findings->arena, text);
     if (!copy || !DC_RESERVE(findings->warnings, findings->warning_capacity, result->warning_count + 1)) {
         stop_for_memory(findings);
         return;

@@ -15,6 +15,9 @@ static const struct {
 #include "reference/presets.def"
 };
 
+/* How many of them the first release had. */
+enum { RELEASED_PRESETS = 10 };
+
 const char *dc_dialect_preset_name(size_t index) {
     return index < DC_COUNT(PRESETS) ? PRESETS[index].name : NULL;
 }
@@ -73,11 +76,17 @@ const char *dc_preset_matching(const dc_dialect *dialect, size_t first, size_t e
 }
 
 dc_dialect dc_dialect_implied(const dc_dialect *dialect) {
-    const char *preset = dc_preset_matching(dialect, 0, DC_FIRST_ADDED_FIELD);
-    if (preset)
-        return *dc_dialect_preset(preset);
+    for (size_t i = 0; i < RELEASED_PRESETS; i++)
+        if (dc_fields_equal(dialect, &PRESETS[i].dialect, 0, DC_FIRST_ADDED_FIELD))
+            return PRESETS[i].dialect;
     dc_dialect implied = *dialect;
     for (size_t i = DC_FIRST_ADDED_FIELD; i < DC_FIELD_COUNT; i++)
         dc_field_set(&DC_FIELDS[i], &implied, (dc_field_value){.words = {0}});
     return implied;
+}
+
+double dc_dialect_temperature(const dc_dialect *dialect, double asked) {
+    if (asked == 0 || asked < dialect->greedy_below)
+        return 0;
+    return asked < dialect->least_temperature ? dialect->least_temperature : asked;
 }

@@ -60,7 +60,11 @@ bool dc_fields_equal(const dc_dialect *a, const dc_dialect *b, size_t first, siz
 /* The name of the first preset that equals `dialect` in those fields, or NULL. */
 const char *dc_preset_matching(const dc_dialect *dialect, size_t first, size_t end);
 /* What `dialect` means when only the first release's fields are stated. The added ones are those of the
- * preset that it then equals, or else zero. */
+ * first release's preset that it then equals, or else zero: a later preset must not change a stored dialect.
+ */
 dc_dialect dc_dialect_implied(const dc_dialect *dialect);
+
+/* The temperature at which the engine runs a request that asks for this one. */
+double dc_dialect_temperature(const dc_dialect *dialect, double asked);
 
 #endif

@@ -26,6 +26,11 @@ static void put_as_text(dc_page *page, const dc_result *result, void (*report)(F
 }
 
 static void put_summary(dc_page *page, const dc_result *result) {
+    for (size_t i = 0; i < dc_gaps_shown(result); i++) {
+        fprintf(page->out, "<p><strong>Gap: %s.</strong> ", result->gaps[i].reason);
+        dc_put_text(page->out, DC_XML, result->gaps[i].message);
+        fputs(".</p>\n", page->out);
+    }
     if (result->verdict == DC_PASS)
         dc_page_paragraph(page, "Every logit and decision that could be settled holds.");
     if (result->total_findings) {
@@ -53,14 +58,8 @@ static void put_caveats(dc_page *page, const dc_result *result) {
     const dc_coverage *coverage = &result->coverage;
     if (result->verdict != DC_PASS)
         return;
-    if (coverage->rows_without_penalized)
-        dc_page_paragraph(
-            page, "%" PRIu64 " of the rows had no penalized logits, so only their picks were checked.",
-            coverage->rows_without_penalized);
     if (coverage->greedy_picks && !coverage->picks_changed)
         dc_page_paragraph(page, "The penalties changed no pick.");
-    if (result->distribution.too_short)
-        dc_page_paragraph(page, "Too little was sampled for the check of the distribution to mean much.");
 }
 
 static void put_tile(FILE *out, const char *title, const char *value) {
@@ -194,12 +193,13 @@ static void put_trace(dc_page *page, const dc_result *result, const dc_timeline 
 static void put_overview(dc_page *page, dc_verdict verdict, dc_result *const *results, size_t count) {
     fprintf(page->out, "<article><header class=\"%s\">\n<h1><b>%s</b> %zu traces</h1>\n",
             dc_verdict_name(verdict), VERDICT_WORDS[verdict], count);
-    dc_table table = DC_TABLE("verdict", "trace", "rows", "findings");
+    dc_table table = DC_TABLE("verdict", "trace", "rows", "findings", "gaps");
     for (size_t i = 0; i < count; i++) {
         dc_table_cell(&table, "%s", VERDICT_WORDS[results[i]->verdict]);
         dc_table_cell(&table, "%s", results[i]->name ? results[i]->name : "");
         dc_table_cell(&table, "%" PRIu64, results[i]->coverage.rows);
         dc_table_cell(&table, "%" PRIu64, results[i]->total_findings);
+        dc_table_cell(&table, "%zu", dc_gaps_shown(results[i]));
     }
     dc_page_table(page, &table);
     fputs("</header></article>\n", page->out);

@@ -11,6 +11,8 @@ typedef struct dc_junit_case {
     const char *summary; /* one line, or NULL */
     const char *detail;  /* any lines, or NULL */
     double seconds;
+    const dc_gap *gaps; /* each follows as a skipped case of its own */
+    size_t gap_count;
 } dc_junit_case;
 
 void dc_report_junit(FILE *out, const char *suite, const dc_junit_case *cases, size_t count);

@@ -33,6 +33,8 @@ static void add_finding(cJSON *list, const dc_finding *finding) {
         add_count(json, "line", finding->line);
     if (finding->check == DC_CHECK_PENALTY) {
         dc_json_float(json, "raw", finding->raw);
+    }
+    if (finding->check == DC_CHECK_PENALTY || finding->check == DC_CHECK_LOGPROBS) {
         dc_json_float(json, "want", finding->want);
         dc_json_float(json, "got", finding->got);
     }
@@ -98,6 +100,7 @@ static void add_coverage(cJSON *root, const dc_coverage *coverage) {
     ADD(sampled_picks);
     ADD(picks_changed);
     ADD(picks_changed_by_rounding);
+    ADD(logprobs);
 #undef ADD
     dc_json_double(json, "worst_ulps", coverage->worst_ulps);
     cJSON *histogram = dc_json_array(json, "ulp_histogram");

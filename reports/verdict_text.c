@@ -131,9 +131,6 @@ static void put_rows(FILE *out, const dc_coverage *c) {
             " after a resume\n",
             c->first_token_rows, c->verify_rows, c->rows_after_rejection, c->rows_after_resume);
     put_rounds(out, c);
-    if (c->unchecked)
-        fprintf(out, "  skipped  %" PRIu64 " of %" PRIu64 " steps have no rows and were not checked\n",
-                c->unchecked, c->steps);
 }
 
 static void put_logits(FILE *out, const dc_coverage *c) {
@@ -172,6 +169,8 @@ static void put_picks(FILE *out, const dc_coverage *c, const dc_distribution *d)
                 c->sampled_picks, d->p_value, d->tokens, d->drafts, d->uniforms);
     if (d->too_short)
         fputs("           too short to show anything about the distribution\n", out);
+    if (c->logprobs)
+        fprintf(out, "  logprobs %" PRIu64 " compared\n", c->logprobs);
     if (c->undecided)
         fprintf(out, "  undecided %" PRIu64 ", which rounding could have sent either way\n", c->undecided);
 }
@@ -200,8 +199,16 @@ static void put_headline(FILE *out, const dc_result *result) {
     }
     if (result->verdict == DC_FAIL)
         fprintf(out, "%" PRIu64 " finding%s in ", result->total_findings, plural(result->total_findings));
-    fprintf(out, "%" PRIu64 " row%s of %" PRIu64 " request%s, dialect %s\n", c->rows, plural(c->rows),
+    fprintf(out, "%" PRIu64 " row%s of %" PRIu64 " request%s, dialect %s", c->rows, plural(c->rows),
             c->requests, plural(c->requests), result->dialect_name);
+    if (dc_gaps_shown(result))
+        fprintf(out, ", with %zu gap%s", result->gap_count, plural(result->gap_count));
+    fputc('\n', out);
+}
+
+void dc_report_gaps_text(FILE *out, const dc_result *result) {
+    for (size_t i = 0; i < dc_gaps_shown(result); i++)
+        fprintf(out, "  GAP      %s: %s\n", result->gaps[i].reason, result->gaps[i].message);
 }
 
 static void put_failure_summary(FILE *out, const dc_result *result) {
@@ -222,6 +229,7 @@ static void put_failure_summary(FILE *out, const dc_result *result) {
 void dc_report_verdict_text(FILE *out, const dc_result *result) {
     dc_report_findings_text(out, result);
     put_headline(out, result);
+    dc_report_gaps_text(out, result);
     if (result->kit_cases)
         fprintf(out, "  kit      %" PRIu64 " cases, seed %" PRId64 "\n", result->kit_cases, result->kit_seed);
     if (result->verdict == DC_FAIL) {

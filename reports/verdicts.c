@@ -70,7 +70,9 @@ bool dc_report_verdicts_junit(FILE *out, dc_result *const *results, const double
                                    .summary = result->finding_count ? dc_check_name(result->findings[0].check)
                                                                     : result->error,
                                    .detail = text_of(result),
-                                   .seconds = seconds[i]};
+                                   .seconds = seconds[i],
+                                   .gaps = result->gaps,
+                                   .gap_count = dc_gaps_shown(result)};
         ok = cases[i].detail != NULL;
     }
     if (ok)

@@ -1,4 +1,6 @@
-/* The oracle: judges events in process, or a trace from a file. One checker serves one thread at a time. */
+/* The oracle: judges events in process, or a trace from a file. One checker serves one thread at a time.
+ * Each call, with its callbacks, runs in the default floating-point environment and then restores the
+ * caller's. */
 #ifndef DECODECHECK_CHECK_H
 #define DECODECHECK_CHECK_H
 
@@ -25,6 +27,7 @@ typedef enum dc_check {
     DC_CHECK_DELIVERY,
     DC_CHECK_COUNTERS,
     DC_CHECK_DISTRIBUTION,
+    DC_CHECK_LOGPROBS,
     DC_CHECK_COUNT
 } dc_check;
 
@@ -38,7 +41,7 @@ typedef struct dc_finding {
     size_t line;              /* of the event, or 0 */
     uint64_t rows_checked;    /* raw rows that the checker had seen when it found this */
     dc_causes causes;
-    float raw, want, got; /* `penalty`; for a greedy `pick`, the best logit and the token's */
+    float raw, want, got; /* `penalty`; for a greedy `pick`, the best logit and the token's; `logprobs` */
     char message[480];    /* lines for a person, joined by '\n'; holds no text of the user's */
     const char *reason;   /* how the check failed: a stable code, listed in docs/rules.md; never freed */
     /* NULL, or the only kind of row in which `causes` act: a code from docs/rules.md; never freed. */
@@ -74,6 +77,7 @@ typedef struct dc_coverage {
     uint64_t greedy_picks, sampled_picks; /* settled ones */
     uint64_t picks_changed;               /* greedy picks that are not the raw row's best */
     uint64_t picks_changed_by_rounding;   /* to f16 or bf16 */
+    uint64_t logprobs;                    /* values told to a client that were compared */
 } dc_coverage;
 
 /* The checks over the whole trace. */
@@ -140,7 +144,8 @@ bool dc_checker_preempt(dc_checker *checker, const char *request, const char *mo
 bool dc_checker_resume(dc_checker *checker, const char *request, const char *mode, dc_error *error);
 bool dc_checker_finish(dc_checker *checker, const dc_finish *finish, dc_error *error);
 bool dc_checker_event(dc_checker *checker, const dc_event *event, dc_error *error);
-/* Whether the verdict is already certain to be DC_FAIL. Stopping a run on this is sound. */
+/* Whether the verdict is already certain to be DC_FAIL. Stopping a run on this is sound. It is false until
+ * some raw row has held logits, since a trace whose rows all hold probabilities ends as an error. */
 bool dc_checker_failed(const dc_checker *checker);
 /* Runs the checks over the whole trace, frees the checker and gives its result. Never NULL. */
 dc_result *dc_checker_end(dc_checker *checker);

@@ -49,6 +49,8 @@ typedef struct dc_dialect {
     double division_ulps;
     dc_added_stages added_stages;
     dc_logprobs_from logprobs_from;
+    double greedy_below;
+    double least_temperature;
     /* clang-format on */
     /* End of dialect_members */
 } dc_dialect;

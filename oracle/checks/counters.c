@@ -1,4 +1,5 @@
-/* The `counters` check: the engine's own counts are those of the steps. */
+/* The `counters` check: the engine's own counts, and the usage that it told the client, are those of the
+ * steps. */
 #include <inttypes.h>
 
 #include "oracle/checks/check.h"
@@ -13,8 +14,17 @@ static bool note_step(const dc_view *view) {
     return true;
 }
 
+/* Engines differ on whether they count the tokens that the client did not get: a stop token, or those cut
+ * off. */
+static int64_t undelivered(const dc_outline *outline, const dc_finish *finish) {
+    if (finish->has_output)
+        return outline->stated < outline->kept ? (int64_t)(outline->kept - outline->stated) : 0;
+    return finish->cut ? (int64_t)outline->kept : outline->stopped;
+}
+
 static void check_finish(const dc_view *view, const dc_finish *finish) {
-    const dc_round_totals ours = view->request->outline.totals;
+    const dc_outline *outline = &view->request->outline;
+    const dc_round_totals ours = outline->totals;
     const allowance *state = view->request_state;
     const struct {
         const char *name, *reason;
@@ -23,7 +33,11 @@ static void check_finish(const dc_view *view, const dc_finish *finish) {
     } counters[] = {
         {"rounds", "wrong-rounds", finish->rounds, ours.rounds, 0},
         {"proposed", "wrong-proposed", finish->proposed, ours.proposed, 0},
-        {"accepted", "wrong-accepted", finish->accepted, ours.accepted, state->corrections_like_drafts}};
+        {"accepted", "wrong-accepted", finish->accepted, ours.accepted, state->corrections_like_drafts},
+        {"prompt_tokens", "wrong-prompt_tokens", finish->prompt_tokens,
+         (int64_t)view->judged->history.prompt_length, 0},
+        {"completion_tokens", "wrong-completion_tokens", finish->completion_tokens, (int64_t)outline->kept,
+         undelivered(outline, finish)}};
     dc_finding finding = dc_event_finding(view, DC_CHECK_COUNTERS, NULL);
     for (size_t i = 0; i < DC_COUNT(counters); i++) {
         const int64_t stated = counters[i].engine.value, most = counters[i].ours;

@@ -1,7 +1,25 @@
-/* The `delivery` check: the client received the selected tokens, up to max_tokens and the first stop token.
- */
+/* The `delivery` check: the client received the selected tokens, up to max_tokens and the first stop token,
+ * and the request did not end before it should. */
+#include <inttypes.h>
+
 #include "oracle/checks/check.h"
 #include "oracle/follow/ids.h"
+
+typedef struct endings {
+    uint64_t unexplained;
+} endings;
+
+typedef struct ending {
+    bool stop_was_banned; /* false without its row: a mask that is not known may have left nothing else */
+} ending;
+
+static bool note_row(const dc_view *view, dc_row *row) {
+    const dc_outline *outline = &view->request->outline;
+    if (row->selects && outline->stopped &&
+        view->request->latest.output_ahead + row->position + 1 == outline->kept)
+        ((ending *)view->request_state)->stop_was_banned = dc_row_bans(row, (size_t)row->token);
+    return true;
+}
 
 static void report_surplus(const dc_view *view, size_t delivered) {
     const dc_outline *outline = &view->request->outline;
@@ -17,9 +35,8 @@ static void report_surplus(const dc_view *view, size_t delivered) {
                     delivered, end, outline->kept);
 }
 
-static void check_finish(const dc_view *view, const dc_finish *finish) {
-    if (!finish->has_output)
-        return;
+/* False after a finding. */
+static bool check_output(const dc_view *view, const dc_finish *finish) {
     const dc_outline *outline = &view->request->outline;
     const dc_ids owed = {outline->selected, outline->kept}, output = finish->output;
     const size_t same = dc_common_prefix(owed, output);
@@ -33,6 +50,50 @@ static void check_finish(const dc_view *view, const dc_finish *finish) {
         dc_report_event(view, DC_CHECK_DELIVERY, "tokens-missing",
                         "the client received only %zu of the %zu tokens selected, and was not cut off",
                         output.count, owed.count);
+    else
+        return true;
+    return false;
 }
 
-const dc_check_rule dc_delivery_check = {.finish = check_finish};
+#define CUT_ADVICE "if a stop string, an abort or a full context ended it, its finish needs \"cut\": true"
+
+static void check_ending(const dc_view *view) {
+    const dc_outline *outline = &view->request->outline;
+    const dc_params *params = &view->request->params;
+    const bool may_stop = outline->stopped && !((const ending *)view->request_state)->stop_was_banned;
+    if (may_stop || outline->full || params->max_tokens == 0)
+        return;
+    if ((int64_t)outline->kept < params->min_tokens)
+        dc_report_event(view, DC_CHECK_DELIVERY, "before-min-tokens",
+                        "the request ended after %zu tokens, but min_tokens is %" PRId64 "%s", outline->kept,
+                        params->min_tokens, outline->stopped ? "" : "\n" CUT_ADVICE);
+    else if (!outline->stopped && params->max_tokens != DC_UNLIMITED && params->stop_tokens.count)
+        dc_report_event(
+            view, DC_CHECK_DELIVERY, "ended-early",
+            "the request ended after %zu tokens, with no stop token and short of max_tokens %" PRId64
+            "\n" CUT_ADVICE,
+            outline->kept, params->max_tokens);
+    else
+        ((endings *)view->state)->unexplained += !outline->stopped;
+}
+
+static void check_finish(const dc_view *view, const dc_finish *finish) {
+    const bool delivered = !finish->has_output || check_output(view, finish);
+    if (delivered && !finish->cut)
+        check_ending(view);
+}
+
+static void conclude(const dc_view *view) {
+    const uint64_t count = ((const endings *)view->state)->unexplained;
+    dc_findings_gap(
+        view->findings, "ending-unexplained", count,
+        "%" PRIu64 " of %" PRIu64 " requests end with no stop token, `max_tokens` or `cut` to explain it, so "
+        "an early end would go unseen. State `max_tokens` and `stop_tokens`, and `cut` any other ending",
+        count, view->coverage->requests);
+}
+
+const dc_check_rule dc_delivery_check = {.state_size = sizeof(endings),
+                                         .request_state_size = sizeof(ending),
+                                         .row = note_row,
+                                         .finish = check_finish,
+                                         .conclude = conclude};

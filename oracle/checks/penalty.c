@@ -93,6 +93,9 @@ static dc_proof prove_touched(prover *state, const dc_row *row, const dc_survey 
 static bool check_row(const dc_view *view, dc_row *row) {
     prover *state = view->state;
     dc_coverage *coverage = view->coverage;
+    coverage->banned_logits += row->banned_count;
+    if (row->forced)
+        return true;
     const dc_survey *survey = dc_row_survey(row);
     if (!survey || !DC_RESERVE(state->proven, state->capacity, row->history->table_capacity))
         return false;
@@ -107,7 +110,6 @@ static bool check_row(const dc_view *view, dc_row *row) {
     coverage->counted_logits += proof.counted;
     coverage->ulp_histogram[0] += proof.counted;
     coverage->repeated_logits += proof.repeated;
-    coverage->banned_logits += row->banned_count;
     coverage->untouched_logits += row->vocab - sum.touched - row->banned_count;
     if (sum.wrong) {
         dc_finding finding =

@@ -179,6 +179,8 @@ static bool note_round(failing *self, const dc_round *round) {
 
 /* A sampled pick could have come from nearly any logits, so it neither shows a cause nor rules one out. */
 static bool is_telling(const dc_row *row, const dc_params *params) {
+    if (row->forced)
+        return false;
     return dc_row_knows(row, DC_EVIDENCE_PENALIZED) ||
            (row->selects && params->temperature == 0 && !params->unmodelled.count);
 }

@@ -54,6 +54,10 @@ void dc_watch_raw_rows(dc_raw_watch *watch, size_t vocab, const dc_step *step) {
     }
 }
 
+bool dc_raw_watch_may_overrule(const dc_raw_watch *watch, size_t vocab) {
+    return !watch->saw_logits && vocab >= UNMISTAKABLE_WIDTH;
+}
+
 void dc_conclude_raw_watch(const dc_raw_watch *watch, dc_findings *findings) {
     static const char MESSAGE[] =
         "every raw row lies in [0, 1] and sums to 1: these look like probabilities, "

@@ -14,6 +14,8 @@ typedef struct dc_raw_watch {
 } dc_raw_watch;
 
 void dc_watch_raw_rows(dc_raw_watch *watch, size_t vocab, const dc_step *step);
+/* Whether the rows to come could still make the conclusion an error that erases the findings. */
+bool dc_raw_watch_may_overrule(const dc_raw_watch *watch, size_t vocab);
 /* Warns, or turns the result into an error, if every raw row looked like probabilities. */
 void dc_conclude_raw_watch(const dc_raw_watch *watch, dc_findings *findings);
 

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "oracle/follow/ids.h"
+#include "reference/pick.h"
+
 static float *floats(float **array, size_t count) {
     if (!*array)
         *array = calloc(count, sizeof **array);
@@ -34,6 +37,14 @@ static void mark(dc_row *row, dc_ids list, bool banned) {
     }
 }
 
+/* Whether the row would have a token left to select if these were banned too. */
+static bool has_token_beside(const dc_row *row, dc_ids stops) {
+    for (size_t id = 0; id < row->vocab; id++)
+        if (!row->banned[id] && dc_is_selectable(dc_row_raw(row, id)) && !dc_ids_hold(stops, (int32_t)id))
+            return true;
+    return false;
+}
+
 static bool find_bans(dc_row *row, const dc_followed *request) {
     const dc_params *params = &request->params;
     const dc_step *step = row->step;
@@ -54,7 +65,9 @@ static bool find_bans(dc_row *row, const dc_followed *request) {
         mark(row, step->allowed[row->index], false);
     }
     mark(row, listed, true);
-    mark(row, stops, true);
+    row->forced = row->banned_count && row->banned_count + 1 == row->vocab;
+    if (stops.count && has_token_beside(row, stops)) /* min_tokens yields to every other ban */
+        mark(row, stops, true);
     return true;
 }
 

@@ -39,6 +39,7 @@ typedef struct dc_row {
     dc_rule rule;              /* its dtype: the penalized row's own, or without one the raw row's */
     const dc_history *history; /* counted for this row; the caller sets it */
     size_t banned_count;
+    bool forced; /* a mask leaves one token, so an engine may give it any logit */
 
     /* The rest is for this folder alone. Both sides are held in one type, with banned tokens at -inf. */
     dc_row_space *space;

@@ -64,6 +64,7 @@ static bool keep_first_rows(dc_reduction *r, size_t rows, size_t drafts) {
     step->q_one_hot &= step->drafts.count != 0;
     step->u_accept_count = at_most(step->u_accept_count, drafts);
     step->tokens.count = at_most(step->tokens.count, rows);
+    step->logprob_count = at_most(step->logprob_count, rows);
     step->raw.count = at_most(step->raw.count, rows);
     step->penalized.count = at_most(step->penalized.count, rows);
     step->mask_count = at_most(step->mask_count, rows);
@@ -99,6 +100,10 @@ static bool drop_first_row(dc_reduction *r) {
     skip_row(&step->raw);
     skip_row(&step->penalized);
     skip_row(&step->q);
+    if (step->logprob_count) {
+        step->logprobs++;
+        step->logprob_count--;
+    }
     if (step->u_accept_count) {
         step->u_accept++;
         step->u_accept_count--;
@@ -292,9 +297,11 @@ static void reduce_finish(dc_reduction *r) {
         e.finish.output.count = 0;
         dc_reduction_try(r, e);
         keep_used_columns(r);
+        reset_settings(r);
         shrink(r, &r->best.atom_count, cut_atoms);
     } else {
         e.finish.rounds = e.finish.proposed = e.finish.accepted = (dc_counter){0};
+        e.finish.prompt_tokens = e.finish.completion_tokens = (dc_counter){0};
         dc_reduction_try(r, e);
         cut_some_atoms(r, 0, r->best.atom_count, is_not_output);
         trim_delivery(r, true);

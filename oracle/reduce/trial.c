@@ -70,6 +70,24 @@ static int64_t side_of(dc_counter stated, int64_t truth) {
     return (stated.value > truth) - (stated.value < truth);
 }
 
+static int64_t atoms_of_kind(const dc_excerpt *excerpt, int kind) {
+    int64_t count = 0;
+    for (size_t at = 0; at < excerpt->atom_count; at++)
+        count += (int)excerpt->atoms[at].kind == kind;
+    return count;
+}
+
+/* Lowers a count of tokens by as many as the candidate has dropped. False if it is too low for that. */
+static bool restate_usage(const dc_reduction *r, const dc_excerpt *excerpt, int kind, dc_counter *stated) {
+    const int64_t dropped = atoms_of_kind(&r->best, kind) - atoms_of_kind(excerpt, kind);
+    if (!stated->given || !dropped)
+        return true;
+    if (stated->value < dropped)
+        return false;
+    stated->value -= dropped;
+    return true;
+}
+
 /* Keeps each of the engine's counters on its side of the true one. False if no round is left to count. */
 static bool restate_counters(const dc_reduction *r, dc_excerpt *excerpt, dc_events *events) {
     const dc_round_totals truth = true_totals(events);
@@ -77,7 +95,11 @@ static bool restate_counters(const dc_reduction *r, dc_excerpt *excerpt, dc_even
     finish->rounds.value = excerpt->finish.rounds.value = truth.rounds + r->miscount.rounds;
     finish->proposed.value = excerpt->finish.proposed.value = truth.proposed + r->miscount.proposed;
     finish->accepted.value = excerpt->finish.accepted.value = truth.accepted + r->miscount.accepted;
-    return truth.rounds != 0 || !r->had_rounds;
+    const bool restated = restate_usage(r, excerpt, DC_ATOM_PROMPT, &excerpt->finish.prompt_tokens) &&
+                          restate_usage(r, excerpt, DC_ATOM_TOKEN, &excerpt->finish.completion_tokens);
+    finish->prompt_tokens = excerpt->finish.prompt_tokens;
+    finish->completion_tokens = excerpt->finish.completion_tokens;
+    return restated && (truth.rounds != 0 || !r->had_rounds);
 }
 
 bool dc_reduction_try(dc_reduction *r, dc_excerpt candidate) {

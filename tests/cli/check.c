@@ -16,7 +16,8 @@ static size_t lines_in(const char *text) {
 Test(check_command, a_pass_says_what_it_covered) {
     const dc_process_result *run = t_decodecheck("check", t_write_json("good.jsonl", GOOD));
     t_expect_exit(run, 0);
-    t_expect_in(run->out, "good.jsonl: 1 row of 1 request, dialect vllm\n  rows     1 first-token, 0 verify");
+    t_expect_in(run->out, "good.jsonl: 1 row of 1 request, dialect vllm");
+    t_expect_in(run->out, "\n  rows     1 first-token, 0 verify");
     t_expect_in(run->out, "1 untouched, 0 bias only, 1 repetition only, 0 counted");
     t_expect_in(run->out, "the penalties changed 1");
     run = t_decodecheck(
@@ -80,7 +81,7 @@ Test(check_command, several_traces_give_one_verdict) {
     t_expect_text(t_text(json, "findings.0.trace"), bad);
     t_expect_text(t_text(json, "traces.2.verdict"), "error");
     run = t_decodecheck("check", good, bad, empty, "--format", "junit");
-    t_expect_in(run->out, "tests=\"3\" failures=\"1\" errors=\"1\"");
+    t_expect_in(run->out, "tests=\"4\" failures=\"1\" errors=\"1\"");
     t_expect_in(run->out, "cause: prompt-counted");
 }
 
@@ -142,4 +143,26 @@ Test(check_command, reduce_writes_a_failing_fixture_and_never_over_its_input) {
     t_expect_exit(t_decodecheck("reduce", bad, "-o", bad), 2);
     t_expect_text(t_read(bad), before);
     t_expect_in(t_decodecheck("reduce", t_write_json("good.jsonl", GOOD))->err, "passes");
+}
+
+Test(check_command, a_pass_states_its_gaps_first_in_every_format) {
+    const char *path = t_write_json("open.jsonl", GOOD),
+               *whole = t_write_json("whole.jsonl", LINES(GOOD, FINISH("'cut':true")));
+    t_expect_in(t_decodecheck("check", path)->out,
+                "dialect vllm, with 1 gap\n  GAP      requests-unfinished: 1 of 1");
+    t_expect_in(t_decodecheck("check", path, "--format", "html")->out,
+                "</h1>\n<p><strong>Gap: requests-unfinished.");
+    const char *junit = t_decodecheck("check", path, "--format", "junit")->out;
+    t_expect_in(junit, "skipped=\"1\"");
+    t_expect_in(junit,
+                "open.jsonl: gap requests-unfinished\" time=\"0.000\">\n      <skipped message=\"1 of 1");
+    const cJSON *both = t_parse(t_decodecheck("check", whole, path, "--format", "json")->out);
+    cr_expect_str_eq(t_text(both, "gaps.0.trace"), path);
+    cr_expect_str_eq(t_text(both, "gaps.0.reason"), "requests-unfinished");
+    cr_expect_eq(t_number(both, "traces.1.gaps.0.count"), 1);
+    cr_expect(cJSON_IsArray(t_at(t_parse(t_decodecheck("check", "--format", "json")->out), "gaps")));
+    t_expect_exit(t_decodecheck("check", path), 0);
+    t_expect_exit(t_decodecheck("check", whole, "--strict"), 0);
+    t_expect_exit(t_decodecheck("check", whole, path, "--strict"), 2);
+    t_expect_exit(t_decodecheck("check", t_write_json("bad.jsonl", BAD), path, "--strict"), 1);
 }

@@ -92,11 +92,11 @@ Test(oracle_coverage, a_mask_bans_no_id_beyond_the_vocabulary) {
 
 Test(oracle_coverage, a_banned_token_in_the_history_may_hold_anything_and_has_no_other_class) {
     const dc_result *result =
-        t_judge(LINES(VLLM(2, "0", "'repetition_penalty':2,'logit_bias':{'0':1}"),
-                      STEP("'raw':[2,1],'penalized':[7,1],'banned':[[0]],'tokens':[1]")));
+        t_judge(LINES(VLLM(3, "0", "'repetition_penalty':2,'logit_bias':{'0':1}"),
+                      STEP("'raw':[2,1,0],'penalized':[7,1,0],'banned':[[0]],'tokens':[1]")));
     const dc_coverage c = result->coverage;
     cr_expect(result->verdict == DC_PASS && c.banned_logits == 1 && c.repeated_logits == 0 &&
-              c.untouched_logits == 1);
+              c.untouched_logits == 2);
 }
 
 Test(oracle_coverage, only_half_steps_have_half_step_bounds) {

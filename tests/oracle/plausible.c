@@ -42,3 +42,22 @@ Test(oracle_plausible, a_small_fixture_gets_a_warning_at_most) {
     cr_expect(small->verdict == DC_PASS && small->warning_count == 1);
     cr_expect_eq(t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[1,0]") ",'tokens':[0]")))->warning_count, 0);
 }
+
+Test(oracle_plausible, a_failure_is_promised_only_once_nothing_can_erase_it) {
+    static const float PROBABILITIES[] = {0.3f, 0.1f, 0.1f, 0.1f, 0.1f, 0.1f, 0.1f, 0.1f},
+                       LOGITS[8] = {3, -1};
+    const int32_t wrong = 1;
+    for (int logits_follow = 0; logits_follow < 2; logits_follow++) {
+        dc_checker *checker = dc_checker_new(8, dc_dialect_preset("vllm"), NULL, NULL);
+        dc_step step = {.request = "a", .tokens = {&wrong, 1}, .raw = {PROBABILITIES, DC_F32, 1, 8}};
+        cr_assert(dc_checker_request(checker, &(dc_request){.id = "a"}, NULL) &&
+                  dc_checker_step(checker, &step, NULL));
+        cr_expect_not(dc_checker_failed(checker));
+        step.raw.data = logits_follow ? LOGITS : PROBABILITIES;
+        cr_assert(dc_checker_step(checker, &step, NULL));
+        cr_expect_eq(dc_checker_failed(checker), logits_follow);
+        dc_result *result = dc_checker_end(checker);
+        cr_expect_eq(result->verdict, logits_follow ? DC_FAIL : DC_ERROR);
+        dc_result_free(result);
+    }
+}

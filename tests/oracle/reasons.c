@@ -27,6 +27,7 @@ Test(oracle_reasons, of_a_greedy_step) {
         {"continued-after-rejection", ROUND("3,1", "0,1,2", "")},
         {"no-bonus-token", ROUND("0,1", "0,1", "")},
         {"ended-without-rejection", ROUND("0,1", "0", "")}};
+    expect_reason("wrong-logprob", start, ROUND("0,1", "0,1,2", ",'logprobs':[0,0,0]"));
     for (size_t i = 0; i < DC_COUNT(cases); i++)
         expect_reason(cases[i][0], start, cases[i][1]);
 }
@@ -55,6 +56,10 @@ Test(oracle_reasons, of_a_finish) {
                                     {"past-last-step", "", "'output':[0,1,2,2]"},
                                     {"past-stop-token", "'stop_tokens':[1]", "'output':[0,1,2]"},
                                     {"past-max-tokens", "'max_tokens':2", "'output':[0,1,2]"},
+                                    {"before-min-tokens", "'min_tokens':4", "'cut':false"},
+                                    {"ended-early", "'max_tokens':4,'stop_tokens':[3]", "'cut':false"},
+                                    {"wrong-prompt_tokens", "", "'usage':{'prompt_tokens':2}"},
+                                    {"wrong-completion_tokens", "", "'usage':{'completion_tokens':2}"},
                                     {"wrong-rounds", "", "'stats':{'rounds':2,'accepted':0}"},
                                     {"wrong-proposed", "", "'stats':{'proposed':3}"},
                                     {"wrong-accepted", "", "'stats':{'accepted':3}"}};

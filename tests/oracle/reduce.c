@@ -115,3 +115,17 @@ Test(oracle_reduce, a_sampled_decision_keeps_its_p_and_q) {
     t_expect_in(reduced(LINES(VLLM(8, "", "'temperature':1,'top_k':2"), STEP("'raw':" P ",'tokens':[7]"))),
                 "'vocab':3,");
 }
+
+Test(oracle_reduce, a_wrong_logprob_keeps_its_row_and_other_findings_drop_theirs) {
+    t_expect_in(reduced(LINES(VLLM(4, "3,3", ""), ROUND("0,1", "0,1,2", ",'logprobs':[null,-2,null]"))),
+                "'logprobs':[-2]");
+    cr_expect_null(
+        strstr(reduced(LINES(VLLM(4, "", ""), STEP(SAME("[0,1,3,2]") ",'tokens':[0],'logprobs':[-3.44019]"))),
+               "logprobs"));
+}
+
+Test(oracle_reduce, a_wrong_usage_stays_as_wrong_as_it_was) {
+    t_expect_in(reduced(LINES(VLLM(4, "3,3", "'max_tokens':3,'stop_tokens':[3]"), ROUND("0,1", "0,1,2", ""),
+                              FINISH("'usage':{'prompt_tokens':2,'completion_tokens':4}"))),
+                "'usage':{'prompt_tokens':0,'completion_tokens':2}");
+}

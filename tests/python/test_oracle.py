@@ -78,3 +78,24 @@ def test_a_named_oracle_that_is_missing_is_not_replaced_by_another(trace, tmp_pa
 def test_the_package_and_the_command_have_one_version():
     printed = subprocess.run([decodecheck.find_oracle(), "--version"], capture_output=True, text=True).stdout
     assert printed.split() == ["decodecheck", decodecheck.__version__]
+
+
+def test_strict_refuses_a_pass_with_gaps(trace):
+    verdict = assert_passes(write_round(trace, [0, 2, 3]))
+    assert [(gap.reason, gap.count) for gap in verdict.gaps] == [("requests-unfinished", 1)]
+    with pytest.raises(AssertionError, match="requests-unfinished: 1 of 1"):
+        assert_passes(trace, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("logprob", "tokens", "checks"),
+    [(-0.313262, 1, []), (None, 1, []), (0, 1, ["logprobs"]), (None, 2, ["counters"])],
+)
+def test_what_the_client_was_told_is_checked(trace, logprob, tokens, checks):
+    with TraceWriter(trace, 2, dialect="vllm@0.35") as writer:
+        writer.request("a", [0], {"max_tokens": 1, "unmodelled": []})
+        writer.step("a", [1], raw=[0, 1], logprobs=[logprob])
+        writer.finish("a", [1], usage={"prompt_tokens": 1, "completion_tokens": tokens})
+    verdict = check(trace) if checks else assert_passes(trace, strict=True)
+    assert [finding.check for finding in verdict.findings] == checks
+    assert verdict["dialect"] == "vllm@0.35"

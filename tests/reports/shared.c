@@ -62,10 +62,10 @@ Test(table, escapes_markdown_and_html) {
 }
 
 Test(junit, counts_and_escapes_cases) {
-    const dc_junit_case cases[] = {{"good", DC_PASS, NULL, NULL, 0.25},
-                                   {"a\"b", DC_FAIL, "x < y", "one\n]]>\x1b", 0.5},
-                                   {"broken", DC_ERROR, NULL, NULL, 0},
-                                   {"also", DC_ERROR, "why", NULL, 0}};
+    const dc_junit_case cases[] = {{"good", DC_PASS, NULL, NULL, 0.25, NULL, 0},
+                                   {"a\"b", DC_FAIL, "x < y", "one\n]]>\x1b", 0.5, NULL, 0},
+                                   {"broken", DC_ERROR, NULL, NULL, 0, NULL, 0},
+                                   {"also", DC_ERROR, "why", NULL, 0, NULL, 0}};
     FILE *out = begin();
     dc_report_junit(out, "a&b", cases, DC_COUNT(cases));
     const char *xml = end(out);

@@ -24,7 +24,7 @@ Test(html, draws_each_round_and_the_acceptance) {
                       "<i class=\"discarded\"></i></span>");
     t_expect_in(page, "<i class=\"accepted\"></i><i class=\"bonus late\"></i></span>");
     t_expect_in(page, "100.0% (2 of 2)");
-    t_expect_in(page, "only their picks were checked");
+    t_expect_in(page, "Gap: requests-unfinished");
     cr_expect_null(strstr(page, "class=\"wrong\""));
 }
 

@@ -14,7 +14,7 @@ Test(suite_cell, passes_and_leaves_only_reports) {
     t_expect_exit(run, 0);
     t_expect_in(run->out, "PASS my suite: 1 cell; 1 passed, on 4 rows");
     cr_expect_str_eq(t_read(t_path("out/summary.txt")), run->out);
-    t_expect_in(t_read(t_path("out/junit.xml")), "tests=\"1\" failures=\"0\"");
+    t_expect_in(t_read(t_path("out/junit.xml")), "tests=\"2\" failures=\"0\"");
     cr_expect_str_eq(t_run((dc_process_spec){.argv = T_ARGV("ls", t_path("out"))})->out,
                      "junit.xml\nsummary.txt\n");
 }

@@ -80,3 +80,23 @@ Test(suite_coverage, a_partial_run_says_that_it_judged_no_demand) {
     t_expect_exit(run, 0);
     t_expect_in(run->out, "\"require\" was not judged");
 }
+
+Test(suite_coverage, gaps_are_stated_and_may_be_limited) {
+    const dc_process_result *run = suite_run(ENGINE("plain"), NULL);
+    t_expect_exit(run, 0);
+    t_expect_in(run->out, "GAP      requests-unfinished");
+    t_expect_in(run->out, "1 of them with gaps");
+    t_expect_in(t_read(t_path("out/junit.xml")), "<skipped message=");
+    cr_expect_eq(status_of("'plain'", "'require':{'gaps':[]}"), 1);
+    cr_expect_eq(status_of("'plain'", "'require_each':{'gaps':['shared-seed']}"), 1);
+    cr_expect_eq(status_of("'plain'", "'require_each':{'gaps':['requests-unfinished']}"), 0);
+    run = suite_run(ENGINE("plain") ",'require':{'gaps':['shared-seeds']}", NULL);
+    t_expect_exit(run, 2);
+    t_expect_in(run->err, "did you mean \"shared-seed\"?");
+}
+
+Test(suite_coverage, only_tokens_that_were_bet_on_count_for_the_distribution) {
+    write_sampled("sampled", "7", 0);
+    cr_expect_eq(status_of("'sampled','plain'", "'require':{'distribution_tokens':1}"), 0);
+    cr_expect_eq(status_of("'sampled','plain'", "'require':{'distribution_tokens':2}"), 1);
+}

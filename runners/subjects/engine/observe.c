@@ -98,6 +98,8 @@ bool dc_observe_step(dc_engine *engine, const dc_engine_round *round) {
                                .ms_count = round->path == DC_VERIFY ? 3 : 2}};
     if (engine->workload->capture) {
         add_rows(engine, round, &event.step);
+        event.step.logprobs = round->logprobs;
+        event.step.logprob_count = round->logprob_count;
         if (dc_sequence_samples(round->sequence))
             add_evidence(engine, round, uniforms, &event.step);
     }

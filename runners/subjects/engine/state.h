@@ -53,6 +53,8 @@ typedef struct dc_engine_round {
     double u_accept[DC_ENGINE_MAX_K], u_sample;
     int32_t tokens[DC_ENGINE_MAX_ROWS];
     size_t token_count, accepted;
+    dc_logprob logprobs[DC_ENGINE_MAX_ROWS]; /* the engine computes none, so only a fault tells any */
+    size_t logprob_count;
     double draft_ms, forward_ms, accept_ms;
 } dc_engine_round;
 

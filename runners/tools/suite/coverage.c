@@ -24,20 +24,33 @@ static bool compare_with_control(const dc_suite *suite, dc_cell *cell) {
     return true;
 }
 
+static bool has_only_allowed_gaps(const dc_result *result, const dc_demands *demands) {
+    for (size_t i = 0; i < result->gap_count; i++)
+        if (!dc_words_has(&demands->allowed_gaps, result->gaps[i].reason))
+            return false;
+    return true;
+}
+
 /* Lists every demand with what the passing ones among `cells` reached. NULL without memory. */
 static dc_demand_result *measure(dc_arena *arena, const dc_demands *demands, const dc_cell *cells,
                                  size_t cell_count, size_t *count) {
     dc_coverage total = {0};
-    uint64_t changed = 0;
+    uint64_t changed = 0, tested = 0, passed = 0, without_gaps = 0;
     for (const dc_cell *cell = cells; cell < cells + cell_count; cell++) {
         if (cell->verdict != DC_CELL_PASS)
             continue;
 #define ADD(counter) total.counter += cell->result->coverage.counter;
         DC_DEMAND_COUNTERS(ADD)
         changed += cell->contrast == DC_CHANGED_TOKENS;
+        tested += cell->result->distribution.tokens;
+        passed++;
+        without_gaps += has_only_allowed_gaps(cell->result, demands);
     }
 #define RESULT(counter) {#counter, demands->least.counter, total.counter},
-    const dc_demand_result counters[] = {DC_DEMAND_COUNTERS(RESULT)};
+    const dc_demand_result counters[] = {
+        {"cells_without_gaps", demands->limits_gaps ? passed : 0, without_gaps},
+        {"distribution_tokens", demands->distribution_tokens, tested},
+        DC_DEMAND_COUNTERS(RESULT)};
     dc_demand_result *results =
         dc_arena_alloc(arena, DC_COUNT(counters) + demands->resume_modes.count + 1, sizeof *results);
     if (!results)

@@ -1,6 +1,7 @@
 /* Builds one cell from its layers. */
 #include <string.h>
 
+#include "oracle/findings.h"
 #include "runners/tools/suite/cell.h"
 #include "runners/tools/suite/loader.h"
 #include "support/nearest.h"
@@ -63,17 +64,39 @@ static bool read_strings(dc_suite_loader *loader, const cJSON *list, dc_words *w
     return true;
 }
 
+static bool read_allowed_gaps(dc_suite_loader *loader, const cJSON *list, dc_demands *demands) {
+    if (!list)
+        return true;
+    if (!cJSON_IsArray(list))
+        return dc_suite_refuse(loader, list, "\"gaps\" must list the gaps that are allowed; [] allows none");
+    demands->limits_gaps = true;
+    if (!read_strings(loader, list, &demands->allowed_gaps))
+        return false;
+    for (size_t i = 0; i < demands->allowed_gaps.count; i++) {
+        const char *reason = demands->allowed_gaps.items[i], *const *known = DC_GAP_REASONS;
+        while (*known && strcmp(*known, reason) != 0)
+            known++;
+        if (*known)
+            continue;
+        dc_error unknown;
+        dc_error_unknown(&unknown, "gap", reason, DC_GAP_REASONS);
+        return dc_suite_refuse(loader, list, "%s", unknown.message);
+    }
+    return true;
+}
+
 bool dc_suite_read_demands(dc_suite_loader *loader, const cJSON *object, dc_demands *demands) {
 #define NAME(counter) #counter,
-    static const char *const keys[] = {"resume_modes", "changed_transcript", DC_DEMAND_COUNTERS(NAME) NULL};
+    static const char *const keys[] = {"resume_modes", "changed_transcript", "gaps", "distribution_tokens",
+                                       DC_DEMAND_COUNTERS(NAME) NULL};
 #define MEMBER(counter) &demands->least.counter,
-    uint64_t *const counters[] = {DC_DEMAND_COUNTERS(MEMBER)};
+    uint64_t *const counters[] = {&demands->distribution_tokens, DC_DEMAND_COUNTERS(MEMBER)};
     if (!object)
         return true;
     if (!check_keys(loader, object, keys))
         return false;
     for (size_t i = 0; i < DC_COUNT(counters); i++)
-        if (!read_count(loader, dc_suite_member(object, keys[i + 2]), 0, INT64_MAX, counters[i]))
+        if (!read_count(loader, dc_suite_member(object, keys[i + 3]), 0, INT64_MAX, counters[i]))
             return false;
     const cJSON *changed = dc_suite_member(object, "changed_transcript");
     if (changed && !cJSON_IsBool(changed))
@@ -82,7 +105,8 @@ bool dc_suite_read_demands(dc_suite_loader *loader, const cJSON *object, dc_dema
         return dc_suite_refuse(loader, changed, "\"changed_transcript\" needs a \"control\" to compare with");
     if (changed)
         demands->changed_transcript = cJSON_IsTrue(changed);
-    return read_strings(loader, dc_suite_member(object, "resume_modes"), &demands->resume_modes);
+    return read_allowed_gaps(loader, dc_suite_member(object, "gaps"), demands) &&
+           read_strings(loader, dc_suite_member(object, "resume_modes"), &demands->resume_modes);
 }
 
 /* The member of the last layer that has it. */

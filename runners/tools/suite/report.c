@@ -84,6 +84,8 @@ static void put_details(FILE *out, const dc_cell *cell) {
             fputc('\n', out);
         }
     const dc_result *result = cell->result;
+    if (result)
+        dc_report_gaps_text(out, result);
     for (size_t i = 0; result && i < result->group_count && i < (failed ? SHOWN_GROUPS : 1); i++)
         dc_report_finding_text(out, strrchr(cell->trace, '/') + 1, &result->groups[i].first);
     if (failed && !cell->failures[DC_CELL_FINDING] && cell->last_output && *cell->last_output) {
@@ -120,6 +122,8 @@ static void add_verdict_cell(dc_table *table, const dc_cell *cell) {
         dc_table_cell(
             table, "FAIL %s",
             dc_cell_failure_name(cell->failures[DC_CELL_NOT_CAUGHT] ? DC_CELL_NOT_CAUGHT : failure));
+    else if (cell->verdict == DC_CELL_PASS && dc_gaps_shown(cell->result))
+        dc_table_cell(table, "pass with gaps");
     else
         dc_table_cell(table, "%s", VERDICTS[cell->verdict]);
 }
@@ -172,10 +176,11 @@ static bool put_demand_table(FILE *out, const dc_suite *suite, dc_markup markup)
 }
 
 static void put_conclusion(FILE *out, const dc_suite *suite, dc_markup markup) {
-    size_t cells[DC_COUNT(VERDICTS)] = {0}, met = 0;
+    size_t cells[DC_COUNT(VERDICTS)] = {0}, met = 0, with_gaps = 0;
     uint64_t rows = 0;
     for (const dc_cell *cell = suite->cells; cell < suite->cells + suite->cell_count; cell++) {
         cells[cell->verdict]++;
+        with_gaps += cell->verdict == DC_CELL_PASS && dc_gaps_shown(cell->result);
         rows += cell->verdict == DC_CELL_PASS ? cell->result->coverage.rows : 0;
     }
     for (size_t i = 0; i < suite->demand_count; i++)
@@ -188,6 +193,8 @@ static void put_conclusion(FILE *out, const dc_suite *suite, dc_markup markup) {
     fprintf(out, ": %zu cell%s", suite->cell_count, suite->cell_count == 1 ? "" : "s");
     if (cells[DC_CELL_PASS])
         fprintf(out, "; %zu passed, on %" PRIu64 " rows", cells[DC_CELL_PASS], rows);
+    if (with_gaps)
+        fprintf(out, ", %zu of them with gaps", with_gaps);
     if (cells[DC_CELL_CAUGHT])
         fprintf(out, "; %zu failed as expected", cells[DC_CELL_CAUGHT]);
     if (cells[DC_CELL_FAIL])
@@ -203,7 +210,8 @@ static bool put_summary(FILE *out, dc_arena *arena, const dc_suite *suite, dc_ma
     if (!put_cell_table(out, suite, markup) || (suite->demand_count && !put_demand_table(out, suite, markup)))
         return false;
     for (const dc_cell *cell = suite->cells; cell < suite->cells + suite->cell_count; cell++) {
-        if (cell->verdict != DC_CELL_FAIL && cell->verdict != DC_CELL_CAUGHT && !cell->kept)
+        if (cell->verdict != DC_CELL_FAIL && cell->verdict != DC_CELL_CAUGHT && !cell->kept &&
+            !dc_gaps_shown(cell->result))
             continue;
         const char *details = details_of(arena, cell);
         if (!details)
@@ -224,7 +232,11 @@ static bool put_junit(FILE *out, dc_arena *arena, const dc_suite *suite) {
     for (size_t i = 0; ok && i < suite->cell_count; i++) {
         const dc_cell *cell = &suite->cells[i];
         const dc_cell_failure failure = first_failure(cell);
-        cases[i] = (dc_junit_case){cell->name, DC_PASS, NULL, details_of(arena, cell), cell->seconds};
+        cases[i] = (dc_junit_case){.name = cell->name,
+                                   .detail = details_of(arena, cell),
+                                   .seconds = cell->seconds,
+                                   .gaps = cell->result ? cell->result->gaps : NULL,
+                                   .gap_count = dc_gaps_shown(cell->result)};
         if (cell->verdict == DC_CELL_NOT_RUN) {
             cases[i].verdict = DC_ERROR;
             cases[i].summary = "the suite was interrupted";

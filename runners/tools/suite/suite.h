@@ -30,6 +30,9 @@ typedef struct dc_demands {
     dc_coverage least;
     dc_words resume_modes;
     bool changed_transcript;
+    uint64_t distribution_tokens;
+    bool limits_gaps; /* to the reasons in `allowed_gaps` */
+    dc_words allowed_gaps;
 } dc_demands;
 
 typedef struct dc_demand_result {

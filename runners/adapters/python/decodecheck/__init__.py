@@ -5,7 +5,7 @@ The adapters import their engines, so they are modules of their own: `decodechec
 """
 
 from .errors import CaptureError, EngineFaultWarning, OracleError, UnsupportedSetting
-from .oracle import Finding, Verdict, assert_passes, check, find_oracle
+from .oracle import Finding, Gap, Verdict, assert_passes, check, find_oracle
 from .rows import Rows, snapshot
 from .writer import PendingStep, TraceWriter
 
@@ -15,6 +15,7 @@ __all__ = [
     "CaptureError",
     "EngineFaultWarning",
     "Finding",
+    "Gap",
     "OracleError",
     "PendingStep",
     "Rows",

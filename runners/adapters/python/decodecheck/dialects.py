@@ -30,11 +30,15 @@ _VLLM: dict[str, Any] = {
     "division_ulps": 0,
     "added_stages": "last",
     "logprobs_from": "raw",
+    "greedy_below": 0,
+    "least_temperature": 0,
 }
 # The fields that came after the first release.
 _ADDED = [
     "added_stages",
     "logprobs_from",
+    "greedy_below",
+    "least_temperature",
 ]
 # The fields that hold words.
 _WORDS = {
@@ -117,6 +121,12 @@ PRESETS: dict[str, dict[str, Any]] = {
         "grouping": ["grouped"],
         "sampler_order": ["temperature", "top_p", "top_k", "min_p"],
         "order": "additive-first",
+        "division_ulps": 2,
+        "greedy_below": 1e-06,
+    },
+    "vllm@0.35": {
+        "division_ulps": 2,
+        "least_temperature": 0.01,
     },
 }
 # End of python_dialects

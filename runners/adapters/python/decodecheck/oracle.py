@@ -34,6 +34,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """Something that the run did not show. The message says what to change so that it would."""
+
+    reason: str
+    count: int
+    message: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     """The oracle's answer. It is true only for a pass. `data` is the whole JSON object."""
 
@@ -44,6 +53,7 @@ class Verdict:
     findings: list[Finding]
     error: str | None
     data: dict[str, Any] = field(repr=False)
+    gaps: list[Gap] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -102,13 +112,22 @@ def check(trace: StrPath, *, dialect: Dialect | None = None, oracle: StrPath | N
         findings=[_finding(item) for item in data["findings"]],
         error=data.get("error"),
         data=data,
+        gaps=[Gap(gap["reason"], gap["count"], gap["message"]) for gap in data.get("gaps", [])],
     )
 
 
 def assert_passes(
-    trace: StrPath, *, min_rows: int = 1, dialect: Dialect | None = None, oracle: StrPath | None = None
+    trace: StrPath,
+    *,
+    min_rows: int = 1,
+    strict: bool = False,
+    dialect: Dialect | None = None,
+    oracle: StrPath | None = None,
 ) -> Verdict:
-    """Raises AssertionError with the oracle's report unless the trace passes on at least `min_rows` rows."""
+    """Raises AssertionError with the oracle's report unless the trace passes on at least `min_rows` rows.
+
+    With `strict`, a pass that has a gap raises too.
+    """
     __tracebackhide__ = True  # pytest then shows the caller's line
     verdict = check(trace, dialect=dialect, oracle=oracle)
     if not verdict.passed:
@@ -118,6 +137,11 @@ def assert_passes(
         raise AssertionError(
             f"decodecheck: only {verdict.rows} rows were checked, and {min_rows} are required"
         )
+    if strict and "gaps" not in verdict.data:
+        raise OracleError(f"{find_oracle(oracle)} is too old to state gaps, which strict=True needs")
+    if strict and verdict.gaps:
+        gaps = "".join(f"\n  {gap.reason}: {gap.message}" for gap in verdict.gaps)
+        raise AssertionError(f"decodecheck: the pass has gaps, and strict=True allows none{gaps}")
     return verdict
 
 

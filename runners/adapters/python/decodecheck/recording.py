@@ -41,9 +41,9 @@ class Recording:
     def check(self) -> Verdict:
         return check(self)
 
-    def assert_passes(self, *, min_rows: int = 1) -> Verdict:
+    def assert_passes(self, *, min_rows: int = 1, strict: bool = False) -> Verdict:
         __tracebackhide__ = True
-        return assert_passes(self, min_rows=min_rows)
+        return assert_passes(self, min_rows=min_rows, strict=strict)
 
     def _open(self, vocab: int, dialect: str) -> TraceWriter:
         """The writer, made at the first decision: only then is the width of the logits known."""

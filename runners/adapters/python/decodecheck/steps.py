@@ -18,6 +18,8 @@ def check_step(
         raise ValueError("tokens is empty, but a step selects at least one")
     if event["banned"] is not None and event["allowed"] is not None:
         raise ValueError("a step takes banned or allowed, not both")
+    if event["logprobs"] is not None and len(event["logprobs"]) != selected:
+        raise ValueError(f"logprobs needs a number or None for each of the {selected} tokens")
     if event["parents"] is not None:
         _check_tree(event, "q" in rows or "q" in event, requires)
     if event["verify"] is not None:

@@ -161,9 +161,9 @@ class TraceWriter:
             "tokens": token_ids(tokens, "tokens"),
             "banned": None if banned is None else [token_ids(ids, "banned") for ids in banned],
             "allowed": None if allowed is None else [token_ids(ids, "allowed") for ids in allowed],
-            "u_accept": None if u_accept is None else [_uniform(u, "u_accept") for u in flat_list(u_accept)],
-            "u_sample": _uniform(u_sample, "u_sample"),
-            "logprobs": None if logprobs is None else [_uniform(v, "logprobs") for v in flat_list(logprobs)],
+            "u_accept": None if u_accept is None else [_number(u, "u_accept") for u in flat_list(u_accept)],
+            "u_sample": _number(u_sample, "u_sample"),
+            "logprobs": None if logprobs is None else [_number(v, "logprobs") for v in flat_list(logprobs)],
             "captured": None if captured else False,
             "cut": True if cut else None,
             "ms": {name: json_number(value, "ms") for name, value in ms.items()} if ms else None,
@@ -307,8 +307,8 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _uniform(value: Any, name: str) -> float | str | None:
+def _number(value: Any, name: str) -> float | str | None:
     numbers = flat_list(value)
     if len(numbers) != 1:
-        raise ValueError(f"{name} must give one number a draw, not {len(numbers)}")
+        raise ValueError(f"{name} must give one number at each place, not {len(numbers)}")
     return None if numbers[0] is None else json_number(numbers[0], name)

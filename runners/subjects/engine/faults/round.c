@@ -68,6 +68,13 @@ static bool bonus_dropped(dc_engine *engine, dc_engine_round *round) {
     return ok;
 }
 
+static bool logprobs_left_at_zero(dc_engine *engine, dc_engine_round *round) {
+    const bool decided = dc_honest_phases.decide(engine, round);
+    while (decided && round->logprob_count < round->token_count)
+        round->logprobs[round->logprob_count++] = (dc_logprob){true, 0};
+    return decided;
+}
+
 static size_t delivered_past_end(const dc_sequence *sequence) {
     return dc_sequence_output(sequence).count;
 }
@@ -142,6 +149,11 @@ const dc_fault dc_round_faults[] = {
      ROUND(COUNTERS),
      NULL,
      {.update_stats = bonus_counted_as_accepted}},
+    {"logprobs-left-at-zero",
+     "tells the client a log-probability of 0 for every token",
+     ROUND(LOGPROBS),
+     NULL,
+     {.decide = logprobs_left_at_zero}},
     {"uniform-of-one",
      "rounds its highest uniforms up to 1",
      ROUND(UNIFORM),

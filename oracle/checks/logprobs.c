@@ -1,0 +1,75 @@
+/* The `logprobs` check: each log-probability that the client was told is that of its token's row. */
+#include <math.h>
+
+#include "oracle/checks/check.h"
+#include "oracle/evidence/logprob.h"
+#include "oracle/evidence/sums.h"
+
+static bool admits(dc_logprob_range range, double told) {
+    return told >= range.least && told <= range.greatest;
+}
+
+/* Leaves *range alone where p is not known, or where the pick itself is a finding. False without memory. */
+static bool find_processed(const dc_view *view, const dc_row *row, double told, dc_logprob_range *range) {
+    if (!dc_picks_are_modelled(view))
+        return true;
+    const float *logits = dc_row_deciding(row);
+    if (!logits)
+        return false;
+    const float best = dc_greatest(logits, row->vocab, INFINITY);
+    if (!isfinite(best) || !isfinite(logits[row->token]))
+        return true;
+    /* A greedy token's p is 1. Some engines say so, and others report the row that it was the best of. */
+    if (view->request->params.temperature == 0) {
+        *range = told == 0 ? (dc_logprob_range){0} : dc_row_deciding_logprob(row, logits);
+        return true;
+    }
+    const dc_law *law = dc_row_law(row, &view->judged->sampler, logits, best);
+    if (law && dc_law_may_keep(law, (size_t)row->token))
+        *range = dc_row_law_logprob(row, law);
+    return law != NULL;
+}
+
+static bool find_range(const dc_view *view, const dc_row *row, bool raw, double told,
+                       dc_logprob_range *range) {
+    *range = raw ? dc_row_raw_logprob(row) : (dc_logprob_range){.value = NAN};
+    return raw || find_processed(view, row, told, range);
+}
+
+static bool report(const dc_view *view, const dc_row *row, bool raw, double told, dc_logprob_range range) {
+    dc_finding finding = dc_row_finding(view, DC_CHECK_LOGPROBS, "wrong-logprob", row, row->token);
+    finding.want = (float)range.value;
+    finding.got = (float)told;
+    dc_finding_say(&finding, "the client was told %.7g   want %.7g, %s\nrounding allows %.7g to %.7g", told,
+                   range.value, raw ? "the raw row's log-softmax" : "the log of p", range.least,
+                   range.greatest);
+    dc_logprob_range other;
+    if (!find_range(view, row, !raw, told, &other))
+        return false;
+    if (told == 0)
+        dc_finding_say(&finding,
+                       "\n0 says that the token was certain, and may be a value that was never filled in");
+    else if (!isnan(other.value) && admits(other, told))
+        dc_finding_say(&finding, "\nthe value would be right with \"logprobs_from\": \"%s\" in the dialect",
+                       raw ? "processed" : "raw");
+    dc_findings_hold(view->findings, &finding);
+    return true;
+}
+
+static bool check_row(const dc_view *view, dc_row *row) {
+    const dc_step *step = view->step;
+    if (!row->selects || !step->logprob_count || !step->logprobs[row->position].given || row->token < 0 ||
+        (size_t)row->token >= row->vocab)
+        return true;
+    const double told = step->logprobs[row->position].value;
+    const bool raw = view->dialect->logprobs_from == DC_LOGPROBS_RAW;
+    dc_logprob_range range;
+    if (!find_range(view, row, raw, told, &range))
+        return false;
+    if (isnan(range.value))
+        return true;
+    view->coverage->logprobs++;
+    return admits(range, told) || report(view, row, raw, told, range);
+}
+
+const dc_check_rule dc_logprobs_check = {.needs = DC_EVIDENCE_RAW, .row = check_row};
