@@ -4,6 +4,7 @@
 
 #include "oracle/checker.h"
 #include "oracle/diagnose/diagnosis.h"
+#include "oracle/diagnose/settings_fit.h"
 #include "oracle/diagnose/trials.h"
 #include "oracle/kit/kit.h"
 #include "support/fp.h"
@@ -64,6 +65,8 @@ static void diagnose(dc_findings *findings, dc_trace *trace, size_t event_count)
     const bool another_may_pass = !findings->result.error && !(failed & ~DC_DIALECT_CHECKS);
     dc_error error;
     if ((dc_diagnosis_is_wanted(&findings->result) && !name_causes(findings, trace, event_count, &error)) ||
+        (findings->result.findings_by_check[DC_CHECK_DISTRIBUTION] &&
+         !dc_name_fitting_setting(findings, trace, event_count, &error)) ||
         (another_may_pass && !name_passing_presets(findings, trace, &error)))
         dc_findings_warn(findings, "no diagnosis, because the second reading failed: %s", error.message);
 }

@@ -32,6 +32,8 @@ struct dc_checker {
     dc_row_space space;
     dc_raw_watch watch;
     void *states[CHECK_COUNT];
+    dc_row_watcher *watcher;
+    void *watchers_user;
 };
 
 /* One zeroed block for each check that has state of this kind. */
@@ -104,6 +106,11 @@ const dc_law *dc_checker_last_law(const dc_checker *checker) {
     return checker->space.law.row.weights ? &checker->space.law : NULL;
 }
 
+void dc_checker_watch_rows(dc_checker *checker, dc_row_watcher *watcher, void *user) {
+    checker->watcher = watcher;
+    checker->watchers_user = user;
+}
+
 /* The view as check number `check` sees it. */
 static const dc_view *view_for(dc_checker *checker, size_t check) {
     dc_view *view = &checker->view;
@@ -149,7 +156,7 @@ static bool check_row(dc_checker *checker, size_t index, size_t length) {
         if (CHECKS[i]->row && dc_row_knows(&row, CHECKS[i]->needs) &&
             !CHECKS[i]->row(view_for(checker, i), &row))
             return false;
-    return true;
+    return !checker->watcher || checker->watcher(checker->watchers_user, view, &row);
 }
 
 static bool check_rows(dc_checker *checker, size_t length) {

@@ -2,12 +2,15 @@
 #ifndef DC_ORACLE_CHECKER_H
 #define DC_ORACLE_CHECKER_H
 
-#include "oracle/evidence/law.h"
+#include "oracle/checks/check.h"
 #include "oracle/findings.h"
 
 /* The result so far. It outlives the checker as what dc_checker_end gives. */
 dc_findings *dc_checker_findings(const dc_checker *checker);
 /* The law of the last sampled row that selected a token, or NULL. */
 const dc_law *dc_checker_last_law(const dc_checker *checker);
+/* Has `watcher` called on each row, after the checks. It fails only without memory. */
+typedef bool dc_row_watcher(void *user, const dc_view *view, dc_row *row);
+void dc_checker_watch_rows(dc_checker *checker, dc_row_watcher *watcher, void *user);
 
 #endif

@@ -83,6 +83,10 @@ Test(oracle_law, it_holds_a_correct_samplers_p_and_little_else) {
         build(&law, dialect, &params, logits, vocab);
         for (size_t id = 0; id < vocab; id++)
             wrong += !(dc_law_least(&law, id) <= p[id] && p[id] <= dc_law_greatest(&law, id));
+        double kept_weight = 0;
+        for (size_t i = 0; i < count; i++)
+            kept_weight += law.row.weights[kept[i].id];
+        wrong += !(kept_weight >= law.row.mass.least_total * (1 - 1e-5));
         vague += !coarse && params.temperature > 0.1 &&
                  (dc_law_doubt(&law) > 1e-3 || law.row.mass.tolerance > 3e-4);
         dc_law_free(&law);
@@ -91,9 +95,9 @@ Test(oracle_law, it_holds_a_correct_samplers_p_and_little_else) {
     cr_expect_lt(vague, 45, "%d laws are vague", vague);
 }
 
-/* What the reference says of each token, with top_p moved by `nudge`. Gives the weight of what is left. */
-static double define(const dc_dialect *dialect, dc_params params, double nudge, const float *logits,
-                     size_t vocab, dc_kept *kept) {
+/* What the reference says of each token, with top_p moved by `nudge`. Gives the mass of what is left. */
+static dc_mass define(const dc_dialect *dialect, dc_params params, double nudge, const float *logits,
+                      size_t vocab, dc_kept *kept) {
     static dc_candidate items[MOST];
     params.top_p += params.top_p < 1 ? nudge : 0;
     const dc_sampler sampler = dc_sampler_of(dialect, &params);
@@ -103,7 +107,7 @@ static double define(const dc_dialect *dialect, dc_params params, double nudge, 
     memset(kept, 0, vocab * sizeof *kept);
     for (size_t i = 0; i < left.count; i++)
         kept[items[i].id] = items[i].kept;
-    return dc_mass_of(&left).total;
+    return dc_mass_of(&left);
 }
 
 /* The vectors' sums are good to about 1e-6, so the fast top-p lies between two of the reference's. */
@@ -119,8 +123,8 @@ Test(oracle_law, the_fast_path_keeps_what_the_reference_keeps) {
         for (size_t id = 0; id < vocab; id++)
             logits[id] =
                 id % 11 == 5 ? -INFINITY : dc_round_to(trial % 2 ? DC_BF16 : DC_F32, 7 * dc_rng_float(&rng));
-        const double least = define(dialect, params, -5e-6, logits, vocab, fewest);
-        const double greatest = define(dialect, params, 5e-6, logits, vocab, most);
+        const dc_mass least = define(dialect, params, -5e-6, logits, vocab, fewest);
+        const dc_mass greatest = define(dialect, params, 5e-6, logits, vocab, most);
         dc_law law = {0};
         build(&law, dialect, &params, logits, vocab);
         for (size_t id = 0; id < vocab; id++) {
@@ -128,7 +132,11 @@ Test(oracle_law, the_fast_path_keeps_what_the_reference_keeps) {
             wrong += fast < fewest[id] || fast > most[id];
             seen[fast]++;
         }
-        wrong += !(law.row.mass.total > least * (1 - 1e-5) && law.row.mass.total < greatest * (1 + 1e-5));
+        const dc_mass mass = law.row.mass;
+        wrong += !(mass.total > least.total * (1 - 1e-5) && mass.total < greatest.total * (1 + 1e-5));
+        wrong += !(mass.least_total >= least.least_total * (1 - 1e-5) &&
+                   mass.least_total <= greatest.least_total * (1 + 1e-5));
+        wrong += !(fabs(mass.tolerance - least.tolerance) < 1e-5);
         dc_law_free(&law);
     }
     cr_expect_eq(wrong, 0, "%zu disagree", wrong);
