@@ -11,5 +11,8 @@ bool dc_report_html(FILE *out, dc_result *const *results, const dc_timeline *tim
 /* Its parts. */
 extern const char dc_html_style[];
 void dc_html_strips(dc_page *page, const dc_timeline *timeline);
+enum { DC_MOST_NODES_DRAWN = 256 }; /* in one tree */
+/* `room` is how many tokens the request delivered from this round's first one on. */
+void dc_html_tree(FILE *out, const dc_strip_tree *tree, dc_shape shape, size_t room, dc_marks marks);
 
 #endif

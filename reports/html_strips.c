@@ -5,29 +5,24 @@
 
 /* Of a longer request, this many steps are drawn, from just ahead of its first finding. */
 #define MOST_STEPS_DRAWN 10000
+#define MOST_NODES_A_STRIP 256
 #define STEPS_AHEAD_OF_FINDING 20
 
-typedef struct mark_run {
-    const dc_mark *marks;
-    size_t count;
-} mark_run;
+/* How many more nodes of trees may be drawn, in steps with no finding [0] and with one [1]. Past that, a tree
+ * is drawn as its walked path. */
+typedef struct node_budget {
+    size_t left[2];
+} node_budget;
 
 /* Takes the leading marks that belong to `step` off `rest`. */
-static mark_run take_marks(mark_run *rest, int64_t step) {
-    mark_run own = {rest->marks, 0};
+static dc_marks take_marks(dc_marks *rest, int64_t step) {
+    dc_marks own = {rest->marks, 0};
     for (; rest->count && rest->marks->step == step; rest->marks++, rest->count--)
         own.count++;
     return own;
 }
 
-static bool is_marked(mark_run run, size_t row) {
-    for (size_t i = 0; i < run.count; i++)
-        if (run.marks[i].row == (int64_t)row)
-            return true;
-    return false;
-}
-
-static void put_check_names(FILE *out, mark_run run) {
+static void put_check_names(FILE *out, dc_marks run) {
     unsigned seen = 0;
     for (size_t i = 0; i < run.count; i++) {
         const unsigned bit = 1u << run.marks[i].check;
@@ -48,19 +43,31 @@ static const char *cell_class(dc_shape step, size_t row) {
 }
 
 /* `room` is how many tokens the request delivered from this step's first one on. */
-static void put_step(FILE *out, size_t index, dc_shape step, size_t room, mark_run marks) {
+static void put_cells(FILE *out, dc_shape step, size_t room, dc_marks marks) {
+    /* The bonus row of a rejected round has a cell only if there is something to show on it. */
+    const size_t drafts = dc_shape_path(step) + dc_marks_hit(marks, step.drafts);
+    const size_t cells = drafts > step.tokens ? drafts : step.tokens;
+    for (size_t row = 0; row < cells; row++)
+        fprintf(out, "<i class=\"%s%s%s\"></i>", cell_class(step, row),
+                row >= room && row < step.tokens ? " late" : "", dc_marks_hit(marks, row) ? " hit" : "");
+}
+
+/* `tree` is NULL for a chain. */
+static void put_step(FILE *out, size_t index, dc_shape step, size_t room, dc_marks marks,
+                     const dc_strip_tree *tree, node_budget *budget) {
     fprintf(out, "<span%s title=\"step %zu", marks.count ? " class=\"wrong\"" : "", index);
     if (step.drafts)
         fprintf(out, ": %" PRIu32 " of %" PRIu32 " accepted", step.accepted, step.drafts);
     fputs(marks.count ? "; FAIL " : "", out);
     put_check_names(out, marks);
     fputs("\">", out);
-    /* The bonus row of a rejected round has a cell only if there is something to show on it. */
-    const size_t drafts = step.drafts + is_marked(marks, step.drafts);
-    const size_t cells = drafts > step.tokens ? drafts : step.tokens;
-    for (size_t row = 0; row < cells; row++)
-        fprintf(out, "<i class=\"%s%s%s\"></i>", cell_class(step, row),
-                row >= room && row < step.tokens ? " late" : "", is_marked(marks, row) ? " hit" : "");
+    size_t *left = &budget->left[marks.count > 0];
+    if (tree && step.drafts <= DC_MOST_NODES_DRAWN && step.drafts <= *left) {
+        *left -= step.drafts;
+        dc_html_tree(out, tree, step, room, marks);
+    } else {
+        put_cells(out, step, room, tree ? (dc_marks){0} : marks);
+    }
     fputs("</span>", out);
 }
 
@@ -75,15 +82,19 @@ static size_t first_step_drawn(const dc_strip *strip) {
 static void put_steps(FILE *out, const dc_strip *strip) {
     const dc_outline *outline = strip->outline;
     const size_t first = first_step_drawn(strip), end = first + MOST_STEPS_DRAWN;
-    mark_run rest = {strip->marks, strip->mark_count};
+    dc_marks rest = {strip->marks, strip->mark_count};
     size_t room = outline->delivered;
+    node_budget budget = {{MOST_NODES_A_STRIP, MOST_NODES_A_STRIP}};
+    size_t trees = 0;
     if (first)
         fprintf(out, "<em>%zu earlier steps</em>", first);
     for (size_t i = 0; i < outline->step_count; i++) {
         const dc_shape step = outline->steps[i];
-        const mark_run marks = take_marks(&rest, (int64_t)i);
+        const dc_marks marks = take_marks(&rest, (int64_t)i);
+        const bool is_tree = trees < strip->tree_count && strip->trees[trees].step == i;
         if (i >= first && i < end)
-            put_step(out, i, step, room, marks);
+            put_step(out, i, step, room, marks, is_tree ? &strip->trees[trees] : NULL, &budget);
+        trees += is_tree;
         room -= room < step.tokens ? room : step.tokens;
     }
     if (end < outline->step_count)

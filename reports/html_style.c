@@ -45,5 +45,9 @@ const char dc_html_style[] =
     ".rejected{background:linear-gradient(transparent 40%,var(--rejected) "
     "0)}.plain{background:var(--plain)}\n"
     ".discarded{box-shadow:inset 0 0 0 1px #98a2b377}.late{opacity:.35}\n"
+    "svg "
+    "path{fill:none;stroke:var(--plain)}circle.accepted{fill:var(--accepted)}circle.bonus{fill:var(--bonus)}"
+    "circle.rejected{fill:var(--rejected)}circle.plain{fill:var(--plain)}"
+    "circle.discarded{fill:var(--card);stroke:var(--plain)}circle.hit{stroke:var(--red);stroke-width:2.5}\n"
     ".hit:before{content:\"\";position:absolute;top:-7px;left:0;border:3.5px solid transparent;"
     "border-top:6px solid var(--red)}\n";

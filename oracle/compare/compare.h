@@ -30,6 +30,7 @@ typedef struct dc_fork_side {
     bool has_token;
     int32_t token;
     int64_t step, row; /* of the decision */
+    size_t place;      /* of its token among the step's */
     size_t line;
     bool has_rows;
     dc_dtype precision;

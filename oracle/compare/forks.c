@@ -36,8 +36,8 @@ static bool decides_fork(const gathering *state, const dc_finding *finding) {
     if (finding->step != side->step)
         return false;
     if (finding->check == DC_CHECK_CHAIN)
-        return side->row > current_request(state)->outline.steps[side->step].accepted;
-    return finding->check == DC_CHECK_ANCHOR || finding->row == side->row;
+        return side->place > current_request(state)->outline.steps[side->step].accepted;
+    return finding->check == DC_CHECK_ANCHOR || (side->row >= 0 && finding->row == side->row);
 }
 
 static void on_own_finding(void *user, const dc_finding *finding) {
@@ -112,9 +112,9 @@ static bool take_rows(const gathering *state, const dc_step *step, dc_error *err
     dc_fork_side *side = &state->current->sides[state->side];
     const size_t vocab = state->run->vocab, row = (size_t)side->row;
     const int32_t other_token = state->current->sides[1 - state->side].token;
-    if (row >= step->tokens.count || step->tokens.ids[row] != side->token)
+    if (side->place >= step->tokens.count || step->tokens.ids[side->place] != side->token)
         return dc_fail(error, "the trace changed while it was being compared");
-    if (step->uncaptured)
+    if (step->uncaptured || side->row < 0)
         return true;
     side->has_rows = true;
     find_banned(state, step, row);
@@ -153,6 +153,12 @@ typedef struct wanted {
     int64_t steps_read;
 } wanted;
 
+static int64_t row_at_place(const dc_step *step, size_t place) {
+    const dc_round round = dc_round_of(step);
+    size_t row;
+    return dc_round_row_of(&round, place, &row) ? (int64_t)row : -1;
+}
+
 static bool take_event(gathering *state, const dc_event *event, dc_error *error) {
     dc_map_entry *entry = dc_map_find(&state->forks, dc_event_request(event));
     wanted *request = entry ? entry->value : NULL;
@@ -161,9 +167,11 @@ static bool take_event(gathering *state, const dc_event *event, dc_error *error)
     state->current = request->fork;
     state->line = event->line;
     dc_fork_side *side = &request->fork->sides[state->side];
+    const bool at_fork = event->type == DC_EVENT_STEP && request->steps_read++ == side->step;
+    if (at_fork)
+        side->row = row_at_place(&event->step, side->place);
     if (!judge(state, event, error))
         return false;
-    const bool at_fork = event->type == DC_EVENT_STEP && request->steps_read++ == side->step;
     if (!at_fork && event->type != DC_EVENT_FINISH)
         return true;
     side->line = event->line;

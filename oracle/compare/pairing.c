@@ -36,7 +36,8 @@ static void locate(dc_fork_side *side, const dc_outline *outline, size_t positio
     for (; position >= outline->steps[step].tokens; step++)
         position -= outline->steps[step].tokens;
     side->step = (int64_t)step;
-    side->row = (int64_t)position;
+    side->place = position;
+    side->row = (int64_t)position; /* in a tree, the step itself will tell */
 }
 
 /* A run that was cut may have held the token back, as it does the start of a stop string. */

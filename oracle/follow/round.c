@@ -30,6 +30,7 @@ dc_round dc_round_of(const dc_step *step) {
                       .shape = {.drafts = (uint32_t)step->drafts.count,
                                 .accepted = (uint32_t)walk.accepted,
                                 .tokens = (uint32_t)step->tokens.count,
+                                .depth = (uint32_t)height_of(tree, 0),
                                 .beside = (uint32_t)(step->drafts.count - path)},
                       .end_row = walk.node,
                       .rule = rule_of(step)};

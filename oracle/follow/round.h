@@ -14,6 +14,7 @@ typedef struct dc_shape {
     uint32_t drafts;
     uint32_t accepted; /* leading tokens that equal their drafts */
     uint32_t tokens;
+    uint32_t depth;  /* the drafts on the longest branch */
     uint32_t beside; /* the drafts of a tree that are not on the path of dc_shape_path */
 } dc_shape;
 

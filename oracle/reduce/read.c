@@ -73,6 +73,25 @@ static void take_failing_step(reading *r, dc_step step) {
     r->excerpt->step = step;
 }
 
+/* The history holds chains alone. A tree becomes one with the same counts: the walked drafts come first. */
+static void take_earlier_round(reading *r, const dc_round *round) {
+    const size_t accepted = round->shape.accepted;
+    const dc_ids last = {round->tokens.ids + accepted, round->tokens.count - accepted};
+    add_atoms(r, DC_ATOM_DRAFT, (dc_ids){round->tokens.ids, accepted});
+    bool would_accept = false;
+    for (size_t draft = 0, listed = accepted; draft < round->drafts.count; draft++) {
+        if (dc_round_reaches(round, draft + 1))
+            continue;
+        would_accept |= listed++ == accepted && last.count && last.ids[0] == round->drafts.ids[draft];
+        add_atoms(r, DC_ATOM_DRAFT, (dc_ids){round->drafts.ids + draft, 1});
+    }
+    add_atoms(r, DC_ATOM_TOKEN, (dc_ids){round->tokens.ids, accepted});
+    if (would_accept)
+        add_mark(r, DC_ATOM_STEP_END, 0);
+    add_atoms(r, DC_ATOM_TOKEN, last);
+    add_mark(r, DC_ATOM_STEP_END, 0);
+}
+
 static void take_event(reading *r, const dc_followed *request, const dc_event *event) {
     r->excerpt->type = event->type;
     r->done = event->type == DC_EVENT_FINISH ||
@@ -86,9 +105,7 @@ static void take_event(reading *r, const dc_followed *request, const dc_event *e
     } else if (r->done) {
         take_failing_step(r, event->step);
     } else if (event->type == DC_EVENT_STEP) {
-        add_atoms(r, DC_ATOM_DRAFT, event->step.drafts);
-        add_atoms(r, DC_ATOM_TOKEN, event->step.tokens);
-        add_mark(r, DC_ATOM_STEP_END, 0);
+        take_earlier_round(r, &request->latest.round);
     } else if (event->type == DC_EVENT_RESUME) {
         add_mark(r, DC_ATOM_RESUME, dc_mode_is(request->resumed, "swap"));
     }

@@ -34,6 +34,7 @@ static void drop_evidence(dc_reduction *r) {
     e = r->best;
     e.step.q = (dc_rows){0};
     e.step.q_one_hot = false;
+    e.step.verify = DC_VERIFY_TOKEN;
     dc_reduction_try(r, e);
     e = r->best;
     e.step.u_accept_count = 0;
@@ -72,6 +73,10 @@ static bool keep_first_rows(dc_reduction *r, size_t rows, size_t drafts) {
 }
 
 static void drop_later_rows(dc_reduction *r) {
+    if (r->best.step.parents.count) {
+        dc_prune_branches(r);
+        return;
+    }
     const size_t count = r->best.step.raw.count;
     for (size_t rows = r->best.row < 0 ? 1 : (size_t)r->best.row + 1; rows <= count; rows++)
         if (keep_first_rows(r, rows, rows - 1) || keep_first_rows(r, rows, rows))
@@ -87,7 +92,7 @@ static void skip_row(dc_rows *rows) {
 static bool drop_first_row(dc_reduction *r) {
     dc_excerpt e = r->best;
     dc_step *step = &e.step;
-    if (e.row == 0 || step->tokens.count < 2 || dc_round_of(step).shape.accepted == 0)
+    if (e.row == 0 || step->parents.count || step->tokens.count < 2 || dc_round_of(step).shape.accepted == 0)
         return false;
     e.atoms = dc_arena_alloc(&r->arena, e.atom_count + 1, sizeof *e.atoms);
     if (!e.atoms)
@@ -117,7 +122,9 @@ static bool drop_first_row(dc_reduction *r) {
 }
 
 static void merge_tokens(dc_reduction *r) {
-    const float *p = dc_reduction_p(r);
+    if (r->best.step.parents.count)
+        return;
+    const float *p = dc_reduction_p(r, (size_t)r->best.row);
     dc_excerpt e;
     r->merged = p && dc_excerpt_merge(&r->best, p, r->original->check == DC_CHECK_DRAW, &r->arena, &e) &&
                 dc_reduction_try(r, e);
@@ -228,6 +235,7 @@ static void reduce_step(dc_reduction *r) {
     drop_evidence(r);
     while (drop_first_row(r))
         continue;
+    dc_prune_leaves(r);
     cut_some_atoms(r, 0, r->best.atom_count, is_structure);
     for (size_t size = SIZE_MAX; r->best.atom_count + r->best.column_count < size;) {
         size = r->best.atom_count + r->best.column_count;

@@ -149,9 +149,12 @@ bool dc_reduction_start(dc_reduction *r) {
     return shows;
 }
 
-const float *dc_reduction_p(dc_reduction *r) {
-    dc_excerpt ending = r->best; /* a checker keeps the law of the last row that selected a token */
-    ending.step.tokens.count = (size_t)ending.row + 1;
+const float *dc_reduction_p(dc_reduction *r, size_t row) {
+    dc_excerpt ending = r->best; /* a checker keeps the law of the last row that it needed one for */
+    size_t *const counts[] = {&ending.step.tokens.count, &ending.step.raw.count,
+                              &ending.step.penalized.count};
+    for (size_t i = 0; i < DC_COUNT(counts); i++)
+        *counts[i] = *counts[i] > row ? row + 1 : *counts[i];
     dc_events events;
     dc_checker *checker = dc_excerpt_events(&ending, &r->arena, &events) ? feed(&r->best, &events) : NULL;
     const dc_law *law = checker ? dc_checker_last_law(checker) : NULL;

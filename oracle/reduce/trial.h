@@ -25,7 +25,14 @@ bool dc_reduction_start(dc_reduction *reduction);
 /* If `candidate` shows the finding, it becomes the best. */
 bool dc_reduction_try(dc_reduction *reduction, dc_excerpt candidate);
 bool dc_reduction_is_spent(const dc_reduction *reduction);
-/* p[vocab] of the finding's row, in the arena; NULL without memory. */
-const float *dc_reduction_p(dc_reduction *reduction);
+/* p[vocab] of a row of a chain, in the arena; NULL without memory. */
+const float *dc_reduction_p(dc_reduction *reduction, size_t row);
+
+/* ---- prune.c, for a step with a tree ---- */
+
+/* Makes it the chain that leads to the finding's row, or failing that drops the nodes behind that row. */
+void dc_prune_branches(dc_reduction *reduction);
+/* Drops the nodes that the finding does not need, one by one. */
+void dc_prune_leaves(dc_reduction *reduction);
 
 #endif

@@ -6,16 +6,17 @@
 
 #include "support/arena.h"
 
+/* A position is a depth, so all the siblings of a tree count as one proposal there. */
 static bool add_positions(dc_tally *tally, dc_shape round) {
-    if (round.drafts > tally->most_drafts) {
-        const size_t had = tally->positions ? tally->most_drafts + 1 : 0, need = (size_t)round.drafts + 1;
+    if (round.depth > tally->most_drafts) {
+        const size_t had = tally->positions ? tally->most_drafts + 1 : 0, need = (size_t)round.depth + 1;
         if (!DC_RESERVE(tally->positions, tally->position_capacity, need))
             return false;
         memset(tally->positions + had, 0, (need - had) * sizeof *tally->positions);
-        tally->most_drafts = round.drafts;
+        tally->most_drafts = round.depth;
     }
     const size_t examined = round.accepted + dc_shape_rejected(round);
-    for (size_t i = 0; i < round.drafts; i++) {
+    for (size_t i = 0; i < round.depth; i++) {
         tally->positions[i].proposed++;
         tally->positions[i].examined += i < examined;
         tally->positions[i].accepted += i < round.accepted;
@@ -34,7 +35,7 @@ static bool add_round(dc_tally *tally, dc_shape round, size_t room, bool bonus_e
     tally->discarded += round.drafts - round.accepted - rejected;
     tally->emitted += round.tokens;
     tally->bonus_tokens += dc_shape_has_bonus(round);
-    if (bonus_expected && round.accepted == round.drafts && room <= round.drafts)
+    if (bonus_expected && round.accepted == dc_shape_path(round) && room <= round.accepted)
         tally->bonus_tokens_lost++;
     tally->forwards_saved += (int64_t)(room < round.tokens ? room : round.tokens) - 1;
     return add_positions(tally, round);

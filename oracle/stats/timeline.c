@@ -8,9 +8,17 @@
 #define MOST_STRIPS 200
 #define MOST_STEPS 12000
 
+bool dc_marks_hit(dc_marks marks, size_t row) {
+    for (size_t i = 0; i < marks.count; i++)
+        if (marks.marks[i].row == (int64_t)row)
+            return true;
+    return false;
+}
+
 static void free_strip(void *value) {
     dc_strip *strip = value;
     free(strip->marks);
+    free(strip->trees);
     free(strip);
 }
 
@@ -37,6 +45,18 @@ static bool open_strip(dc_followed *request) {
     return strip != NULL;
 }
 
+static bool keep_tree(dc_followed *request) {
+    dc_strip *strip = request->own;
+    const dc_round *round = &request->latest.round;
+    int32_t *parents =
+        dc_arena_copy(&request->arena, round->parents.ids, round->parents.count, sizeof *parents);
+    if (!parents || !DC_RESERVE(strip->trees, strip->tree_capacity, strip->tree_count + 1))
+        return false;
+    strip->trees[strip->tree_count++] =
+        (dc_strip_tree){(size_t)request->latest.number, round->end_row, parents};
+    return true;
+}
+
 static bool take_event(dc_timeline *timeline, const dc_event *event) {
     timeline->follower.free_own = free_strip;
     dc_followed *request = dc_follow(&timeline->follower, event, NULL);
@@ -44,6 +64,8 @@ static bool take_event(dc_timeline *timeline, const dc_event *event) {
         return false;
     if (event->type == DC_EVENT_REQUEST)
         return open_strip(request);
+    if (event->type == DC_EVENT_STEP && event->step.parents.count)
+        return keep_tree(request);
     return event->type != DC_EVENT_FINISH || close_strip(timeline, request);
 }
 

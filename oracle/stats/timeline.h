@@ -12,10 +12,24 @@ typedef struct dc_mark {
     int64_t step, row; /* -1 where the finding has none */
 } dc_mark;
 
+/* Some marks of one strip. */
+typedef struct dc_marks {
+    const dc_mark *marks;
+    size_t count;
+} dc_marks;
+
+/* What a round's dc_shape does not say of its tree. */
+typedef struct dc_strip_tree {
+    size_t step, end_row;
+    int32_t *parents;
+} dc_strip_tree;
+
 typedef struct dc_strip {
     const dc_outline *outline;
     dc_mark *marks; /* in trace order */
     size_t mark_count, mark_capacity;
+    dc_strip_tree *trees; /* in trace order; their parents live as long as the request */
+    size_t tree_count, tree_capacity;
     bool drawn; /* it has ended, and found room in its budget */
 } dc_strip;
 
@@ -29,6 +43,8 @@ typedef struct dc_timeline {
     } budgets[2];
     bool out_of_memory;
 } dc_timeline;
+
+bool dc_marks_hit(dc_marks marks, size_t row);
 
 /* To be called from the callbacks of dc_check_options. */
 void dc_timeline_event(dc_timeline *timeline, const dc_event *event);
