@@ -10,7 +10,8 @@ typedef struct proposal {
     const dc_decision *decision;
     const dc_law *law;
     int32_t draft;
-    const float *q; /* NULL if it is one-hot */
+    const float *q;    /* NULL if it is one-hot */
+    dc_bounded weight; /* of p in the residual */
 } proposal;
 
 static bool is_token(const proposal *self, int64_t id) {
@@ -27,9 +28,21 @@ static void count_undecided(const proposal *self, bool undecided) {
     self->decision->view->coverage->undecided += undecided;
 }
 
+static double weighted_least(const proposal *self, size_t id) {
+    return self->weight.least * dc_law_least(self->law, id);
+}
+
+static double weighted_p(const proposal *self, size_t id) {
+    return self->weight.value * dc_law_p(self->law, id);
+}
+
+static double weighted_greatest(const proposal *self, size_t id) {
+    return self->weight.greatest * dc_law_greatest(self->law, id);
+}
+
 static bool residual_may_be_empty(const proposal *self) {
     for (size_t id = 0; id < self->decision->row->vocab; id++)
-        if (dc_law_keeps_surely(self->law, id) && dc_law_least(self->law, id) > q_of(self, (int64_t)id))
+        if (dc_law_keeps_surely(self->law, id) && weighted_least(self, id) > q_of(self, (int64_t)id))
             return false;
     return true;
 }
@@ -39,7 +52,7 @@ static bool residual_may_be_empty(const proposal *self) {
 static dc_drawn_from place_in_residual(const proposal *self, dc_outcome *by_ratio) {
     const dc_law *law = self->law;
     const size_t token = self->decision->token;
-    const double own_ratio = dc_law_p(law, token) / q_of(self, (int64_t)token);
+    const double own_ratio = weighted_p(self, token) / q_of(self, (int64_t)token);
     double count = 0;
     dc_drawn_from from = {0};
     for (size_t id = 0; id < self->decision->row->vocab; id++) {
@@ -47,11 +60,12 @@ static dc_drawn_from place_in_residual(const proposal *self, dc_outcome *by_rati
             from.before = from.total;
         if (!dc_law_may_keep(law, id))
             continue;
-        const double p = dc_law_p(law, id), q = q_of(self, (int64_t)id), greatest = dc_law_greatest(law, id);
+        const double p = weighted_p(self, id), q = q_of(self, (int64_t)id),
+                     greatest = weighted_greatest(self, id);
         if (greatest <= q)
             continue;
         /* A small residual is a difference of large values, and carries their errors. */
-        const double least = dc_law_least(law, id);
+        const double least = weighted_least(self, id);
         from.error += fmax(greatest - fmax(p, q), p - fmax(least, q));
         from.is_residual = true;
         count++;
@@ -62,7 +76,7 @@ static dc_drawn_from place_in_residual(const proposal *self, dc_outcome *by_rati
         }
     }
     from.error += dc_running_sum_error(0, count) * from.total;
-    from.own = fmax(dc_law_p(law, token) - q_of(self, (int64_t)token), 0);
+    from.own = fmax(weighted_p(self, token) - q_of(self, (int64_t)token), 0);
     return from.is_residual ? from : self->decision->in_p;
 }
 
@@ -75,12 +89,12 @@ static void check_correction(const proposal *self) {
         dc_check_inverse_cdf(decision, from);
     } else if (residual_may_be_empty(self)) {
         count_undecided(self, true);
-    } else if (dc_law_greatest(self->law, decision->token) <= q) {
+    } else if (weighted_greatest(self, decision->token) <= q) {
         dc_report_token(decision->view, DC_CHECK_DRAW, "not-in-residual", decision->row,
-                        "the correction %zu has no weight in the residual: p %.6g, q %.6g", decision->token,
-                        dc_law_p(self->law, decision->token), q);
+                        "the correction %zu has no weight in the residual: %s %.6g, q %.6g", decision->token,
+                        self->weight.value < 1 ? "w * p" : "p", weighted_p(self, decision->token), q);
     } else {
-        count_undecided(self, q > 0 && dc_law_least(self->law, decision->token) <= q);
+        count_undecided(self, q > 0 && weighted_least(self, decision->token) <= q);
         dc_observe(decision, DC_CORRECTIONS_BY_ID,
                    (dc_outcome){from.before / from.total, (from.before + from.own) / from.total, 0.5, 0},
                    2 * from.error / from.total);
@@ -170,8 +184,17 @@ static void observe_draft(const proposal *self) {
                    dc_sum_error_of(self->q, row->vocab, total));
 }
 
+void dc_observe_draft(const dc_decision *decision, int32_t draft, const float *q) {
+    observe_draft(&(proposal){.decision = decision, .draft = draft, .q = q});
+}
+
+void dc_check_weighted_correction(const dc_decision *decision, int32_t draft, const float *q,
+                                  dc_bounded weight) {
+    check_correction(&(proposal){decision, decision->law, draft, q, weight});
+}
+
 bool dc_check_ratio_rule(const dc_decision *decision, int32_t draft) {
-    proposal self = {.decision = decision, .law = decision->law, .draft = draft};
+    proposal self = {.decision = decision, .law = decision->law, .draft = draft, .weight = DC_WHOLE_WEIGHT};
     if (!decision->view->step->q_one_hot) {
         self.q = dc_row_q(decision->row);
         if (!self.q)

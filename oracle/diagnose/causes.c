@@ -133,6 +133,31 @@ static void mask_inherited(dc_assumptions *s, int variant) {
     s->more_bans = s->past->inherited_bans[variant];
 }
 
+static void tree_counted_by_index(dc_assumptions *s, int variant) {
+    (void)variant;
+    if (s->round->parents.count)
+        s->drafts = (dc_ids){s->round->drafts.ids, s->row};
+}
+
+/* Variant 0 counts the earlier siblings of each node that leads to the row, and variant 1 all of them.
+ * Variants 2 and 3 do the same for the row's own node alone. */
+static void tree_siblings_counted(dc_assumptions *s, int variant) {
+    if (!s->round->parents.count)
+        return;
+    const dc_draft_tree tree = dc_round_tree(s->round);
+    size_t first = DC_COUNT(s->room->ids);
+    for (size_t node = s->row; node; node = dc_node_parent(tree, node)) {
+        const size_t parent = dc_node_parent(tree, node);
+        s->room->ids[--first] = tree.drafts.ids[node - 1];
+        if (variant >= 2 && node != s->row)
+            continue;
+        for (size_t other = variant % 2 ? tree.drafts.count : node; other > parent; other--)
+            if (other != node && dc_node_parent(tree, other) == parent)
+                s->room->ids[--first] = tree.drafts.ids[other - 1];
+    }
+    s->drafts = (dc_ids){s->room->ids + first, DC_COUNT(s->room->ids) - first};
+}
+
 /* A cause's place here is its bit in dc_causes, so new ones go at the end. */
 static const dc_cause CAUSES[] = {
     {"penalty-ignored", "applied no penalty", 2, .change = penalty_ignored},
@@ -171,6 +196,10 @@ static const dc_cause CAUSES[] = {
     {"raw-rows-aliased", "rewrote its logits in place, and the raw rows were copied only after that", 1,
      .change = raw_rows_aliased},
     {"mask-inherited", "kept the mask of the slot's previous request", 2, .change = mask_inherited},
+    {"tree-counted-by-index", "counted all earlier drafts of a tree, not each node's ancestors", 1,
+     .change = tree_counted_by_index},
+    {"tree-siblings-counted", "counted a node's siblings together with its ancestors", 4,
+     .change = tree_siblings_counted},
 };
 
 const dc_cause *dc_cause_at(size_t index) {

@@ -43,6 +43,7 @@ typedef struct dc_assumptions {
     const dc_past *past;
     const dc_round *round;
     size_t row;
+    dc_lineage *room; /* for `drafts`, if a cause has to list them anew */
     /* The history, in this order. From one row to the next the first three may only grow at their ends,
      * except at a resume. */
     dc_ids prompt, earlier, output, drafts;

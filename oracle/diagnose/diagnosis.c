@@ -188,11 +188,12 @@ static bool is_telling(const dc_row *row, const dc_params *params) {
 static bool replay_step(dc_diagnosis *diagnosis, failing *self, const dc_followed *request,
                         const dc_step *step) {
     const dc_round *round = &request->latest.round;
-    dc_lineage path;
+    dc_lineage path, room;
     for (size_t index = 0; !step->uncaptured && index < step->raw.count; index++) {
         const dc_assumptions truth = {.past = &self->past,
                                       .round = round,
                                       .row = index,
+                                      .room = &room,
                                       .prompt = self->past.prompt,
                                       .output = {request->outline.selected, request->latest.output_ahead},
                                       .drafts = diagnosis->dialect.drafts_counted

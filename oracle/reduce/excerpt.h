@@ -55,5 +55,9 @@ int64_t dc_excerpt_column(const dc_excerpt *excerpt, int64_t id);
  * other tokens merged into a few. `p` is the row's, [vocab]. False only without memory. */
 bool dc_excerpt_merge(const dc_excerpt *excerpt, const float *p, bool keep_order, dc_arena *arena,
                       dc_excerpt *merged);
+/* The same for a round with block verification, which stays whole. p[i] is that of row i, and there are
+ * `rows` of them: one for each draft, or for each token if those are more. */
+bool dc_excerpt_merge_block(const dc_excerpt *excerpt, const float *const *p, size_t rows, dc_arena *arena,
+                            dc_excerpt *merged);
 
 #endif

@@ -130,6 +130,21 @@ static void merge_tokens(dc_reduction *r) {
                 dc_reduction_try(r, e);
 }
 
+/* Every row of a block bears on its decision, so none is dropped. */
+static void merge_block(dc_reduction *r) {
+    const dc_step *step = &r->best.step;
+    const size_t rows = step->drafts.count + (step->tokens.count > step->drafts.count);
+    const float **p =
+        rows <= step->raw.count ? (const float **)dc_arena_alloc(&r->arena, rows, sizeof *p) : NULL;
+    for (size_t row = 0; p && row < rows; row++) {
+        p[row] = dc_reduction_p(r, row);
+        if (!p[row])
+            return;
+    }
+    dc_excerpt e;
+    r->merged = p && dc_excerpt_merge_block(&r->best, p, rows, &r->arena, &e) && dc_reduction_try(r, e);
+}
+
 /* ---- The vocabulary ---- */
 
 static bool is_named(const dc_reduction *r, int32_t id) {
@@ -226,6 +241,10 @@ static void reset_settings(dc_reduction *r) {
 
 static void reduce_step(dc_reduction *r) {
     const dc_check check = r->original->check;
+    if (r->best.step.verify == DC_VERIFY_BLOCK && (check == DC_CHECK_ACCEPT || check == DC_CHECK_DRAW)) {
+        merge_block(r);
+        return;
+    }
     drop_later_rows(r);
     if (check == DC_CHECK_ACCEPT || check == DC_CHECK_DRAW) {
         merge_tokens(r);
