@@ -166,3 +166,16 @@ Test(engine_run, lanes_is_the_older_name_of_slots) {
     t_expect_in(t_decodecheck("run", t_write_json("new.json", "{'slots':6}"))->out, "slots 6");
     t_expect_in(t_decodecheck("run", t_write_json("old.json", "{'lanes':6}"))->out, "slots 6");
 }
+
+Test(engine_run, follows_its_dialect_at_a_tiny_temperature) {
+    const char *const dialects[][2] = {{"vllm@0.35", "\"temperature\":0.01"},
+                                       {"sglang@1.0", "\"max_tokens\""}};
+    for (size_t i = 0; i < DC_COUNT(dialects); i++) {
+        t_expect_exit(t_decodecheck("run", "--dialect", dialects[i][0], "--temperature", "1e-7", "-o",
+                                    t_path("t.jsonl")),
+                      0);
+        const char *trace = t_read(t_path("t.jsonl"));
+        t_expect_in(trace, dialects[i][1]);
+        cr_expect_null(strstr(trace, "\"temperature\":1e-07"));
+    }
+}

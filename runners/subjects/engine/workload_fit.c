@@ -33,6 +33,14 @@ static bool repeat_entry(dc_workload *workload, size_t index, dc_workload_entry 
     return entry->request.id != NULL;
 }
 
+/* The engine has no rule of its own for tiny temperatures, so it asks for what its dialect would run. */
+static void bound_temperature(const dc_dialect *dialect, double *temperature) {
+    if (*temperature > 0 && *temperature < dialect->greedy_below)
+        *temperature = 0;
+    else if (*temperature > 0 && *temperature < dialect->least_temperature)
+        *temperature = dialect->least_temperature;
+}
+
 static bool make_entries(dc_workload *workload) {
     const size_t listed = workload->entry_count;
     const size_t count = workload->request_count ? workload->request_count
@@ -46,6 +54,8 @@ static bool make_entries(dc_workload *workload) {
         if (!(listed ? repeat_entry(workload, i, &entries[i])
                      : generate_entry(workload, i, &rng, &entries[i])))
             return false;
+    for (size_t i = 0; i < count; i++)
+        bound_temperature(&workload->dialect, &entries[i].params.temperature);
     workload->entries = entries;
     workload->entry_count = count;
     return true;
