@@ -35,6 +35,7 @@ static void decode(dc_capture *capture) {
     dc_params params = dc_default_params();
     params.repetition_penalty = 1.3;
     params.frequency_penalty = 0.4;
+    params.max_tokens = LENGTH;
     dc_capture_request(capture, &(dc_request){.id = "a", .prompt = {prompt, 2}, .params = &params});
 
     int in_prompt[VOCAB] = {[1] = 1, [3] = 1}, in_output[VOCAB] = {0};

@@ -19,6 +19,8 @@ typedef enum dc_field_search {
     DC_SEARCH_TIGHTENS, /* the other value allows less */
     DC_SEARCH_FORMS,    /* each form is tried by itself */
     DC_SEARCH_PLACES,   /* it orders sampler stages, so it matters only where a request uses them */
+    DC_SEARCH_TOLD, /* only the `logprobs` check reads it, so it is tried last, and only then does that count
+                     */
     DC_SEARCH_NEVER
 } dc_field_search;
 

@@ -167,8 +167,6 @@ static void put_picks(FILE *out, const dc_coverage *c, const dc_distribution *d)
                 "  sampled  %" PRIu64 " picks; distribution p = %.2g over %" PRIu64 " tokens, %" PRIu64
                 " drafts and %" PRIu64 " uniforms\n",
                 c->sampled_picks, d->p_value, d->tokens, d->drafts, d->uniforms);
-    if (d->too_short)
-        fputs("           too short to show anything about the distribution\n", out);
     if (c->logprobs)
         fprintf(out, "  logprobs %" PRIu64 " compared\n", c->logprobs);
     if (c->undecided)

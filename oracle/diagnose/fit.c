@@ -17,6 +17,8 @@ enum {
 
 enum { COMBINATIONS = 1 << COMBINED_FIELDS, ORDERS = 24 };
 
+#define DECISION_CHECKS (DC_DIALECT_CHECKS & ~(1u << DC_CHECK_LOGPROBS))
+
 /* Permutation number `index` of the stages. */
 static void set_order(unsigned order[DC_STAGE_COUNT], size_t index) {
     dc_stage left[DC_STAGE_COUNT] = {DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P};
@@ -89,7 +91,7 @@ static bool try_combinations(search *s) {
     for (size_t placing = 0; placing < s->placings; placing++) {
         for (size_t i = 0; i < COMBINATIONS; i++)
             s->combinations[i].dialect = lenient_combination(i, placing);
-        if (!dc_run_trials(s->trace, DC_DIALECT_CHECKS, s->combinations, COMBINATIONS, s->error))
+        if (!dc_run_trials(s->trace, DECISION_CHECKS, s->combinations, COMBINATIONS, s->error))
             return false;
         /* No order mends a wrong logit. */
         bool logits_fit = false;
@@ -102,13 +104,14 @@ static bool try_combinations(search *s) {
 }
 
 static bool try_field(search *s, dc_dialect base, const dc_dialect_field *field, dc_field_fit *fit) {
+    const unsigned checks = field->search == DC_SEARCH_TOLD ? DC_DIALECT_CHECKS : DECISION_CHECKS;
     const bool combined = field->search == DC_SEARCH_TOGETHER;
     *fit = (dc_field_fit){.name = field->name, .count = value_count(field)};
     for (size_t number = 0; number < fit->count; number++)
         fit->values[number] = (dc_trial){.dialect = with(base, field, number), .fits = !combined};
     if (!combined)
         return (field->search == DC_SEARCH_PLACES && s->placings == 1) ||
-               dc_run_trials(s->trace, DC_DIALECT_CHECKS, fit->values, fit->count, s->error);
+               dc_run_trials(s->trace, checks, fit->values, fit->count, s->error);
     const size_t index = (size_t)(field - DC_FIELDS);
     for (size_t i = 0; i < COMBINATIONS; i++) {
         const bool usual =

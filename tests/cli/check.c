@@ -166,3 +166,11 @@ Test(check_command, a_pass_states_its_gaps_first_in_every_format) {
     t_expect_exit(t_decodecheck("check", whole, path, "--strict"), 2);
     t_expect_exit(t_decodecheck("check", t_write_json("bad.jsonl", BAD), path, "--strict"), 1);
 }
+
+Test(check_command, dialect_finds_where_logprobs_come_from) {
+    const char *trace = LINES(VLLM(2, "", "'temperature':0.5"),
+                              STEP("'raw':[0,0.6931472],'tokens':[0],'logprobs':[-1.609438]"));
+    const dc_process_result *run = t_decodecheck("dialect", t_write_json("t.jsonl", trace));
+    t_expect_exit(run, 0);
+    t_expect_in(run->out, "\"logprobs_from\":\"processed\"");
+}

@@ -233,7 +233,9 @@ class Generation:
         for slot, sequence in zip(self._slots, sequences, strict=True):
             while slot.done and len(sequence) > len(slot.history) and sequence[-1] == padding:
                 sequence.pop()
-            self._writer.finish(slot.request, sequence[self._prompt_length() :])
+            # The caller's own criteria explain an early end, but never a token that went missing.
+            cut = self._settings.stops_unseen and len(sequence) >= len(slot.history)
+            self._writer.finish(slot.request, sequence[self._prompt_length() :], cut=cut)
 
 
 class _Tap:
