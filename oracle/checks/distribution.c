@@ -1,5 +1,6 @@
 /* The `distribution` check: which tests a request's draws go to, and the verdict of the bets. The other
  * checks of a sampled request place them. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,18 +83,17 @@ static void report_untested(const dc_view *view, dc_power power) {
     if (power.due < power.needed)
         dc_findings_gap(
             view->findings, reason, power.picks,
-            "the sampled run is too short to test its distribution: %.1f tokens other than the "
-            "likeliest were due, and %.0f are needed; record more tokens, or at a higher temperature",
+            "the run is too short to test the distribution: %.1f tokens other than the likeliest were due, "
+            "and %.0f are needed. Record more tokens, or sample at a higher temperature",
             power.due, ceil(power.needed));
     else if (power.lost_to_rounding >= power.lost_to_ties)
         dc_findings_gap(view->findings, reason, power.picks,
-                        "rounding leaves p too uncertain to test the distribution; record more tokens, with "
+                        "rounding leaves p too uncertain to test the distribution. Record more tokens, with "
                         "penalized rows, in f32 or at a higher temperature");
     else
-        dc_findings_gap(
-            view->findings, reason, power.picks,
-            "ties at a truncation boundary leave p too uncertain to test the distribution; record "
-            "more tokens, or some requests without truncation");
+        dc_findings_gap(view->findings, reason, power.picks,
+                        "ties at a truncation boundary leave p too uncertain to test the distribution. "
+                        "Record more tokens, or some requests without truncation");
 }
 
 static void conclude(const dc_view *view) {
@@ -110,8 +110,9 @@ static void conclude(const dc_view *view) {
     summary->p_value = fmin(summary->p_value, 1 / fmax(state->evidence_apart, 1));
     summary->too_short &= !state->power_apart && !state->failed_at;
     dc_findings_gap(view->findings, "shared-seed", state->repeats,
-                    "requests that repeat an earlier one's seed draw the same numbers, so each was tested "
-                    "alone at most, which shows far less; give each request a seed of its own, or none");
+                    "an earlier request had the seed of %" PRIu64 " of the sampled requests, so their "
+                    "draws add no evidence to the others'. Give each request a seed of its own, or none",
+                    state->repeats);
     if (summary->too_short)
         report_untested(view, dc_tests_power(state->shared));
 }

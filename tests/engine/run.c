@@ -24,6 +24,15 @@ Test(engine_run, works_with_no_fixture_and_prints_its_seed) {
     cr_expect_str_neq(digest(RUN_JSON("--seed", "41")), digest(RUN_JSON("--seed", "42")));
 }
 
+Test(engine_run, one_seed_on_every_request_hides_no_argmax_and_raises_no_alarm) {
+    const char *fixture =
+        t_write_json("one-seed.json", "{'evidence':'tokens','k':2,'params':{'temperature':0.7,'seed':42}}");
+    t_expect_in(t_decodecheck("run", fixture, "--fault", "verified-by-argmax")->out, "FAIL distribution");
+    const dc_process_result *clean = t_decodecheck("run", fixture);
+    t_expect_exit(clean, 0);
+    t_expect_in(clean->out, "shared-seed");
+}
+
 Test(engine_run, capture_on_and_off_give_the_same_tokens) {
     const char *const temperatures[] = {"0", "0.7"};
     for (size_t i = 0; i < DC_COUNT(temperatures); i++) {

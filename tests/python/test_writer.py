@@ -66,6 +66,16 @@ def test_a_tensor_on_another_device_is_fetched_and_never_read_in_place():
     assert snapshot(torch.tensor(RAW).bfloat16().as_subclass(OnDevice)).numpy().tolist() == [RAW]
 
 
+@pytest.mark.parametrize(("parent", "verdict"), [(None, "pass"), (3, "fail")])
+def test_copies_with_one_seed_fail_only_as_samples_of_one_parent(trace, parent, verdict):
+    with TraceWriter(trace, 2) as writer:
+        for child in range(3):
+            writer.request(child, [0], {"temperature": 1, "seed": 5}, parent=parent)
+            for step in range(40):
+                writer.step(child, [step % 2], raw=[0.0, 0.0])
+    assert check(trace).verdict == verdict
+
+
 def test_every_field_of_a_sampled_round_reaches_the_oracle(trace):
     def verdict(u_accept):
         with TraceWriter(trace, 2, meta={"note": np.int64(3)}) as writer:
