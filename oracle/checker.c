@@ -223,7 +223,7 @@ static bool take_event(dc_checker *checker, const dc_event *event, dc_error *err
     if (event->type == DC_EVENT_REQUEST)
         ok = start_request(checker, followed, &event->request);
     else if (event->type == DC_EVENT_STEP)
-        ok = check_step(checker, followed, &event->step);
+        ok = checker->view.judged && check_step(checker, followed, &event->step);
     else if (event->type == DC_EVENT_FINISH)
         check_finish(checker, &event->finish);
     open_request *request = followed->own;

@@ -34,12 +34,12 @@ typedef struct dc_row {
     unsigned evidence; /* a set of dc_evidence */
     size_t index, vocab;
     bool selects;    /* the round took a token from this row */
-    size_t position; /* if so, which of the step's tokens */
+    bool forced;     /* a mask leaves one token, so an engine may give it any logit */
+    size_t position; /* if it selects, which of the step's tokens */
     int32_t token;
     dc_rule rule;              /* its dtype: the penalized row's own, or without one the raw row's */
     const dc_history *history; /* counted for this row; the caller sets it */
     size_t banned_count;
-    bool forced; /* a mask leaves one token, so an engine may give it any logit */
 
     /* The rest is for this folder alone. Both sides are held in one type, with banned tokens at -inf. */
     dc_row_space *space;

@@ -45,9 +45,9 @@ Test(oracle_gaps, penalized_rows_are_missed_only_where_a_setting_rewrites_logits
 }
 
 Test(oracle_gaps, undecided_picks_count_from_over_a_tenth) {
-    const char *start = VLLM(4, "", "'temperature':1,'top_k':2"), *tied = PICK("[0,0,0,0]", "3");
-    t_expect_text(gaps_of(LINES(start, times(9, GOOD), tied, CUT)), "");
-    t_expect_text(gaps_of(LINES(start, times(8, GOOD), tied, CUT)), "picks-undecided 1");
+    const char *start = VLLM(4, "", "'temperature':1,'top_k':2"), *tied = PICK("[0,0,0,0]", "3"), *cut = CUT;
+    t_expect_text(gaps_of(LINES(start, times(9, GOOD), tied, cut)), "");
+    t_expect_text(gaps_of(LINES(start, times(8, GOOD), tied, cut)), "picks-undecided 1");
 }
 
 Test(oracle_gaps, an_unmodelled_stage_excuses_picks_and_nothing_else) {
