@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "support/files.h"
+#include "support/output.h"
 
 static bool read_survivors(dc_survivors *survivors, dc_error *error) {
     static const char *const KEYS[] = {"version", "survivors", NULL};
@@ -79,15 +79,7 @@ static char *render(survivor *items, size_t count) {
 
 static bool replace_file(const char *path, const char *text, dc_arena *arena, dc_error *error) {
     const char *lines = dc_arena_printf(arena, "%s\n", text);
-    const char *draft = dc_arena_printf(arena, "%s.%ld", path, (long)getpid());
-    if (!lines || !draft)
-        return dc_fail_memory(error);
-    bool ok = dc_file_write(draft, lines, strlen(lines), error);
-    if (ok && rename(draft, path) != 0)
-        ok = dc_fail(error, "%s: %s", path, strerror(errno));
-    if (!ok)
-        remove(draft);
-    return ok;
+    return lines ? dc_output_write(path, lines, strlen(lines), error) : dc_fail_memory(error);
 }
 
 bool dc_survivors_update(const dc_survivors *survivors, const dc_mutants *set, const bool *survived,

@@ -7,6 +7,7 @@
 #include "reports/mutation.h"
 #include "runners/cli/cli.h"
 #include "support/json.h"
+#include "support/output.h"
 
 /* Every value of an option that may repeat, NULL-terminated. NULL without memory. */
 static const char *const *all_values(const dc_args *args, const char *name, dc_arena *arena) {
@@ -104,6 +105,8 @@ static bool read_config(const dc_args *args, const dc_mutants *set, dc_config *c
     const bool updating = dc_flag(args, "update-survivors");
     if (updating && !survivors)
         return dc_fail(error, "--update-survivors needs --survivors FILE");
+    if (updating && !dc_output_spares(survivors, DC_ONE_FILE, path, error))
+        return false;
     if (path && !dc_config_load(config, path, set, error))
         return false;
     return !survivors || dc_survivors_load(&config->survivors, survivors, updating, error);

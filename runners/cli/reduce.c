@@ -1,15 +1,23 @@
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "fixtures/json/event_json.h"
+#include "fixtures/trace/watch.h"
 #include "oracle/reduce/reduce.h"
 #include "runners/cli/cli.h"
-#include "support/files.h"
+#include "support/output.h"
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+/* Whether the file is there and starts as no fixture does. */
+static bool may_hold_rows(const char *path) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    char start[8] = "";
+    const size_t size = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    return size && strcmp(start, "{\"type\"") != 0;
 }
 
 /* The output is touched only once the whole fixture is made. */
@@ -23,7 +31,7 @@ static int write_reduced(dc_trace *trace, const dc_finding *finding, const char 
     dc_progress_done();
     if (ok && !path)
         fwrite(text, 1, size, stdout);
-    ok = ok && (!path || dc_file_write(path, text, size, &error));
+    ok = ok && (!path || dc_output_write(path, text, size, &error));
     free(text);
     return ok ? DC_EXIT_OK : dc_complain("%s", error.message);
 }
@@ -31,15 +39,22 @@ static int write_reduced(dc_trace *trace, const dc_finding *finding, const char 
 static int reduce(dc_trace *trace, const char *output) {
     const char *name = dc_trace_header_of(trace)->name;
     dc_progress("reducing %s", name);
+    if (output)
+        dc_trace_watch(trace, output);
     dc_result *result = dc_check_trace(trace, &(dc_check_options){.max_findings = 1});
     int status;
-    if (!result || result->verdict == DC_ERROR)
+    if (dc_trace_reads_watched(trace))
+        status = dc_complain("%s is the trace or one of its row files; choose another name", output);
+    else if (!result || result->verdict == DC_ERROR)
         status = dc_complain("%s", result ? result->error : "out of memory");
     else if (result->verdict == DC_PASS)
         status = dc_complain("%s passes, so there is no finding to keep", name);
     else if (result->findings[0].check == DC_CHECK_DISTRIBUTION)
         status =
             dc_complain("%s: a distribution finding rests on many draws, and no few tokens show it", name);
+    else if (result->error && output && may_hold_rows(output))
+        status = dc_complain(
+            "%s may hold rows of the part of the trace that cannot be read; choose another name", output);
     else
         status = write_reduced(trace, &result->findings[0], output);
     dc_result_free(result);
@@ -50,8 +65,6 @@ static int run(const dc_args *args) {
     if (args->operand_count != 1)
         return dc_complain("reduce takes one trace (see `decodecheck reduce --help`)");
     const char *output = dc_arg(args, "output", NULL), *named = dc_arg(args, "dialect", NULL);
-    if (output && is_same_file(output, args->operands[0]))
-        return dc_complain("%s is the trace itself; write the fixture to another file", output);
     dc_error error;
     dc_dialect dialect;
     if (named && !dc_dialect_from_text(named, &dialect, &error))

@@ -2,14 +2,15 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "fixtures/json/event_json.h"
 #include "reports/verdict.h"
 #include "runners/cli/cli.h"
 #include "runners/subjects/engine/run_report.h"
 #include "runners/subjects/vulkan/gpu.h"
+#include "support/files.h"
 #include "support/json.h"
+#include "support/output.h"
 
 static const dc_option OPTIONS[] = {
     {"output", "FILE", "write a trace to FILE and FILE.rows (default: $DECODECHECK_TRACE)", 'o'},
@@ -125,9 +126,15 @@ static bool apply_options(const dc_args *args, dc_workload *workload, dc_error *
            dc_fail_within(error, "--dialect");
 }
 
-static bool is_same_file(const char *left, const char *right) {
-    struct stat a, b;
-    return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+static bool spares_model(const char *trace, const char *folder, dc_error *error) {
+    static const char *const FILES[] = {"config.json", "model.safetensors"};
+    bool ok = true;
+    for (size_t i = 0; ok && folder && i < DC_COUNT(FILES); i++) {
+        char *path = dc_path_join(folder, FILES[i]);
+        ok = path ? dc_output_spares(trace, DC_TRACE_AND_ROWS, path, error) : dc_fail_memory(error);
+        free(path);
+    }
+    return ok;
 }
 
 static bool read_checked_run(const dc_args *args, const char *fixture, dc_checked_run *checked,
@@ -141,8 +148,10 @@ static bool read_checked_run(const dc_args *args, const char *fixture, dc_checke
         return dc_fail(error, "run takes one fixture at most");
     if (checked->trace && (!*checked->trace || strcmp(checked->trace, "-") == 0))
         return dc_fail(error, "--output needs the name of a file, since the rows are stored beside it");
-    if (checked->trace && fixture && is_same_file(checked->trace, fixture))
-        return dc_fail(error, "the trace would overwrite the fixture %s", fixture);
+    if (!dc_output_spares(checked->trace, DC_TRACE_AND_ROWS, fixture, error) ||
+        !spares_model(checked->trace, dc_arg(args, "model", NULL), error) ||
+        !spares_model(checked->trace, dc_arg(args, "drafter", NULL), error))
+        return false;
     if (checked->unchecked && checked->stop_early)
         return dc_fail(error, "--stop-early needs the check that --no-check turns off");
     if (!dc_flag(args, "fault"))

@@ -4,6 +4,7 @@
 
 #include "runners/cli/report.h"
 #include "runners/tools/suite/output.h"
+#include "support/output.h"
 
 static dc_suite_format format_of(const dc_args *args) {
     static const char *const names[] = {"text", "markdown", "json", "junit"};
@@ -43,7 +44,9 @@ static bool read_options(const dc_args *args, dc_suite_output *output, dc_suite_
 
 static bool load_and_run(const dc_args *args, dc_suite_output *output, dc_suite *suite, dc_error *error) {
     dc_suite_options options;
-    if (!read_options(args, output, &options, error))
+    if (!read_options(args, output, &options, error) ||
+        !dc_output_spares(output->summary, DC_ONE_FILE, args->operands[0], error) ||
+        !dc_output_spares(output->junit, DC_ONE_FILE, args->operands[0], error))
         return false;
     if (!dc_flag(args, "list"))
         dc_suite_output_clear(output);

@@ -2,18 +2,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runners/adapters/llamacpp/launch.h"
 #include "runners/adapters/llamacpp/plan.h"
 #include "support/files.h"
-
-static bool same_file(const char *first, const char *second) {
-    struct stat a, b;
-    return strcmp(first, second) == 0 ||
-           (stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
-}
+#include "support/output.h"
 
 static bool fail_without_rows(const dc_record_options *options, dc_launch_end end,
                               const dc_recording *recording, const dc_record_summary *summary,
@@ -64,12 +58,13 @@ static bool all_answers_paired(const char *path, const dc_client_log *log, const
 static bool write_trace(const dc_record_options *options, const dc_trace_plan *plan,
                         dc_record_summary *summary, dc_error *error) {
     const dc_label meta[] = {{"engine", "llama.cpp"}, {"settings_source", summary->settings_source}};
-    const dc_capture_options capture = {.path = options->output,
-                                        .meta = meta,
-                                        .meta_count = DC_COUNT(meta),
-                                        .differences = options->differences};
-    summary->written =
-        dc_launch_may_replace(options->output, error) && dc_trace_plan_write(plan, &capture, error);
+    dc_output draft;
+    if (!dc_launch_may_replace(options->output, error) ||
+        !dc_output_begin(&draft, options->output, DC_TRACE_AND_ROWS, error))
+        return false;
+    const dc_capture_options capture = {
+        .path = draft.path, .meta = meta, .meta_count = DC_COUNT(meta), .differences = options->differences};
+    summary->written = dc_output_end(&draft, dc_trace_plan_write(plan, &capture, error), error);
     return summary->written;
 }
 
@@ -96,8 +91,8 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const d
 }
 
 bool dc_record_run(const dc_record_options *options, dc_record_summary *summary, dc_error *error) {
-    if (options->client_log && same_file(options->client_log, options->output))
-        return dc_fail(error, "%s cannot be both the trace and the client's log", options->output);
+    if (!dc_output_spares(options->output, DC_TRACE_AND_ROWS, options->client_log, error))
+        return false;
     char *shim = dc_launch_may_replace(options->output, error) ? dc_launch_find_shim(error) : NULL;
     char *journals = shim ? dc_launch_make_folder(options->output, error) : NULL;
     dc_launch_end end;

@@ -6,6 +6,7 @@
 
 #include "fixtures/json/event_json.h"
 #include "support/files.h"
+#include "support/output.h"
 
 /* Some 130 MB of scratch trace. */
 enum { MOST_LOGITS_TO_REPEAT = 1 << 24 };
@@ -53,8 +54,8 @@ static bool open_capture(const dc_checked_run *run, dc_capture **capture, dc_err
     return ok;
 }
 
-static bool decode(const dc_checked_run *run, dc_checker *checker, dc_transcript *transcript,
-                   dc_error *error) {
+static bool decode_into(const dc_checked_run *run, dc_checker *checker, dc_transcript *transcript,
+                        dc_error *error) {
     listener state = {.run = run, .checker = checker};
     dc_engine_setup setup = {.workload = run->workload,
                              .models = run->models,
@@ -65,6 +66,18 @@ static bool decode(const dc_checked_run *run, dc_checker *checker, dc_transcript
         return false;
     const bool decoded = dc_engine_run(&setup, transcript, error);
     return dc_capture_close(setup.capture, decoded ? error : NULL) && decoded;
+}
+
+static bool decode(const dc_checked_run *run, dc_checker *checker, dc_transcript *transcript,
+                   dc_error *error) {
+    if (!run->trace)
+        return decode_into(run, checker, transcript, error);
+    dc_output draft;
+    if (!dc_output_begin(&draft, run->trace, DC_TRACE_AND_ROWS, error))
+        return false;
+    dc_checked_run drafted = *run;
+    drafted.trace = draft.path;
+    return dc_output_end(&draft, decode_into(&drafted, checker, transcript, error), error);
 }
 
 /* Causes need a second reading, which only a trace allows. */

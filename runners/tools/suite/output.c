@@ -9,6 +9,7 @@
 
 #include "runners/tools/suite/report.h"
 #include "support/files.h"
+#include "support/output.h"
 
 static const char *absolute(dc_arena *arena, const char *path) {
     if (*path == '/')
@@ -62,9 +63,14 @@ bool dc_suite_output_claim(const dc_suite_output *output, dc_error *error) {
 }
 
 static bool write_report(const char *path, const dc_suite *suite, dc_suite_format format, dc_error *error) {
-    FILE *out = fopen(path, "w");
+    dc_output draft;
+    if (!dc_output_begin(&draft, path, DC_ONE_FILE, error))
+        return false;
+    FILE *out = fopen(draft.path, "w");
     const bool written = out && dc_report_suite(out, suite, format) && !ferror(out);
-    return (out && fclose(out) == 0 && written) || dc_fail(error, "%s: %s", path, strerror(errno));
+    const bool finished =
+        (out && fclose(out) == 0 && written) || dc_fail(error, "%s: %s", path, strerror(errno));
+    return dc_output_end(&draft, finished, error);
 }
 
 bool dc_suite_output_write(const dc_suite_output *output, const dc_suite *suite, dc_error *error) {
