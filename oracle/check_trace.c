@@ -4,13 +4,13 @@
 
 #include "oracle/checker.h"
 #include "oracle/diagnose/diagnosis.h"
+#include "oracle/diagnose/hints.h"
 #include "oracle/diagnose/settings_fit.h"
-#include "oracle/diagnose/trials.h"
 #include "oracle/kit/kit.h"
 #include "support/fp.h"
 
 /* Returns how many events the checker took. */
-static size_t feed(dc_checker *checker, dc_trace *trace) {
+static size_t feed(dc_checker *checker, dc_trace *trace, dc_hint_notes *notes) {
     const dc_check_options *options = &dc_checker_findings(checker)->options;
     for (size_t taken = 0;; taken++) {
         dc_event event;
@@ -20,6 +20,7 @@ static size_t feed(dc_checker *checker, dc_trace *trace) {
             dc_findings_stop(dc_checker_findings(checker), error.message);
         if (read != DC_READ_EVENT || !dc_checker_event(checker, &event, NULL))
             return taken;
+        dc_hints_note(notes, &dc_trace_header_of(trace)->dialect, &event);
         if (options->on_event)
             options->on_event(options->user, &event);
     }
@@ -41,33 +42,14 @@ static bool name_causes(dc_findings *findings, dc_trace *trace, size_t event_cou
     return ok;
 }
 
-static bool name_passing_presets(dc_findings *findings, dc_trace *trace, dc_error *error) {
-    size_t count = 0;
-    while (dc_dialect_preset_name(count))
-        count++;
-    dc_trial *trials = dc_arena_alloc(&findings->arena, count, sizeof *trials);
-    const char **names = dc_arena_alloc(&findings->arena, count, sizeof *names);
-    if (!trials || !names)
-        return dc_fail_memory(error);
-    for (size_t i = 0; i < count; i++)
-        trials[i].dialect = *dc_dialect_preset(dc_dialect_preset_name(i));
-    if (!dc_run_trials(trace, ~0u, trials, count, error))
-        return false;
-    findings->result.passing_presets = names;
-    for (size_t i = 0; i < count; i++)
-        if (trials[i].fits)
-            names[findings->result.passing_preset_count++] = dc_dialect_preset_name(i);
-    return true;
-}
-
-static void diagnose(dc_findings *findings, dc_trace *trace, size_t event_count) {
+static void diagnose(dc_findings *findings, dc_trace *trace, size_t event_count, const dc_hint_notes *notes) {
     const unsigned failed = dc_failed_checks(&findings->result);
     const bool another_may_pass = !findings->result.error && !(failed & ~DC_DIALECT_CHECKS);
     dc_error error;
     if ((dc_diagnosis_is_wanted(&findings->result) && !name_causes(findings, trace, event_count, &error)) ||
         (findings->result.findings_by_check[DC_CHECK_DISTRIBUTION] &&
          !dc_name_fitting_setting(findings, trace, event_count, &error)) ||
-        (another_may_pass && !name_passing_presets(findings, trace, &error)))
+        (another_may_pass && !dc_hints_find(findings, trace, notes, &error)))
         dc_findings_warn(findings, "no diagnosis, because the second reading failed: %s", error.message);
 }
 
@@ -92,10 +74,11 @@ dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
     for (size_t i = 0; i < header->meta_count; i++)
         if (strcmp(header->meta[i].key, "settings_source") == 0)
             findings->result.settings_source = dc_arena_text(&findings->arena, header->meta[i].value);
-    const size_t event_count = feed(checker, trace);
+    dc_hint_notes notes = {0};
+    const size_t event_count = feed(checker, trace, &notes);
     dc_result *result = dc_checker_end(checker);
     if (result->verdict == DC_FAIL && !findings->options.no_diagnosis)
-        diagnose(findings, trace, event_count);
+        diagnose(findings, trace, event_count, &notes);
     return result;
 }
 

@@ -151,5 +151,7 @@ cJSON *dc_report_verdict_json(const dc_result *result) {
     add_distribution(root, &result->distribution);
     add_texts(root, "warnings", result->warnings, result->warning_count);
     add_texts(root, "passing_presets", result->passing_presets, result->passing_preset_count);
+    if (result->passing_division_ulps > 0)
+        dc_json_double(root, "passing_division_ulps", result->passing_division_ulps);
     return root;
 }

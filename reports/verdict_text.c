@@ -222,6 +222,11 @@ static void put_failure_summary(FILE *out, const dc_result *result) {
                 result->passing_presets[i]);
     if (result->passing_preset_count)
         fputc('\n', out);
+    if (result->passing_division_ulps > 0)
+        fprintf(out,
+                "  hint     the trace would pass with \"division_ulps\": %g in its dialect, as for a GPU's "
+                "approximate division\n",
+                result->passing_division_ulps);
 }
 
 void dc_report_verdict_text(FILE *out, const dc_result *result) {

@@ -119,6 +119,7 @@ typedef struct dc_result {
     int64_t kit_seed;
     const dc_gap *gaps; /* at most one for each reason */
     size_t gap_count;
+    double passing_division_ulps; /* after a fail: a `division_ulps` under which the trace passes, or 0 */
 } dc_result;
 
 typedef struct dc_check_options {

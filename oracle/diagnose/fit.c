@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "oracle/diagnose/formulas.h"
 #include "reference/settings.h"
 
 enum {
@@ -75,6 +76,7 @@ static dc_dialect lenient_combination(size_t combination, size_t placing) {
 typedef struct search {
     dc_trace *trace;
     size_t placings; /* worth trying: 1 for a trace with no truncation */
+    double division_ulps;
     dc_trial combinations[COMBINATIONS];
     dc_error *error;
 } search;
@@ -86,21 +88,35 @@ static const dc_trial *first_fit(const dc_trial *trials, size_t count) {
     return NULL;
 }
 
+static bool logits_fit(const search *s) {
+    for (size_t i = 0; i < COMBINATIONS; i++)
+        if (!(s->combinations[i].failed & DC_PENALTY_CHECKS))
+            return true;
+    return false;
+}
+
 /* Marks the combinations that fit, under the first sampler order with which any does. */
 static bool try_combinations(search *s) {
     for (size_t placing = 0; placing < s->placings; placing++) {
-        for (size_t i = 0; i < COMBINATIONS; i++)
+        for (size_t i = 0; i < COMBINATIONS; i++) {
             s->combinations[i].dialect = lenient_combination(i, placing);
+            s->combinations[i].dialect.division_ulps = s->division_ulps;
+        }
         if (!dc_run_trials(s->trace, DECISION_CHECKS, s->combinations, COMBINATIONS, s->error))
             return false;
         /* No order mends a wrong logit. */
-        bool logits_fit = false;
-        for (size_t i = 0; i < COMBINATIONS; i++)
-            logits_fit |= !(s->combinations[i].failed & DC_PENALTY_CHECKS);
-        if (first_fit(s->combinations, COMBINATIONS) || !logits_fit)
+        if (first_fit(s->combinations, COMBINATIONS) || !logits_fit(s))
             break;
     }
     return true;
+}
+
+/* The bound is widened only if no exact division gives the logits. */
+static bool try_approximate_division(search *s) {
+    if (logits_fit(s))
+        return true;
+    s->division_ulps = DC_GPU_DIVISION_ULPS;
+    return try_combinations(s);
 }
 
 static bool try_field(search *s, dc_dialect base, const dc_dialect_field *field, dc_field_fit *fit) {
@@ -188,5 +204,5 @@ bool dc_fit_dialects(dc_trace *trace, dc_fit *fit, dc_error *error) {
     search s = {.trace = trace, .placings = 1, .error = error};
     return survey(&s, fit) &&
            dc_run_trials(trace, DC_DIALECT_CHECKS, fit->presets, fit->preset_count, error) &&
-           try_combinations(&s) && try_fields(&s, fit);
+           try_combinations(&s) && try_approximate_division(&s) && try_fields(&s, fit);
 }

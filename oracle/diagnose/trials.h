@@ -22,6 +22,18 @@ typedef struct dc_trial {
  * False if the trace is malformed before that. */
 bool dc_run_trials(dc_trace *trace, unsigned checks, dc_trial *trials, size_t count, dc_error *error);
 
+typedef struct dc_trial_plan {
+    unsigned checks; /* a finding of one of these ends a trial */
+    /* If not NULL: rows are judged only in the steps of its listed findings, and nothing need be settled. */
+    const dc_result *only_steps_of;
+    /* If not NULL: a trial fits only with no wider gaps than this result, and as many tokens tested and picks
+     * settled. */
+    const dc_result *as_strong_as;
+} dc_trial_plan;
+
+bool dc_run_planned_trials(dc_trace *trace, dc_trial_plan plan, dc_trial *trials, size_t count,
+                           dc_error *error);
+
 /* The set of checks that found something. */
 unsigned dc_failed_checks(const dc_result *result);
 

@@ -63,3 +63,11 @@ Test(oracle_fit, a_wrong_logit_fits_nothing_and_a_wrong_anchor_fits_anything) {
     t_expect_text(printed(fit, "fits"), "true");
     t_expect_text(printed(fit, "failed_checks"), "[\"anchor\"]");
 }
+
+Test(oracle_fit, division_ulps_is_proposed_only_if_no_exact_division_fits) {
+#define THIRD_OF_FIVE(got) \
+    LINES(VLLM(2, "0", "'repetition_penalty':3"), STEP("'raw':[5,9],'penalized':[" got ",9],'tokens':[1]"))
+    t_expect_text(printed(fit_of(THIRD_OF_FIVE("1.6666664")), "dialect.division_ulps"), "2");
+    t_expect_text(printed(fit_of(THIRD_OF_FIVE("1.6666666")), "dialect.division_ulps"), "0");
+    t_expect_text(printed(fit_of(THIRD_OF_FIVE("1.666665")), "fits"), "false");
+}
