@@ -177,7 +177,8 @@ static bool note_round(failing *self, const dc_round *round) {
     return ok;
 }
 
-/* A sampled pick could have come from nearly any logits, so it neither shows a cause nor rules one out. */
+/* A forced token is right whatever its logit. A sampled pick could have come from nearly any logits, so it
+ * neither shows a cause nor rules one out. */
 static bool is_telling(const dc_row *row, const dc_params *params) {
     if (row->forced)
         return false;

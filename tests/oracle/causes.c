@@ -325,3 +325,9 @@ Test(oracle_causes, picks_show_a_wrong_formula_too) {
                         BARE("8,7.9", "1")),
                   "penalty-on-logprobs");
 }
+
+Test(oracle_causes, a_forced_token_rules_no_cause_out) {
+    expect_causes(LINES(VLLM(4, "0,1,1", PENALTIES), ROW("2.75,1.75,8"),
+                        STEP("'raw':[8,8,8,99],'penalized':[0,0,0,1e4],'allowed':[[3]],'tokens':[3]")),
+                  "prompt-counted");
+}
