@@ -206,6 +206,13 @@ static bool check_step(const dc_view *view) {
     return true;
 }
 
+static void conclude(const dc_view *view) {
+    if (((const block *)view->state)->saw_partial_round)
+        dc_findings_warn(view->findings,
+                         "a round with block verification lacks the row or mask of a draft, so the number "
+                         "accepted was checked only in part; record those behind a rejection too");
+}
+
 static void release(void *state) {
     free(((block *)state)->tests);
 }
@@ -214,4 +221,5 @@ const dc_check_rule dc_block_check = {.state_size = sizeof(block),
                                       .needs = DC_EVIDENCE_RAW,
                                       .row = check_row,
                                       .step = check_step,
+                                      .conclude = conclude,
                                       .release = release};

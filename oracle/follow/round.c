@@ -57,6 +57,8 @@ dc_ids dc_round_drafts_ahead(const dc_round *round, size_t row, dc_lineage *room
 
 bool dc_round_reaches(const dc_round *round, size_t row) {
     size_t node = round->end_row;
+    if (!round->parents.count)
+        return row <= node;
     while (node > row)
         node = dc_node_parent(dc_round_tree(round), node);
     return node == row;

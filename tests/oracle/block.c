@@ -62,6 +62,9 @@ Test(oracle_block, a_row_or_mask_that_is_missing_decides_nothing) {
 #define SHORT(more) BLOCK("1,0", "[0.25,0.5,0.25],[0.125,0.5,0.375]", "'raw':[" P "]," more)
     t_expect_verdict(START SHORT("'u_accept':[0.01,0.01],'tokens':[0]"), "pass");
     t_expect_verdict(START RECOVERS("'banned':[[]],'tokens':[0]"), "pass");
+    const dc_result *result = t_judge(START SHORT("'tokens':[0]"));
+    cr_assert_eq(result->warning_count, 1);
+    t_expect_in(result->warnings[0], "checked only in part");
 }
 
 /* ---- Whole traces ---- */

@@ -204,6 +204,9 @@ def traces(old, new):
     environment = {**os.environ, "PYTHONPATH": f"{old.package}:{old.source}/tests/python"}
     must(sys.executable, "-B", "-c", writer, env=environment)
     yield from judged_alike(old, new, "python.jsonl")
+    # The other way: a trace of today's that uses nothing new opens in the release.
+    must(new.program, "run", "--no-check", "-o", "today.jsonl", *SHORT)
+    yield from expect(0, "PASS", old.program, "check", "today.jsonl")
 
 
 def fixtures(old, new):

@@ -1,6 +1,7 @@
 /* Each way in which a cell fails, beside the nearest one that passes. */
 #include <unistd.h>
 
+#include "decodecheck/capture.h"
 #include "tests/suite/common.h"
 
 TestSuite(suite_cell, .init = suite_prepare);
@@ -72,6 +73,24 @@ Test(suite_cell, copies_a_failing_trace_with_its_rows_before_the_next_cell) {
                         "'raw':{'file': 'rows/a.bin','offset':0,'dtype':'f32','shape':[1,4]}}\n");
     const cJSON *report =
         suite_report(ENGINE("{t}") ",'trace':'fixed.jsonl','matrix':{'t':['binary','plain']}", 1);
+    const dc_process_result *again =
+        t_decodecheck("check", t_format("%s/fixed.jsonl", t_text(report, "cells.0.kept")));
+    t_expect_exit(again, 1);
+    t_expect_in(again->out, "FAIL pick");
+}
+
+Test(suite_cell, keeps_the_rows_of_a_trace_that_was_renamed_with_them) {
+    dc_capture *capture;
+    const dc_capture_options options = {.path = t_path("first.jsonl"), .vocab = 2, .dialect = "vllm"};
+    cr_assert(dc_capture_open(&capture, &options, NULL));
+    dc_capture_request(capture, &(dc_request){.id = "a"});
+    const int32_t token = 0;
+    const float row[] = {0, 1};
+    dc_capture_step(capture, &(dc_step){.request = "a", .tokens = {&token, 1}, .raw = {row, DC_F32, 1, 2}});
+    cr_assert(dc_capture_close(capture, NULL));
+    const cJSON *report = suite_report(
+        SCRIPT("cp first.jsonl fixed.jsonl; mv first.jsonl.rows fixed.jsonl.rows") ",'trace':'fixed.jsonl'",
+        1);
     const dc_process_result *again =
         t_decodecheck("check", t_format("%s/fixed.jsonl", t_text(report, "cells.0.kept")));
     t_expect_exit(again, 1);

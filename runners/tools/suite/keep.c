@@ -58,7 +58,10 @@ static bool note_row_files(const char *line, dc_map *names) {
 }
 
 static bool list_files(const char *trace, dc_map *names) {
-    bool ok = dc_map_insert(names, strrchr(trace, '/') + 1) != NULL;
+    const char *name = strrchr(trace, '/') + 1;
+    char renamed_rows[1024]; /* a trace that was renamed together with its rows still names the old file */
+    snprintf(renamed_rows, sizeof renamed_rows, "%s.rows", name);
+    bool ok = dc_map_insert(names, name) && dc_map_insert(names, renamed_rows);
     FILE *in = fopen(trace, "rb");
     if (!in)
         return ok;
