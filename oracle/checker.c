@@ -149,6 +149,7 @@ static bool check_row(dc_checker *checker, size_t index, size_t length) {
                      length + (view->dialect->drafts_counted ? drafts.count : 0), spans);
     dc_row row;
     if (!dc_history_replace(history, length, drafts) || !dc_history_count(history, spans) ||
+        !dc_history_find_repeats(history, &view->request->params) ||
         !dc_row_open(&row, &checker->space, view->dialect, view->request, view->step, index))
         return false;
     row.history = history;

@@ -52,6 +52,8 @@ bool dc_setting_is_on(const dc_setting *setting, const dc_params *params) {
     switch (setting->kind) {
     case DC_KIND_IDS:
         return ((const dc_ids *)dc_setting_value(setting, params))->count > 0;
+    case DC_KIND_WORDS:
+        return ((const dc_words *)dc_setting_value(setting, params))->count > 0;
     case DC_KIND_NAMES:
         return ((const dc_names *)dc_setting_value(setting, params))->count > 0;
     case DC_KIND_BIAS:
@@ -86,6 +88,9 @@ void dc_setting_reset(const dc_setting *setting, dc_params *params) {
     case DC_KIND_IDS:
         *(dc_ids *)place = (dc_ids){NULL, 0};
         break;
+    case DC_KIND_WORDS:
+        *(dc_words *)place = (dc_words){NULL, 0};
+        break;
     case DC_KIND_NAMES:
         *(dc_names *)place = (dc_names){NULL, 0};
         break;
@@ -119,6 +124,20 @@ static bool copy_names(dc_names *list, dc_arena *arena) {
     return ok;
 }
 
+static bool copy_ids(dc_ids *list, dc_arena *arena) {
+    list->ids = dc_arena_copy(arena, list->ids, list->count, sizeof *list->ids);
+    return list->ids != NULL;
+}
+
+static bool copy_words(dc_words *list, dc_arena *arena) {
+    dc_ids *words = dc_arena_copy(arena, list->words, list->count, sizeof *words);
+    bool ok = words != NULL;
+    for (size_t i = 0; ok && i < list->count; i++)
+        ok = copy_ids(&words[i], arena);
+    list->words = words;
+    return ok;
+}
+
 static bool copy_list(const dc_setting *setting, dc_params *params, dc_arena *arena) {
     if (setting->kind == DC_KIND_NAMES)
         return copy_names(dc_setting_place(setting, params), arena);
@@ -127,11 +146,10 @@ static bool copy_list(const dc_setting *setting, dc_params *params, dc_arena *ar
             dc_arena_copy(arena, params->logit_bias, params->logit_bias_count, sizeof(dc_bias));
         return params->logit_bias != NULL;
     }
-    if (setting->kind == DC_KIND_IDS) {
-        dc_ids *list = dc_setting_place(setting, params);
-        list->ids = dc_arena_copy(arena, list->ids, list->count, sizeof *list->ids);
-        return list->ids != NULL;
-    }
+    if (setting->kind == DC_KIND_IDS)
+        return copy_ids(dc_setting_place(setting, params), arena);
+    if (setting->kind == DC_KIND_WORDS)
+        return copy_words(dc_setting_place(setting, params), arena);
     return true;
 }
 

@@ -10,6 +10,7 @@ typedef enum dc_setting_kind {
     DC_KIND_WHOLE,  /* int64_t */
     DC_KIND_WINDOW, /* int64_t: a number of last tokens, DC_UNLIMITED or DC_SHARED_WINDOW */
     DC_KIND_IDS,    /* dc_ids */
+    DC_KIND_WORDS,  /* dc_words */
     DC_KIND_NAMES,  /* dc_names */
     DC_KIND_BIAS,   /* logit_bias and logit_bias_count */
     DC_KIND_SEED    /* has_seed and seed */

@@ -48,6 +48,14 @@ typedef struct dc_ids {
     size_t count;
 } dc_ids;
 
+/* Sequences of tokens, each of 1 to DC_LONGEST_WORD ids. */
+typedef struct dc_words {
+    const dc_ids *words;
+    size_t count;
+} dc_words;
+
+#define DC_LONGEST_WORD 256
+
 typedef struct dc_names {
     const char *const *names;
     size_t count;
@@ -108,7 +116,23 @@ typedef struct dc_params {
     dc_ids stop_tokens;
     int64_t min_tokens;
     int64_t max_tokens;
+    double dry_multiplier;
+    double dry_base;
+    int64_t dry_allowed_length;
+    int64_t dry_window;
+    dc_words dry_breakers;
+    int64_t no_repeat_ngram_size;
+    dc_words bad_words;
+    dc_names sampler_order;
+    int64_t min_keep;
+    double dynatemp_range;
+    double dynatemp_exponent;
+    double typical_p;
+    double epsilon_cutoff;
+    double eta_cutoff;
     double top_n_sigma;
+    double xtc_probability;
+    double xtc_threshold;
     dc_names unmodelled;
     /* clang-format on */
     /* End of params_members */
@@ -134,7 +158,23 @@ DC_INLINE dc_params dc_default_params(void) {
         {NULL, 0},        /* stop_tokens */
         0,                /* min_tokens */
         DC_UNLIMITED,     /* max_tokens */
+        0,                /* dry_multiplier */
+        1.75,             /* dry_base */
+        2,                /* dry_allowed_length */
+        -1,               /* dry_window */
+        {NULL, 0},        /* dry_breakers */
+        0,                /* no_repeat_ngram_size */
+        {NULL, 0},        /* bad_words */
+        {NULL, 0},        /* sampler_order */
+        1,                /* min_keep */
+        0,                /* dynatemp_range */
+        1,                /* dynatemp_exponent */
+        1,                /* typical_p */
+        0,                /* epsilon_cutoff */
+        0,                /* eta_cutoff */
         0,                /* top_n_sigma */
+        0,                /* xtc_probability */
+        0.1,              /* xtc_threshold */
         {NULL, 0},        /* unmodelled */
         /* clang-format on */
         /* End of params_defaults */

@@ -21,6 +21,7 @@ typedef enum dc_ties { DC_TIES_LOWEST, DC_TIES_ANY } dc_ties;
 typedef enum dc_stage { DC_TEMPERATURE, DC_TOP_K, DC_TOP_P, DC_MIN_P, DC_STAGE_COUNT } dc_stage;
 typedef enum dc_history_start { DC_FROM_PROMPT, DC_FROM_LAST_PROMPT_TOKEN } dc_history_start;
 typedef enum dc_pick_from { DC_PICK_LOGITS, DC_PICK_LOGPROBS } dc_pick_from;
+typedef enum dc_words_read { DC_WORDS_READ_OUTPUT, DC_WORDS_READ_ALL } dc_words_read;
 typedef enum dc_added_stages { DC_STAGES_LAST, DC_STAGES_INTERLEAVED } dc_added_stages;
 typedef enum dc_logprobs_from { DC_LOGPROBS_RAW, DC_LOGPROBS_PROCESSED } dc_logprobs_from;
 /* clang-format on */
@@ -51,6 +52,8 @@ typedef struct dc_dialect {
     dc_logprobs_from logprobs_from;
     double greedy_below;
     double least_temperature;
+    dc_words_read bad_words_read;
+    bool masked_tokens_counted;
     /* clang-format on */
     /* End of dialect_members */
 } dc_dialect;

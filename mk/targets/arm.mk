@@ -1,7 +1,7 @@
 ARM_CC ?= aarch64-linux-gnu-gcc
 ARM_RUN ?= qemu-aarch64
 ARM_SOURCES := tests/oracle/probes/arm.c tests/oracle/scan_cases.c oracle/evidence/scan.c oracle/follow/history.c support/arena.c \
-	reference/stages/penalty.c reference/half.c reference/dialect.c
+	oracle/follow/repeats.c reference/stages/repeats.c reference/stages/penalty.c reference/half.c reference/dialect.c
 
 .PHONY: test-arm
 test-arm: ## on x86, test the vector scan's NEON build under emulation

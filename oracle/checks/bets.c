@@ -9,7 +9,7 @@
 
 #define FALSE_ALARM_RATE 1e-6
 /* The tests see the same draws in different ways, so the rate is split among them: a union bound. Nine tests
- * have a large share. The other four have a small one each, and so have all tests apart together. */
+ * have a large share. Three have a small one each, two share one, and so do all tests apart together. */
 #define LARGE_SHARE 0.1
 #define SMALL_SHARE 0.02
 
@@ -32,31 +32,36 @@ struct dc_tests {
 static const struct {
     const char *reason, *failure;
     const char *below; /* what an outcome below its own threshold means */
-    bool minor;        /* it has a small share */
+    double share;
 } TESTS[DC_TEST_COUNT] = {
-    [DC_TOKENS_BY_RANK] = {"tokens-by-rank", "the tokens do not follow p", "the likeliest token", false},
+    [DC_TOKENS_BY_RANK] = {"tokens-by-rank", "the tokens do not follow p", "the likeliest token",
+                           LARGE_SHARE},
     [DC_LATER_ROWS_BY_RANK] = {"later-rows-by-rank", "the tokens behind an accepted draft do not follow p",
-                               "the likeliest token", false},
+                               "the likeliest token", LARGE_SHARE},
     [DC_TOKENS_BY_ID] = {"tokens-by-id", "the tokens do not follow p in the order of ids",
-                         "in its lower half", false},
-    [DC_DRAFTS_BY_RANK] = {"drafts-by-rank", "the drafts do not follow q", "its likeliest token", false},
-    [DC_ACCEPTANCES] = {"acceptances", "drafts are not accepted as often as p and q say", "accepted", false},
+                         "in its lower half", LARGE_SHARE},
+    [DC_DRAFTS_BY_RANK] = {"drafts-by-rank", "the drafts do not follow q", "its likeliest token",
+                           LARGE_SHARE},
+    [DC_ACCEPTANCES] = {"acceptances", "drafts are not accepted as often as p and q say", "accepted",
+                        LARGE_SHARE},
     [DC_CORRECTIONS_BY_ID] = {"corrections-by-id", "the corrections do not follow the residual",
-                              "in its lower half by id", false},
+                              "in its lower half by id", LARGE_SHARE},
     [DC_FIRST_TOKENS_BY_RANK] = {"first-tokens-by-rank", "the requests' first tokens do not follow p",
-                                 "the likeliest token", true},
+                                 "the likeliest token", SMALL_SHARE},
     [DC_CORRECTIONS_BY_RATIO] =
         {"corrections-by-ratio",
          "the corrections depend on q beyond the residual, as if drawn with the draft's noise",
-         "in the half with most residual for its q", true},
+         "in the half with most residual for its q", SMALL_SHARE},
     [DC_AGREEMENT] = {"agreement", "requests with the same history and no common seed are not independent",
-                      "the earlier request's token", true},
+                      "the earlier request's token", SMALL_SHARE},
     [DC_SIBLING_AGREEMENT] = {"sibling-agreement", "the samples of one parent are not independent",
-                              "a sibling's token after the same history", true},
-    [DC_UNIFORMS] = {"uniforms", "the uniforms are not uniform", "below 0.5", false},
+                              "a sibling's token after the same history", SMALL_SHARE / 2},
+    [DC_SPARED_TOKENS] = {"xtc-probability", "XTC does not act as often as xtc_probability says",
+                          "a token that it cuts when it acts", SMALL_SHARE / 2},
+    [DC_UNIFORMS] = {"uniforms", "the uniforms are not uniform", "below 0.5", LARGE_SHARE},
     [DC_UNIFORM_GAPS] = {"uniform-gaps", "each uniform depends on the one before", "less than 0.001 above it",
-                         false},
-    [DC_UNIFORM_REPEATS] = {"uniform-repeats", "the uniforms repeat", "repeats", false},
+                         LARGE_SHARE},
+    [DC_UNIFORM_REPEATS] = {"uniform-repeats", "the uniforms repeat", "repeats", LARGE_SHARE},
 };
 
 static dc_tests *with_share(double share, bool apart) {
@@ -148,7 +153,7 @@ bool dc_tests_observe_uniform(dc_tests *tests, double value) {
 }
 
 static double evidence(const dc_tests *tests, dc_test test) {
-    return tests->bettors[test].peak * tests->share * (TESTS[test].minor ? SMALL_SHARE : LARGE_SHARE);
+    return tests->bettors[test].peak * tests->share * TESTS[test].share;
 }
 
 static double p_value(const dc_tests *tests, dc_test test) {

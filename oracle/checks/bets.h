@@ -17,6 +17,7 @@ typedef enum dc_test {
     DC_CORRECTIONS_BY_RATIO,
     DC_AGREEMENT,         /* with an earlier request that had the same history */
     DC_SIBLING_AGREEMENT, /* the same, where both have one parent */
+    DC_SPARED_TOKENS,     /* those that XTC cuts whenever it acts */
     DC_UNIFORMS,
     DC_UNIFORM_GAPS,
     DC_UNIFORM_REPEATS,

@@ -26,7 +26,7 @@ typedef struct own_bets {
 } own_bets;
 
 static bool is_tested(const dc_view *view) {
-    return view->request->params.temperature != 0 && dc_picks_are_modelled(view);
+    return view->judged->sampler.draws && dc_picks_are_modelled(view);
 }
 
 static bool start_request(const dc_view *view) {

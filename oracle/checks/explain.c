@@ -56,14 +56,18 @@ static void say_expected(const dc_view *view, const dc_rule *rule, const dc_toke
     }
     if (token->biased)
         dc_finding_say(finding, " and bias %g", token->bias);
+    if (token->dry != 0)
+        dc_finding_say(finding, ", then DRY subtracts %g", token->dry);
 }
 
 /* Tries the token's other possible histories, first those that agree with ours on whether it was seen. */
 static bool say_other_count(const dc_rule *rule, const dc_token *token, dc_finding *finding) {
     const bool counts = (float)rule->frequency != 0 || (float)rule->presence != 0;
     for (int flip = 0; flip <= (rule->repetition != 1); flip++) {
-        const dc_token other = {
-            .seen = (token->seen != 0) != flip, .biased = token->biased, .bias = token->bias};
+        const dc_token other = {.seen = (token->seen != 0) != flip,
+                                .biased = token->biased,
+                                .bias = token->bias,
+                                .dry = token->dry};
         const char *repetition = !flip ? "" : other.seen ? " with repetition" : " without repetition";
         uint32_t least, most;
         if (dc_formula_right(rule, &other, finding->raw, finding->got))

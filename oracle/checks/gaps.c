@@ -10,7 +10,7 @@ typedef struct lacks {
 
 static bool rewrites_logits(const dc_params *params) {
     return params->repetition_penalty != 1 || params->frequency_penalty != 0 ||
-           params->presence_penalty != 0 || params->logit_bias_count;
+           params->presence_penalty != 0 || params->logit_bias_count || params->dry_multiplier != 0;
 }
 
 static bool note_request(const dc_view *view) {

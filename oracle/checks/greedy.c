@@ -115,7 +115,7 @@ static bool check_against_reference(const dc_view *view, const dc_row *row, size
 }
 
 static bool check_row(const dc_view *view, dc_row *row) {
-    if (!row->selects || view->request->params.temperature != 0 || !dc_check_token_allowed(view, row) ||
+    if (!row->selects || view->judged->sampler.has_law || !dc_check_token_allowed(view, row) ||
         !dc_picks_are_modelled(view))
         return true;
     if (dc_row_knows(row, DC_EVIDENCE_PENALIZED))

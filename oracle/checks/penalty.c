@@ -33,7 +33,8 @@ static bool hides_a_count(const dc_rule *rule, const dc_token *token, double bou
 
 static void note_class(tally *sum, const dc_rule *rule, const dc_token *token, const dc_match *match) {
     dc_coverage *coverage = sum->coverage;
-    const bool counted = dc_is_counted(rule, token), repeated = token->seen && rule->repetition != 1;
+    const bool counted = dc_is_counted(rule, token),
+               repeated = (token->seen && rule->repetition != 1) || token->dry != 0;
     coverage->counted_logits += counted;
     coverage->repeated_logits += !counted && repeated;
     coverage->biased_logits += !counted && !repeated && token->biased;
@@ -83,7 +84,8 @@ static dc_proof prove_touched(prover *state, const dc_row *row, const dc_survey 
     dc_proof proof = dc_prove(dc_kernels_at(0), &row->rule, forms[state->form % form_count], row->history,
                               survey->raw_at_ids, survey->penalized_at_ids, state->proven);
     /* The form changes no verdict, only how much is left for the plain reference. */
-    if (row->history->touched - proof.proven > row->history->bias_count + proof.proven / 32)
+    if (row->history->touched - proof.proven >
+        row->history->bias_count + row->history->dry_count + proof.proven / 32)
         state->form++;
     if (row->rule.repetition == 1)
         proof.repeated = 0;

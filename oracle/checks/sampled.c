@@ -1,5 +1,6 @@
-/* The `pick` check above temperature 0, and the way to the checks of the round's accept rule. They follow
- * docs/sampling.md and never call the seam, which the built-in engine uses. */
+/* The `pick` check of a request whose pick is not simply the best of its row, and the way to the checks of
+ * the round's accept rule. They follow docs/sampling.md and never call the seam, which the built-in engine
+ * uses. */
 #include <math.h>
 
 #include "oracle/checks/ratio.h"
@@ -47,12 +48,23 @@ static void observe_agreement(const dc_decision *decision, double error, dc_leew
                             (dc_outcome){agrees ? 0 : chance, agrees ? chance : 1, chance, error}, leeway);
 }
 
+/* In order of probability the two outcomes of XTC mingle, so this bets on their difference alone. */
+static void observe_chance(const dc_decision *decision, double error) {
+    const double chance = decision->law->p_by_chance;
+    if (!(chance > DC_TOLERANCE))
+        return;
+    const bool spared = decision->law->fates[decision->token].kept_by_chance;
+    dc_tests_observe(decision->view->judged->tests, DC_SPARED_TOKENS,
+                     (dc_outcome){spared ? 0 : chance, spared ? chance : 1, chance, error});
+}
+
 static void bet_on_token(const dc_decision *decision, dc_outcome by_rank, dc_outcome by_id) {
     dc_tests *tests = decision->view->judged->tests;
     dc_leeway leeway = leeway_of(decision->law, &by_rank.error);
     by_id.error = by_rank.error;
     dc_tests_observe_within(tests, DC_TOKENS_BY_ID, by_id, leeway);
     observe_agreement(decision, by_id.error, leeway);
+    observe_chance(decision, by_id.error);
     leeway.safe = 1 - dc_law_doubt(decision->law); /* the undecided tokens are the least likely */
     dc_tests_observe_within(tests, DC_TOKENS_BY_RANK, by_rank, leeway);
     if (decision->row->position > 0)
@@ -65,9 +77,11 @@ static void bet_on_token(const dc_decision *decision, dc_outcome by_rank, dc_out
 static void observe_token(dc_decision *decision) {
     const dc_law *law = decision->law;
     const dc_threshold *all = &law->row;
-    const bool only_one_left = all->logits[decision->token] == all->best && all->mass.total == 1;
+    const bool only_one_left =
+        !law->listed && all->logits[decision->token] == all->best && all->mass.total == 1;
     const bool sure = only_one_left || dc_law_keeps_surely(law, decision->token);
-    decision->view->coverage->sampled_picks += sure;
+    decision->view->coverage->sampled_picks += sure && law->sampler.draws;
+    decision->view->coverage->greedy_picks += sure && !law->sampler.draws;
     decision->view->coverage->undecided += !sure;
     dc_outcome by_rank, by_id;
     dc_place_token(all->weights, all->vocab, decision->token, &by_rank, &by_id);
@@ -98,7 +112,7 @@ static bool check_decision(dc_decision *decision) {
 }
 
 static bool check_row(const dc_view *view, dc_row *row) {
-    if (!row->selects || view->request->params.temperature == 0 || !dc_check_token_allowed(view, row) ||
+    if (!row->selects || !view->judged->sampler.has_law || !dc_check_token_allowed(view, row) ||
         !dc_picks_are_modelled(view))
         return true;
     const float *logits = dc_row_deciding(row);

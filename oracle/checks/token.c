@@ -23,10 +23,14 @@ void dc_say_zero_uniform(const dc_view *view, const dc_row *row, dc_finding *fin
 }
 
 static void report_banned(const dc_view *view, const dc_row *row) {
+    const bool has_text_bans =
+        view->request->params.no_repeat_ngram_size || view->request->params.bad_words.count;
     const bool rewritten = dc_row_knows(row, DC_EVIDENCE_PENALIZED);
     const float raw = dc_row_captured(row, DC_EVIDENCE_RAW, (size_t)row->token);
     dc_finding finding = dc_row_finding(view, DC_CHECK_PICK, "banned", row, row->token);
-    dc_finding_say(&finding, "picked %d, which a mask or min_tokens bans here", row->token);
+    dc_finding_say(&finding, "picked %d, which %s bans here", row->token,
+                   has_text_bans ? "a mask, a bad word, the n-gram ban or min_tokens"
+                                 : "a mask or min_tokens");
     if (isnan(raw))
         dc_finding_say(
             &finding,

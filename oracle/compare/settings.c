@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "reference/half.h"
+#include "reference/sampler.h"
 #include "support/rng.h"
 
 static uint64_t of_number(double value) {
@@ -28,6 +29,13 @@ static uint64_t of_set(dc_ids ids) {
     return sum;
 }
 
+static uint64_t of_words(dc_words list) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < list.count; i++)
+        sum += dc_mix(dc_hash(list.words[i].ids, list.words[i].count * sizeof *list.words[i].ids));
+    return sum;
+}
+
 static uint64_t of_names(dc_names list) {
     uint64_t chain = 0;
     for (size_t i = 0; i < list.count; i++)
@@ -43,8 +51,15 @@ static uint64_t of_window(const dc_setting *setting, const dc_params *params) {
     return (uint64_t)(own == DC_SHARED_WINDOW ? params->penalty_window : own);
 }
 
+/* Even at temperature 0 a truncation matters, if it feeds a stage that can cut the best token. */
+static bool has_effect(const dc_setting *setting, const dc_params *params) {
+    if (setting->needs == DC_SETTING_temperature)
+        return dc_may_cut_best(params) || dc_may_draw(params);
+    return setting->needs == DC_SETTING_NONE || dc_setting_is_on(&DC_SETTINGS[setting->needs], params);
+}
+
 static uint64_t of_setting(const dc_setting *setting, const dc_params *params) {
-    if (setting->needs != DC_SETTING_NONE && !dc_setting_is_on(&DC_SETTINGS[setting->needs], params))
+    if (!has_effect(setting, params))
         return 0;
     const void *value = dc_setting_value(setting, params);
     switch (setting->kind) {
@@ -57,6 +72,8 @@ static uint64_t of_setting(const dc_setting *setting, const dc_params *params) {
         return of_window(setting, params);
     case DC_KIND_IDS:
         return of_set(*(const dc_ids *)value);
+    case DC_KIND_WORDS:
+        return of_words(*(const dc_words *)value);
     case DC_KIND_NAMES:
         return of_names(*(const dc_names *)value);
     case DC_KIND_BIAS:
@@ -71,7 +88,7 @@ dc_settings dc_settings_of(const dc_request *request) {
     const dc_params params = request->params ? *request->params : dc_default_params();
     dc_settings settings = {
         .prompt = dc_hash(request->prompt.ids, request->prompt.count * sizeof *request->prompt.ids),
-        .sampled = params.temperature != 0,
+        .sampled = dc_may_draw(&params),
         .shift_weight = fmax(params.repetition_penalty, 1 / params.repetition_penalty) - 1,
         .min_tokens = params.min_tokens};
     for (size_t i = 0; i < DC_SETTING_COUNT; i++)

@@ -68,7 +68,7 @@ static bool count_assumed(dc_attempt *s, const dc_assumptions *assumed, size_t v
     for (dc_column penalty = 0; penalty < DC_PENALTIES; penalty++)
         if (spans[penalty].begin < s->prefix)
             spans[penalty].begin = s->prefix;
-    return dc_history_count(history, spans);
+    return dc_history_count(history, spans) && dc_history_find_repeats(history, &assumed->params);
 }
 
 /* ---- The logits that the history does not explain ---- */

@@ -158,6 +158,27 @@ static void tree_siblings_counted(dc_assumptions *s, int variant) {
     s->drafts = (dc_ids){s->room->ids + first, DC_COUNT(s->room->ids) - first};
 }
 
+static void dry_ignored(dc_assumptions *s, int variant) {
+    (void)variant;
+    s->params.dry_multiplier = 0;
+}
+
+static void dry_length_off_by_one(dc_assumptions *s, int variant) {
+    if (s->params.dry_multiplier != 0 && s->params.dry_allowed_length >= variant &&
+        s->params.dry_allowed_length < INT64_MAX)
+        s->params.dry_allowed_length += variant ? -1 : 1;
+}
+
+static void dry_breakers_lost(dc_assumptions *s, int variant) {
+    (void)variant;
+    s->params.dry_breakers.count = 0;
+}
+
+static void dry_window_ignored(dc_assumptions *s, int variant) {
+    (void)variant;
+    s->params.dry_window = DC_UNLIMITED;
+}
+
 /* A cause's place here is its bit in dc_causes, so new ones go at the end. */
 static const dc_cause CAUSES[] = {
     {"penalty-ignored", "applied no penalty", 2, .change = penalty_ignored},
@@ -200,6 +221,11 @@ static const dc_cause CAUSES[] = {
      .change = tree_counted_by_index},
     {"tree-siblings-counted", "counted a node's siblings together with its ancestors", 4,
      .change = tree_siblings_counted},
+    {"dry-ignored", "applied no DRY", 1, .change = dry_ignored},
+    {"dry-length-off-by-one", "took each repeat for one token longer or shorter", 2,
+     .change = dry_length_off_by_one},
+    {"dry-breakers-lost", "applied DRY without its breakers", 1, .change = dry_breakers_lost},
+    {"dry-window-ignored", "let DRY read the whole history", 1, .change = dry_window_ignored},
 };
 
 const dc_cause *dc_cause_at(size_t index) {

@@ -183,7 +183,7 @@ static bool is_telling(const dc_row *row, const dc_params *params) {
     if (row->forced)
         return false;
     return dc_row_knows(row, DC_EVIDENCE_PENALIZED) ||
-           (row->selects && params->temperature == 0 && !params->unmodelled.count);
+           (row->selects && !dc_may_draw(params) && !dc_may_cut_best(params) && !params->unmodelled.count);
 }
 
 static bool replay_step(dc_diagnosis *diagnosis, failing *self, const dc_followed *request,

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "oracle/diagnose/formulas.h"
+#include "reference/sampler.h"
 #include "reference/settings.h"
 
 enum {
@@ -173,7 +174,8 @@ static bool try_fields(search *s, dc_fit *fit) {
 static void note_stages(void *user, const dc_event *event) {
     search *s = user;
     const dc_params *params = event->type == DC_EVENT_REQUEST ? event->request.params : NULL;
-    for (size_t i = 0; params && params->temperature != 0 && i < DC_SETTING_COUNT; i++) {
+    for (size_t i = 0; params && (dc_may_draw(params) || dc_may_cut_best(params)) && i < DC_SETTING_COUNT;
+         i++) {
         const dc_setting *setting = &DC_SETTINGS[i];
         if (!setting->stage || i == DC_SETTING_temperature || !dc_setting_is_on(setting, params))
             continue;

@@ -11,12 +11,16 @@
 typedef struct dc_law {
     dc_threshold row; /* the logits, their weights and the sums of those */
     bool has_holes;   /* see dc_candidates */
-    /* If the reference ran, it has the last word on the tokens that the threshold left. */
+    /* If the reference ran, it has the last word on the tokens that the threshold left. The weights are
+     * then p itself, and may be the mixture of two outcomes. */
     bool listed;
     dc_candidate *candidates; /* [vocab] */
     struct dc_fate {
-        uint8_t kept, cut_by; /* a dc_kept, and a place in `sampler` */
-    } * fates;                /* [vocab] */
+        double least, greatest; /* of its p */
+        bool kept_by_chance;    /* it is kept only if the stage that is left to chance does not act */
+        uint8_t kept, cut_by;   /* a dc_kept, and a place in `sampler`, or its count for an underflow */
+    } * fates;                  /* [vocab] */
+    double p_by_chance;         /* the p of all such tokens */
     dc_sampler sampler;
 } dc_law;
 

@@ -18,6 +18,7 @@ dc_row_space dc_row_space_for(size_t vocab) {
 
 void dc_row_space_free(dc_row_space *space) {
     dc_law_free(&space->law);
+    dc_text_bans_free(&space->text_bans);
     free(space->survey.raw_at_ids);
     free(space->q);
     free(space->raw);
@@ -53,7 +54,12 @@ static bool find_bans(dc_row *row, const dc_followed *request) {
     const dc_ids listed = masked && step->banned ? step->banned[row->index] : (dc_ids){0};
     const bool too_early = (int64_t)ahead < params->min_tokens;
     const dc_ids stops = too_early ? params->stop_tokens : (dc_ids){0};
-    if (!allows && !listed.count && !stops.count)
+    dc_lineage path;
+    dc_ids by_text;
+    if (!dc_find_text_bans(&row->space->text_bans, row->rule.dialect, request,
+                           dc_round_drafts_ahead(&request->latest.round, row->index, &path), &by_text))
+        return false;
+    if (!allows && !listed.count && !by_text.count && !stops.count)
         return true;
     if (!row->space->banned)
         row->space->banned = malloc(row->vocab);
@@ -65,6 +71,7 @@ static bool find_bans(dc_row *row, const dc_followed *request) {
         mark(row, step->allowed[row->index], false);
     }
     mark(row, listed, true);
+    mark(row, by_text, true);
     row->forced = row->banned_count && row->banned_count + 1 == row->vocab;
     if (stops.count && has_token_beside(row, stops)) /* min_tokens yields to every other ban */
         mark(row, stops, true);

@@ -3,6 +3,7 @@
 #ifndef DC_ORACLE_EVIDENCE_ROW_H
 #define DC_ORACLE_EVIDENCE_ROW_H
 
+#include "oracle/evidence/bans.h"
 #include "oracle/evidence/law.h"
 #include "oracle/evidence/scan.h"
 #include "oracle/follow/follower.h"
@@ -28,6 +29,7 @@ typedef struct dc_row_space {
     dc_survey survey;
     size_t survey_capacity;
     dc_law law;
+    dc_text_bans text_bans;
 } dc_row_space;
 
 typedef struct dc_row {

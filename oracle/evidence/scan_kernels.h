@@ -106,6 +106,7 @@ TARGET static dc_proof NAME(prove)(formula f, const dc_history *history, const f
     const int32_t *counts = dc_history_column(history, DC_FREQUENCY);
     const int32_t *presents = dc_history_column(history, DC_PRESENCE);
     const int32_t *biases = dc_history_column(history, DC_BIAS);
+    const int32_t *drys = dc_history_column(history, DC_DRY);
     const int32_t touched = (int32_t)history->touched;
     const int32_t has_frequency = -(f.frequency != 0), has_presence = -(f.presence != 0);
     INTS entry = {0}, differing = {0}, all_proven = {0}, all_counted = {0}, all_repeated = {0};
@@ -122,7 +123,8 @@ TARGET static dc_proof NAME(prove)(formula f, const dc_history *history, const f
         const WORDS stored = ((WORDS)e + f.round_up + ((WORDS)e >> f.dropped_bits & f.odd)) & f.kept;
         /* A finite e comes only from a finite x, and needs no saturation. */
         const INTS ok = (entry < touched) & ((INTS)stored == got) & (((INTS)e & 0x7fffffff) < 0x7f800000) &
-                        (count <= f.largest_count) & (*(const INTS *)(biases + at) == 0);
+                        (count <= f.largest_count) &
+                        ((*(const INTS *)(biases + at) | *(const INTS *)(drys + at)) == 0);
         *(INTS *)(proven + at) = ok;
         differing -= (entry < touched) & ((INTS)x != got);
         all_proven -= ok;

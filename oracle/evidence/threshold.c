@@ -5,9 +5,6 @@
 
 #include "oracle/evidence/sums.h"
 
-/* exp() of anything lower is 0, even in f64. */
-#define F64_UNDERFLOW (-746.0)
-
 static void narrow(dc_threshold *row, const dc_known_stage *stage, double sure, double possible) {
     row->sure = fmax(row->sure, sure);
     if (possible > row->possible) {
@@ -22,9 +19,8 @@ static void keep_from(dc_threshold *row, const dc_known_stage *stage, double low
            lowest - dc_tie_width(row->scale, (float)lowest));
 }
 
-void dc_threshold_drop_underflow(dc_threshold *row, float best) {
-    narrow(row, NULL, -INFINITY,
-           best + F64_UNDERFLOW * row->scale.temperature - dc_tie_width(row->scale, best));
+void dc_threshold_drop_underflow(dc_threshold *row) {
+    narrow(row, NULL, -INFINITY, dc_underflow_edge(row->scale, row->best));
 }
 
 /* The greatest float that does not exceed `limit`. A float exceeds the one if and only if it exceeds the
@@ -151,6 +147,9 @@ static void keep_min_p(dc_threshold *row, const dc_known_stage *stage, double fr
 }
 
 bool dc_threshold_apply(dc_threshold *row, const dc_known_stage *stage, const dc_params *params) {
+    /* These two need to know how many tokens are left. */
+    if (params->dynatemp_range != 0 || params->min_keep > 1)
+        return false;
     if (stage->rule == &dc_temperature_stage)
         row->scale.temperature = params->temperature;
     else if (stage->rule == &dc_top_k_stage)

@@ -22,8 +22,8 @@ typedef struct dc_threshold {
 
 /* Applies the stage. False, with nothing changed, if it has no fast path. */
 bool dc_threshold_apply(dc_threshold *row, const dc_known_stage *stage, const dc_params *params);
-/* Cuts the tokens whose weight beside the logit `best` is 0 even in f64. */
-void dc_threshold_drop_underflow(dc_threshold *row, float best);
+/* Cuts the tokens whose p underflows. */
+void dc_threshold_drop_underflow(dc_threshold *row);
 /* Brings `weights` and `mass` up to date with the stages so far. */
 void dc_threshold_weigh(dc_threshold *row);
 

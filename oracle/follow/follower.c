@@ -70,6 +70,13 @@ static dc_followed *start(dc_follower *follower, const dc_request *event) {
     if ((event->parent && !request->parent) ||
         !dc_params_copy(&request->params, event->params, &request->arena))
         return NULL;
+    if (request->params.no_repeat_ngram_size || request->params.bad_words.count) {
+        const dc_ids prompt = event->prompt;
+        request->prompt = (dc_ids){
+            dc_arena_copy(&request->arena, prompt.ids, prompt.count, sizeof *prompt.ids), prompt.count};
+        if (!request->prompt.ids)
+            return NULL;
+    }
     return !follower->remembers_previous || find_previous(follower, request, event) ? request : NULL;
 }
 

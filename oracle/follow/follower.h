@@ -21,6 +21,7 @@ typedef struct dc_followed {
     const char *id;
     const char *parent; /* or NULL */
     dc_params params;   /* with lists of its own */
+    dc_ids prompt;      /* kept only if a ban needs it */
     dc_outline outline;
     dc_latest latest;
     char *

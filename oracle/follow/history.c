@@ -59,6 +59,13 @@ static void clear_entry(dc_history *history, size_t entry, int32_t id) {
         dc_history_column(history, column)[entry] = column == DC_ID ? id : 0;
 }
 
+static bool is_in_use(const dc_history *history, size_t entry) {
+    int32_t any = 0;
+    for (dc_column column = 0; column < DC_ID; column++)
+        any |= dc_history_column(history, column)[entry];
+    return any != 0;
+}
+
 /* Adds `change` to one count of each token at [begin, end). The table has room. */
 static void count_positions(dc_history *history, dc_column penalty, size_t begin, size_t end, int change) {
     for (size_t at = begin; at < end; at++) {
@@ -71,10 +78,7 @@ static void count_positions(dc_history *history, dc_column penalty, size_t begin
             clear_entry(history, entry, id);
         }
         dc_history_column(history, penalty)[entry] += change;
-        int32_t left = 0;
-        for (dc_column column = 0; column < DC_ID; column++)
-            left |= dc_history_column(history, column)[entry];
-        if (!left)
+        if (!is_in_use(history, entry))
             shift_entries(history, entry + 1, entry);
     }
 }
@@ -167,6 +171,52 @@ bool dc_history_count(dc_history *history, const dc_span spans[DC_PENALTIES]) {
     return !history->stale;
 }
 
+static void copy_entry(dc_history *history, size_t from, size_t to) {
+    for (dc_column column = 0; column < DC_COLUMNS; column++)
+        dc_history_column(history, column)[to] = dc_history_column(history, column)[from];
+}
+
+static void forget_dry(dc_history *history) {
+    size_t kept = 0;
+    for (size_t entry = 0; entry < history->touched; entry++) {
+        dc_history_column(history, DC_DRY)[entry] = 0;
+        if (is_in_use(history, entry))
+            copy_entry(history, entry, kept++);
+    }
+    history->touched = kept;
+}
+
+/* Merges the tokens, which are sorted, into the table from its end. */
+static bool enter_dry(dc_history *history, const dc_dry_token *tokens, size_t count) {
+    size_t added = 0;
+    for (size_t i = 0; i < count; i++)
+        added += !holds(history, entry_for(history, tokens[i].id), tokens[i].id);
+    if (!reserve_entries(history, history->touched + added))
+        return false;
+    const int32_t *ids = dc_history_column(history, DC_ID);
+    size_t from = history->touched, to = from + added;
+    for (size_t i = count; i-- > 0;) {
+        while (from > 0 && ids[from - 1] >= tokens[i].id)
+            copy_entry(history, --from, --to);
+        if (to == history->touched + added || ids[to] != tokens[i].id)
+            clear_entry(history, --to, tokens[i].id);
+        dc_history_column(history, DC_DRY)[to] = (int32_t)dc_bits_of(tokens[i].amount);
+    }
+    history->touched += added;
+    history->dry_count = count;
+    return true;
+}
+
+bool dc_history_find_repeats(dc_history *history, const dc_params *params) {
+    if (params->dry_multiplier == 0)
+        return true;
+    dc_repeats *repeats = &history->repeats;
+    if (history->dry_count)
+        forget_dry(history);
+    return dc_find_dry_tokens(repeats, params, (dc_ids){history->tokens, history->length}, history->vocab) &&
+           enter_dry(history, repeats->tokens, repeats->token_count);
+}
+
 bool dc_history_replace(dc_history *history, size_t length, dc_ids more) {
     size_t same = length; /* tokens that stay as they are, accepted drafts for one, keep their counts */
     while (same < smaller(history->length, length + more.count) &&
@@ -203,6 +253,7 @@ bool dc_history_open(dc_history *history, size_t vocab, dc_ids prompt, const dc_
 
 void dc_history_free(dc_history *history) {
     free(history->tokens);
+    dc_repeats_free(&history->repeats);
     free(history->bias);
     free(history->table);
     *history = (dc_history){0};
@@ -233,7 +284,8 @@ dc_token dc_history_entry(const dc_history *history, size_t entry) {
                       .count = (uint32_t)dc_history_column(history, DC_FREQUENCY)[entry],
                       .present = dc_history_column(history, DC_PRESENCE)[entry] != 0,
                       .biased = bias != 0,
-                      .bias = bias ? history->bias[bias - 1].value : 0};
+                      .bias = bias ? history->bias[bias - 1].value : 0,
+                      .dry = dc_float_of((uint32_t)dc_history_column(history, DC_DRY)[entry])};
 }
 
 dc_token dc_history_token(const dc_history *history, int32_t id) {

@@ -2,6 +2,7 @@
 #ifndef DC_ORACLE_FOLLOW_HISTORY_H
 #define DC_ORACLE_FOLLOW_HISTORY_H
 
+#include "oracle/follow/repeats.h"
 #include "reference/stages/penalty.h"
 
 typedef enum dc_column {
@@ -9,6 +10,7 @@ typedef enum dc_column {
     DC_FREQUENCY,
     DC_PRESENCE,
     DC_BIAS, /* an index into `bias` + 1, or 0 */
+    DC_DRY,  /* the bits of what DRY subtracts */
     DC_ID,
     DC_COLUMNS
 } dc_column;
@@ -32,6 +34,8 @@ typedef struct dc_history {
     /* One entry for each token with a count or a bias, sorted by id and stored by column. */
     int32_t *table;
     size_t touched, table_capacity;
+    size_t dry_count; /* entries that DRY lowers */
+    dc_repeats repeats;
     bool stale; /* the table must be built anew */
 } dc_history;
 
@@ -47,6 +51,8 @@ void dc_history_spans(const dc_dialect *dialect, const dc_params *params, size_t
 int64_t dc_window_of(const dc_params *params, dc_column penalty);
 /* Makes the table count `spans`, at a cost in proportion to how far they moved. */
 bool dc_history_count(dc_history *history, const dc_span spans[DC_PENALTIES]);
+/* After that: enters what DRY subtracts in a row that follows all of the tokens. */
+bool dc_history_find_repeats(dc_history *history, const dc_params *params);
 
 static inline int32_t *dc_history_column(const dc_history *history, dc_column column) {
     return history->table + column * history->table_capacity;

@@ -107,6 +107,17 @@ static void add_previous_request(writing *w) {
     add(w, (dc_event){.type = DC_EVENT_FINISH, .finish = {.request = id}});
 }
 
+/* A word that holds an id without a column is left out. */
+static dc_words renumber_words(writing *w, dc_words words) {
+    dc_ids *result = allocate(w, words.count, sizeof *result);
+    size_t count = 0;
+    for (size_t i = 0; result && i < words.count; i++) {
+        result[count] = renumber(w, words.words[i], true);
+        count += result[count].count == words.words[i].count;
+    }
+    return (dc_words){result, count};
+}
+
 static void add_request(writing *w) {
     const dc_excerpt *excerpt = w->excerpt;
     dc_params *params = allocate(w, 1, sizeof *params);
@@ -115,6 +126,8 @@ static void add_request(writing *w) {
         return;
     *params = excerpt->params;
     params->stop_tokens = renumber(w, params->stop_tokens, true);
+    params->dry_breakers = renumber_words(w, params->dry_breakers);
+    params->bad_words = renumber_words(w, params->bad_words);
     params->logit_bias = bias;
     params->logit_bias_count = 0;
     for (size_t i = 0; i < excerpt->params.logit_bias_count; i++) {

@@ -12,4 +12,4 @@ static void apply(dc_candidates *candidates, const dc_params *params) {
     dc_keep_from(candidates, dc_least_best(candidates) + below_best, candidates->items[0].logit + below_best);
 }
 
-const dc_stage_rule dc_min_p_stage = {.is_on = is_on, .apply = apply};
+const dc_stage_rule dc_min_p_stage = {.is_on = is_on, .apply = apply, .has_floor = true};

@@ -125,9 +125,7 @@ static float repetition_first(work *w, bool counted, float x) {
     return counted ? subtract_counts(w, y) : y;
 }
 
-dc_expected dc_penalize(const dc_rule *rule, dc_form form, const dc_token *token, float raw) {
-    if (!dc_is_selectable(raw))
-        return (dc_expected){.value = raw};
+static dc_expected apply_penalties(const dc_rule *rule, dc_form form, const dc_token *token, float raw) {
     const dc_dialect *dialect = rule->dialect;
     const bool counted = dc_is_counted(rule, token), additive = dialect->order == DC_ADDITIVE_FIRST;
     work w = {
@@ -144,6 +142,23 @@ dc_expected dc_penalize(const dc_rule *rule, dc_form form, const dc_token *token
     if (w.precision != DC_F32)
         ulps = counted || token->seen || token->biased;
     return (dc_expected){e, ulps * ulp + w.slack, ulp};
+}
+
+/* The bound grows because an engine works the amount out with a pow() of its own. */
+static dc_expected subtract_dry(const dc_rule *rule, float amount, dc_expected before) {
+    const dc_dtype precision = rule->dialect->half_steps ? rule->dtype : DC_F32;
+    const float e = dc_round_to(precision, before.value - amount);
+    if (!is_finite(e))
+        return (dc_expected){.value = e};
+    const double ulp = dc_ulp(precision, fmaxf(fmaxf(fabsf(before.value), fabsf(amount)), fabsf(e)));
+    return (dc_expected){e, before.bound + rule->dialect->ulps * ulp, ulp};
+}
+
+dc_expected dc_penalize(const dc_rule *rule, dc_form form, const dc_token *token, float raw) {
+    if (!dc_is_selectable(raw))
+        return (dc_expected){.value = raw};
+    const dc_expected penalized = apply_penalties(rule, form, token, raw);
+    return token->dry != 0 ? subtract_dry(rule, token->dry, penalized) : penalized;
 }
 
 /* The f32 farthest from `value` within `reach` of it, on the side of reach's sign. */

@@ -20,6 +20,7 @@ typedef struct dc_token {
     bool present;   /* presence reads one; the same as count > 0 unless their windows differ */
     bool biased;
     double bias;
+    float dry; /* what DRY subtracts after the penalties (repeats.h), or 0 */
 } dc_token;
 
 /* One of the ways in which a dialect may compute. */

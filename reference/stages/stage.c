@@ -13,6 +13,7 @@ static int best_first(const void *left, const void *right) {
 void dc_list_candidates(dc_candidates *candidates, const float *logits, size_t vocab, double lowest,
                         double sure) {
     candidates->count = 0;
+    candidates->listed = (dc_count_range){vocab, vocab};
     for (size_t id = 0; id < vocab; id++)
         if (dc_is_selectable(logits[id]) && logits[id] >= lowest)
             candidates->items[candidates->count++] =
@@ -70,6 +71,10 @@ void dc_set_tolerance(dc_mass *mass, dc_scale scale, float best, double sum_erro
     mass->tolerance = mass->spread + mass->drift;
 }
 
+double dc_underflow_edge(dc_scale scale, float best) {
+    return best - 746 * scale.temperature - dc_tie_width(scale, best);
+}
+
 void dc_set_least_total(dc_mass *mass, double owed, double lightest) {
     mass->least_total = fmin(mass->sure_total + fmax(owed, 0) * lightest, mass->total);
 }
@@ -113,18 +118,6 @@ void dc_keep(dc_candidate *candidate, bool surely, bool possibly) {
     candidate->optional |= !surely;
 }
 
-static void keep_between(dc_candidates *candidates, double lowest, double highest,
-                         void (*keep)(dc_candidate *, bool, bool)) {
-    const double possible = lowest - dc_tie_width(candidates->scale, (float)lowest);
-    const double sure = highest + dc_tie_width(candidates->scale, (float)highest);
-    for (dc_candidate *item = candidates->items; item < candidates->items + candidates->count; item++)
-        keep(item, item->logit > sure, item->logit >= possible);
-}
-
-void dc_keep_from(dc_candidates *candidates, double lowest, double highest) {
-    keep_between(candidates, lowest, highest, dc_keep);
-}
-
 /* The candidate with which the running sum reaches `goal`, or `count`. */
 static size_t reaching(const dc_candidates *candidates, bool by_weight, dc_kept least_kept, double goal) {
     double sum = 0;
@@ -142,11 +135,32 @@ static float logit_at(const dc_candidates *candidates, size_t index) {
     return index < candidates->count ? candidates->items[index].logit : -INFINITY;
 }
 
+/* A running sum gets furthest if the engine has cut every token that it may have cut. */
+static dc_kept surely_counted(const dc_candidates *candidates) {
+    return candidates->has_holes ? DC_SURELY_KEPT : DC_POSSIBLY_KEPT;
+}
+
+static void keep_between(dc_candidates *candidates, double lowest, double highest,
+                         void (*keep)(dc_candidate *, bool, bool)) {
+    if (candidates->min_keep) {
+        const size_t last =
+            reaching(candidates, false, surely_counted(candidates), (double)candidates->min_keep);
+        lowest = fmin(lowest, logit_at(candidates, last));
+        highest = fmin(highest, logit_at(candidates, candidates->min_keep));
+    }
+    const double possible = lowest - dc_tie_width(candidates->scale, (float)lowest);
+    const double sure = highest + dc_tie_width(candidates->scale, (float)highest);
+    for (dc_candidate *item = candidates->items; item < candidates->items + candidates->count; item++)
+        keep(item, item->logit > sure, item->logit >= possible);
+}
+
+void dc_keep_from(dc_candidates *candidates, double lowest, double highest) {
+    keep_between(candidates, lowest, highest, dc_keep);
+}
+
 void dc_keep_until(dc_candidates *candidates, bool by_weight, double least_goal, double greatest_goal) {
-    /* The sum gets furthest if the engine has cut every token that it may have cut. */
-    const dc_kept counted = candidates->has_holes ? DC_SURELY_KEPT : DC_POSSIBLY_KEPT;
     const size_t earliest = reaching(candidates, by_weight, DC_POSSIBLY_KEPT, least_goal);
-    const size_t latest = reaching(candidates, by_weight, counted, greatest_goal);
+    const size_t latest = reaching(candidates, by_weight, surely_counted(candidates), greatest_goal);
     keep_between(candidates, logit_at(candidates, latest), logit_at(candidates, earliest + 1), lower);
     if (earliest + 1 < candidates->fewest)
         candidates->fewest = earliest + 1;
@@ -158,4 +172,19 @@ float dc_least_best(const dc_candidates *candidates) {
            candidates->items[index].kept != DC_SURELY_KEPT)
         index++;
     return candidates->items[index].logit;
+}
+
+double dc_least_total(const dc_candidates *candidates, dc_mass mass) {
+    return fmax(mass.least_total, !candidates->has_holes);
+}
+
+dc_edge dc_logit_with_p(const dc_candidates *candidates, double p) {
+    const dc_mass mass = dc_mass_of(candidates);
+    const double best = candidates->items[0].logit, temperature = candidates->scale.temperature;
+    return (dc_edge){best + temperature * log(p * dc_least_total(candidates, mass) / (1 + mass.tolerance)),
+                     best + temperature * log(p * mass.total * (1 + mass.tolerance))};
+}
+
+size_t dc_min_keep(const dc_params *params) {
+    return params->min_keep > 1 ? (size_t)params->min_keep : 1;
 }

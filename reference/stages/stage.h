@@ -32,22 +32,35 @@ typedef struct dc_scale {
     float best; /* the whole row's, from which those errors grow */
 } dc_scale;
 
+typedef struct dc_count_range {
+    size_t least, most;
+} dc_count_range;
+
 /* The tokens that the stages so far may have left: at least one, and the best logit first. */
 typedef struct dc_candidates {
     dc_candidate *items;
     size_t count;
     dc_scale scale;
-    /* Set by a stage that can cut a token and keep a less likely one. Until then, an engine that has kept a
-     * token has kept every clearly likelier one, the best among them. */
+    /* Set after a stage that can cut a token and keep a less likely one. Until then, an engine that has kept
+     * a token has kept every clearly likelier one, the best among them. */
     bool has_holes;
     /* Without holes, a correct engine has kept this many, or all that are not optional if those are fewer. */
     size_t fewest;
+    size_t min_keep; /* for the running stage: how many it must leave; 0 unless it has a floor */
+    /* How many tokens the engine takes to be left. In some dialects, tokens at -inf are among them until a
+     * stage removes them. */
+    dc_count_range listed;
 } dc_candidates;
 
 typedef struct dc_stage_rule {
     bool (*is_on)(const dc_params *params);
     /* Changes the scale, or lowers `kept` with dc_keep. The caller then removes what is not kept. */
     void (*apply)(dc_candidates *candidates, const dc_params *params);
+    /* How often it acts, if that is left to chance; or NULL. One such stage can be modelled. */
+    double (*chance)(const dc_params *params);
+    bool has_floor;     /* it leaves at least min_keep tokens, which dc_keep_from sees to */
+    bool makes_holes;   /* it can cut the best token */
+    bool leaves_masked; /* it need not remove the tokens at -inf, and keeps `listed` up to date itself */
     /* For a stage beyond the dialect's four: whether "added_stages": "interleaved" puts it ahead of one. */
     bool interleaves;
     dc_stage ahead_of;
@@ -88,6 +101,8 @@ double dc_depth_error(dc_scale scale, float logit);
 void dc_set_tolerance(dc_mass *mass, dc_scale scale, float best, double sum_error, double depth_error);
 /* Sets the mass's least total, given that `owed` undecided tokens are kept, none lighter than `lightest`. */
 void dc_set_least_total(dc_mass *mass, double owed, double lightest);
+/* A token below this has a weight of 0 beside the logit `best`, even in f64. */
+double dc_underflow_edge(dc_scale scale, float best);
 
 /* What one stage says of one token. It never brings a token back. */
 void dc_keep(dc_candidate *candidate, bool surely, bool possibly);
@@ -96,6 +111,16 @@ void dc_keep_from(dc_candidates *candidates, double lowest, double highest);
 /* Keeps the likeliest tokens until their weights (or their number) reach a goal, which rounding leaves
  * between two values. */
 void dc_keep_until(dc_candidates *candidates, bool by_weight, double least_goal, double greatest_goal);
+/* A logit that rounding and undecided tokens leave between two values. */
+typedef struct dc_edge {
+    double lowest, highest;
+} dc_edge;
+
+dc_edge dc_logit_with_p(const dc_candidates *candidates, double p);
+/* The least weight that a correct engine can have kept. */
+double dc_least_total(const dc_candidates *candidates, dc_mass mass);
+/* The setting, which is at least 1. */
+size_t dc_min_keep(const dc_params *params);
 /* The lowest that the best logit left can be. The highest is that of the first candidate. */
 float dc_least_best(const dc_candidates *candidates);
 

@@ -7,6 +7,9 @@ static bool is_on(const dc_params *params) {
 
 static void apply(dc_candidates *candidates, const dc_params *params) {
     dc_keep_until(candidates, false, (double)params->top_k, (double)params->top_k);
+    const size_t k = (size_t)params->top_k;
+    dc_count_range *listed = &candidates->listed;
+    *listed = (dc_count_range){listed->least < k ? listed->least : k, listed->most < k ? listed->most : k};
 }
 
-const dc_stage_rule dc_top_k_stage = {.is_on = is_on, .apply = apply};
+const dc_stage_rule dc_top_k_stage = {.is_on = is_on, .apply = apply, .leaves_masked = true};

@@ -42,4 +42,4 @@ static void apply(dc_candidates *candidates, const dc_params *params) {
 }
 
 const dc_stage_rule dc_top_n_sigma_stage = {
-    .is_on = is_on, .apply = apply, .interleaves = true, .ahead_of = DC_TOP_K};
+    .is_on = is_on, .apply = apply, .leaves_masked = true, .interleaves = true, .ahead_of = DC_TOP_K};

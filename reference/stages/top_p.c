@@ -11,4 +11,4 @@ static void apply(dc_candidates *candidates, const dc_params *params) {
                   (params->top_p + mass.tolerance) * mass.total);
 }
 
-const dc_stage_rule dc_top_p_stage = {.is_on = is_on, .apply = apply};
+const dc_stage_rule dc_top_p_stage = {.is_on = is_on, .apply = apply, .has_floor = true};

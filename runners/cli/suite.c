@@ -18,10 +18,10 @@ static void show_progress(const dc_cell *cell, size_t index, size_t count) {
     dc_progress("cell %zu of %zu: %s", index + 1, count, cell->name);
 }
 
-static bool collect(const dc_args *args, const char *option, dc_arena *arena, dc_words *words,
+static bool collect(const dc_args *args, const char *option, dc_arena *arena, dc_strings *words,
                     dc_error *error) {
     for (const char *value; (value = dc_arg_at(args, option, words->count));)
-        if (!dc_words_add(arena, words, value))
+        if (!dc_strings_add(arena, words, value))
             return dc_fail_memory(error);
     return true;
 }

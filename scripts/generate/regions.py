@@ -28,6 +28,7 @@ KINDS = {
     "WHOLE": WHOLE,
     "WINDOW": WHOLE,
     "IDS": Kind("dc_ids @;", "{NULL, 0}", 'ids_setting(out, "@", params->@);', "token_ids", "`[]`"),
+    "WORDS": Kind("dc_words @;", "{NULL, 0}", 'words_setting(out, "@", params->@);', "_words", "`[]`"),
     "NAMES": Kind("dc_names @;", "{NULL, 0}", 'names_setting(out, "@", params->@);', "_names", "`[]`"),
     "BIAS": Kind(
         "const dc_bias *@;\nsize_t @_count;", "NULL, 0", "bias_setting(out, params);", "_bias", "`{}`"

@@ -103,7 +103,7 @@ static dc_mass define(const dc_dialect *dialect, dc_params params, double nudge,
     const dc_sampler sampler = dc_sampler_of(dialect, &params);
     dc_candidates left = {.items = items, .scale = {.temperature = 1}};
     dc_list_candidates(&left, logits, vocab, -INFINITY, -INFINITY);
-    dc_sampler_run(&sampler, &left);
+    dc_sampler_run(&sampler, true, &left);
     memset(kept, 0, vocab * sizeof *kept);
     for (size_t i = 0; i < left.count; i++)
         kept[items[i].id] = items[i].kept;

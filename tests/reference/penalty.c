@@ -352,3 +352,20 @@ Test(penalty, additive_first_in_half_steps_bounds_an_uncounted_logit_by_its_resu
     rule.frequency = 1; /* a counted one keeps the scaled M: 4 * 2 * 2 */
     cr_assert_eq(expect(rule, counted(1), 4).bound, 0x1p-3);
 }
+
+Test(penalty, dry_comes_last_and_adds_its_own_ulps_to_the_bound) {
+    dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 2, 0.5, 0.25);
+    dc_token token = counted(1);
+    token.dry = 0.25f;
+    cr_assert_eq(expect(rule, token, 8).value, 3);
+    cr_assert_eq(expect(rule, token, 8).bound, 2 * 0x1p-21 + 2 * 0x1p-22);
+    /* The ulp is that of the largest of the logit, the amount and the result. */
+    cr_assert_eq(expect(rule, (dc_token){.dry = 3}, 4).bound, 2 * 0x1p-21);
+    cr_assert_eq(expect(rule, (dc_token){.dry = 4}, 3).bound, 2 * 0x1p-21);
+    cr_assert_eq(expect(rule, (dc_token){.dry = 3}, -3).bound, 2 * 0x1p-21);
+    cr_assert_eq(expect(rule, (dc_token){.dry = FLT_MAX}, -FLT_MAX).bound, 0);
+    rule.dtype = DC_BF16;
+    cr_assert_eq(expect(rule, (dc_token){.dry = 0.25f}, 256).value, 255.75f);
+    dialect.half_steps = true;
+    cr_assert_eq(expect(rule, (dc_token){.dry = 0.25f}, 256).value, 256);
+}

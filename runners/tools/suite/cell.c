@@ -75,7 +75,7 @@ static void judge_end(dc_cell *cell, const char *what, const dc_process_result *
     dc_cell_fail(cell, failures[run->end], "%s %s", what, how.message);
 }
 
-static bool judge_output(dc_cell *cell, const dc_words *must_print, char *output, dc_error *error) {
+static bool judge_output(dc_cell *cell, const dc_strings *must_print, char *output, dc_error *error) {
     const char *line;
     for (size_t i = 0; i < cell->fail_on.count; i++) {
         if (!dc_pattern_find(cell->fail_on.items[i], output, &line, error))
@@ -95,7 +95,7 @@ static bool judge_output(dc_cell *cell, const dc_words *must_print, char *output
 }
 
 /* Runs the cell's `setup` or its `argv`. */
-static bool run_command(dc_cell *cell, const dc_words *command, const char *log,
+static bool run_command(dc_cell *cell, const dc_strings *command, const char *log,
                         const dc_suite_options *options, dc_error *error) {
     const bool is_setup = command == &cell->setup;
     const dc_process_spec spec = {.argv = command->items,

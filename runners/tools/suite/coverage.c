@@ -26,7 +26,7 @@ static bool compare_with_control(const dc_suite *suite, dc_cell *cell) {
 
 static bool has_only_allowed_gaps(const dc_result *result, const dc_demands *demands) {
     for (size_t i = 0; i < result->gap_count; i++)
-        if (!dc_words_has(&demands->allowed_gaps, result->gaps[i].reason))
+        if (!dc_strings_has(&demands->allowed_gaps, result->gaps[i].reason))
             return false;
     return true;
 }

@@ -33,8 +33,8 @@ bool dc_suite_check_keys(dc_suite_loader *loader, const cJSON *layer) {
     return check_keys(loader, layer, layer == loader->root ? top : choice);
 }
 
-static bool add(dc_suite_loader *loader, dc_words *words, const char *word) {
-    return dc_words_add(loader->arena, words, word) || dc_fail_memory(loader->error);
+static bool add(dc_suite_loader *loader, dc_strings *words, const char *word) {
+    return dc_strings_add(loader->arena, words, word) || dc_fail_memory(loader->error);
 }
 
 static bool read_count(dc_suite_loader *loader, const cJSON *item, int64_t low, int64_t high,
@@ -51,13 +51,13 @@ static bool read_count(dc_suite_loader *loader, const cJSON *item, int64_t low, 
 }
 
 /* Appends a list of strings as they are. `list` may be NULL. */
-static bool read_strings(dc_suite_loader *loader, const cJSON *list, dc_words *words) {
+static bool read_strings(dc_suite_loader *loader, const cJSON *list, dc_strings *words) {
     if (list && !cJSON_IsArray(list))
         return dc_suite_refuse(loader, list, "\"%s\" must be a list of strings", list->string);
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
         if (!cJSON_IsString(item) || !*item->valuestring)
             return dc_suite_refuse(loader, item, "\"%s\" must hold strings that are not empty", list->string);
-        if (!dc_words_has(words, item->valuestring) &&
+        if (!dc_strings_has(words, item->valuestring) &&
             !add(loader, words, dc_arena_text(loader->arena, item->valuestring)))
             return false;
     }
@@ -138,7 +138,7 @@ static bool define_values(builder *build, const cJSON *values) {
 }
 
 static bool define_overrides(builder *build) {
-    const dc_words *set = &build->loader->options->set;
+    const dc_strings *set = &build->loader->options->set;
     for (size_t i = 0; i < set->count; i++) {
         const int length = (int)strcspn(set->items[i], "=");
         const char *name = dc_arena_printf(build->loader->arena, "%.*s", length, set->items[i]);
@@ -185,7 +185,7 @@ static bool read_paths(builder *build) {
            read_path(build, "trace", cell->cwd, &cell->trace) && define(build, "trace", cell->trace);
 }
 
-static bool read_words(builder *build, const cJSON *list, dc_words *words) {
+static bool read_words(builder *build, const cJSON *list, dc_strings *words) {
     if (list && !cJSON_IsArray(list))
         return dc_suite_refuse(
             build->loader, list,
@@ -230,7 +230,7 @@ static bool read_env(builder *build, const cJSON *env) {
     return true;
 }
 
-static bool read_patterns(dc_suite_loader *loader, const cJSON *list, dc_words *patterns) {
+static bool read_patterns(dc_suite_loader *loader, const cJSON *list, dc_strings *patterns) {
     if (!read_strings(loader, list, patterns))
         return false;
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next)
@@ -258,7 +258,7 @@ static bool read_expectation(builder *build) {
     const cJSON *item = last(build, "expect");
     if (!item)
         return true;
-    dc_words known = {0};
+    dc_strings known = {0};
     bool ok = (build->cell->expect = dc_suite_expand(loader, item, "expect", &build->values)) != NULL;
     for (int failure = 0; ok && failure <= DC_CELL_TIMEOUT; failure++)
         ok = add(loader, &known, dc_cell_failure_name((dc_cell_failure)failure));
@@ -266,7 +266,7 @@ static bool read_expectation(builder *build) {
         ok = add(loader, &known, dc_check_name((dc_check)check));
     for (size_t cause = 0; ok && dc_cause_name(cause); cause++)
         ok = add(loader, &known, dc_cause_name(cause));
-    if (!ok || dc_words_has(&known, build->cell->expect))
+    if (!ok || dc_strings_has(&known, build->cell->expect))
         return ok;
     loader->culprit = item;
     return dc_fail_unknown(loader->error, "failure", build->cell->expect, known.items);

@@ -12,32 +12,32 @@ enum { MAX_CELLS = 10000, MAX_AXES = 32 };
 
 typedef struct matrix {
     dc_suite_loader *loader;
-    dc_words choices[MAX_AXES + 1]; /* an empty list follows the last axis */
+    dc_strings choices[MAX_AXES + 1]; /* an empty list follows the last axis */
     const cJSON *lists[MAX_AXES];
-    dc_words wanted[MAX_AXES]; /* by --only; an empty list wants all */
-    dc_words *excluded;        /* selections */
+    dc_strings wanted[MAX_AXES]; /* by --only; an empty list wants all */
+    dc_strings *excluded;        /* selections */
     size_t excluded_count;
     size_t size;
     size_t at[MAX_AXES]; /* the current cell's choices */
 } matrix;
 
-static size_t index_of(const dc_words *words, const char *word) {
+static size_t index_of(const dc_strings *words, const char *word) {
     size_t index = 0;
     while (index < words->count && strcmp(words->items[index], word) != 0)
         index++;
     return index;
 }
 
-static bool read_choice(dc_suite_loader *loader, const cJSON *choice, const char *axis, dc_words *names) {
+static bool read_choice(dc_suite_loader *loader, const cJSON *choice, const char *axis, dc_strings *names) {
     const cJSON *label = cJSON_IsObject(choice) ? dc_suite_member(choice, "name") : choice;
     if (cJSON_IsObject(choice) && !dc_suite_check_keys(loader, choice))
         return false;
     if (!label)
         return dc_suite_refuse(loader, choice, "a choice of \"%s\" has no \"name\"", axis);
     const char *name = dc_suite_scalar(loader, label, axis);
-    if (name && dc_words_has(names, name))
+    if (name && dc_strings_has(names, name))
         return dc_suite_refuse(loader, choice, "\"%s\" has the choice \"%s\" twice", axis, name);
-    return name && (dc_words_add(loader->arena, names, name) || dc_fail_memory(loader->error));
+    return name && (dc_strings_add(loader->arena, names, name) || dc_fail_memory(loader->error));
 }
 
 static bool read_axes(matrix *grid, const cJSON *axes) {
@@ -59,25 +59,25 @@ static bool read_axes(matrix *grid, const cJSON *axes) {
         for (const cJSON *choice = axis->child; choice; choice = choice->next)
             if (!read_choice(loader, choice, axis->string, &grid->choices[index]))
                 return false;
-        if (!dc_words_add(loader->arena, &loader->suite->axes, dc_arena_text(loader->arena, axis->string)))
+        if (!dc_strings_add(loader->arena, &loader->suite->axes, dc_arena_text(loader->arena, axis->string)))
             return dc_fail_memory(loader->error);
     }
     return true;
 }
 
 static bool find_choice(const matrix *grid, const char *axis, const char *choice, size_t *index) {
-    const dc_words *axes = &grid->loader->suite->axes;
+    const dc_strings *axes = &grid->loader->suite->axes;
     dc_error *error = grid->loader->error;
     *index = index_of(axes, axis);
     if (*index == axes->count)
         return axes->count ? dc_fail_unknown(error, "axis", axis, axes->items)
                            : dc_fail(error, "there is no \"matrix\" to choose \"%s\" from", axis);
-    return dc_words_has(&grid->choices[*index], choice) ||
+    return dc_strings_has(&grid->choices[*index], choice) ||
            dc_fail_unknown(error, "choice", choice, grid->choices[*index].items);
 }
 
 /* {"AXIS": "CHOICE", ...} becomes one entry for each axis, NULL where any choice will do. */
-static bool read_selection(const matrix *grid, const cJSON *object, const char *what, dc_words *selection) {
+static bool read_selection(const matrix *grid, const cJSON *object, const char *what, dc_strings *selection) {
     dc_suite_loader *loader = grid->loader;
     if (!cJSON_IsObject(object) || !object->child)
         return dc_suite_refuse(loader, object, "%s must name a choice: {\"AXIS\": \"CHOICE\"}", what);
@@ -120,7 +120,7 @@ static bool read_only(matrix *grid) {
         size_t index;
         if (axis && !find_choice(grid, axis, equals + 1, &index))
             return dc_fail_within(loader->error, "--only");
-        if (!axis || !dc_words_add(loader->arena, &grid->wanted[index], equals + 1))
+        if (!axis || !dc_strings_add(loader->arena, &grid->wanted[index], equals + 1))
             return dc_fail_memory(loader->error);
     }
     return true;
@@ -140,7 +140,7 @@ static bool is_excluded(const matrix *grid, const dc_cell *cell) {
 
 static bool is_wanted(const matrix *grid, const dc_cell *cell) {
     for (size_t axis = 0; axis < cell->choices.count; axis++)
-        if (grid->wanted[axis].count && !dc_words_has(&grid->wanted[axis], cell->choices.items[axis]))
+        if (grid->wanted[axis].count && !dc_strings_has(&grid->wanted[axis], cell->choices.items[axis]))
             return false;
     return true;
 }
@@ -183,7 +183,7 @@ static bool add_cell(const matrix *grid, size_t index) {
     for (size_t axis = 0; grid->choices[axis].items; axis++) {
         const size_t choice = grid->at[axis];
         layers[axis + 1] = cJSON_GetArrayItem(grid->lists[axis], (int)choice);
-        if (!dc_words_add(loader->arena, &cell.choices, grid->choices[axis].items[choice]))
+        if (!dc_strings_add(loader->arena, &cell.choices, grid->choices[axis].items[choice]))
             return dc_fail_memory(loader->error);
     }
     if (is_excluded(grid, &cell))

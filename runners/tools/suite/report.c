@@ -29,7 +29,7 @@ static void put_word(FILE *out, const char *word) {
     fputs(quoted ? "'" : "", out);
 }
 
-static bool is_overridden(const dc_words *env, size_t index) {
+static bool is_overridden(const dc_strings *env, size_t index) {
     const size_t length = strcspn(env->items[index], "=");
     for (size_t i = index + 1; i < env->count; i++)
         if (strcspn(env->items[i], "=") == length && strncmp(env->items[i], env->items[index], length) == 0)
@@ -37,7 +37,7 @@ static bool is_overridden(const dc_words *env, size_t index) {
     return false;
 }
 
-static void put_command(FILE *out, const dc_cell *cell, const dc_words *command) {
+static void put_command(FILE *out, const dc_cell *cell, const dc_strings *command) {
     fputs(" && env", out);
     for (int setting = 0; setting < 2; setting++) /* env takes its -u options first */
         for (size_t i = 0; i < cell->env.count; i++)

@@ -10,14 +10,14 @@
 #include "support/map.h"
 
 /* A list in an arena. `items` is NULL-terminated, or NULL while the list is empty. */
-typedef struct dc_words {
+typedef struct dc_strings {
     const char **items;
     size_t count, capacity;
-} dc_words;
+} dc_strings;
 
 /* False without memory, which a NULL `word` also stands for. The word is not copied. */
-bool dc_words_add(dc_arena *arena, dc_words *words, const char *word);
-bool dc_words_has(const dc_words *words, const char *word);
+bool dc_strings_add(dc_arena *arena, dc_strings *words, const char *word);
+bool dc_strings_has(const dc_strings *words, const char *word);
 
 /* The members of dc_coverage of which a suite can demand a least number. */
 /* clang-format off */
@@ -28,11 +28,11 @@ bool dc_words_has(const dc_words *words, const char *word);
 
 typedef struct dc_demands {
     dc_coverage least;
-    dc_words resume_modes;
+    dc_strings resume_modes;
     bool changed_transcript;
     uint64_t distribution_tokens;
     bool limits_gaps; /* to the reasons in `allowed_gaps` */
-    dc_words allowed_gaps;
+    dc_strings allowed_gaps;
 } dc_demands;
 
 typedef struct dc_demand_result {
@@ -68,14 +68,14 @@ typedef enum dc_cell_contrast {
 
 typedef struct dc_cell {
     /* What to run. Paths are absolute. */
-    const char *name; /* "repetition=1.3 preempt=swap" */
-    dc_words choices; /* one name for each axis */
-    dc_words argv, setup;
-    dc_words env; /* as in dc_process_spec */
+    const char *name;   /* "repetition=1.3 preempt=swap" */
+    dc_strings choices; /* one name for each axis */
+    dc_strings argv, setup;
+    dc_strings env; /* as in dc_process_spec */
     const char *cwd, *folder, *trace;
     double timeout;
     size_t max_memory;
-    dc_words fail_on, must_print;
+    dc_strings fail_on, must_print;
     dc_demands demands;
     const char *expect; /* or NULL */
 
@@ -95,8 +95,8 @@ typedef struct dc_cell {
 typedef struct dc_suite {
     dc_arena arena;
     const char *name;
-    dc_words axes;
-    dc_words control; /* for each axis the control's choice, or NULL for any. Empty without a control */
+    dc_strings axes;
+    dc_strings control; /* for each axis the control's choice, or NULL for any. Empty without a control */
     dc_demands demands;
     dc_cell *cells;
     size_t cell_count;
@@ -109,8 +109,8 @@ typedef struct dc_suite {
 
 typedef struct dc_suite_options {
     const char *run_folder; /* absolute; each cell gets a folder in it */
-    dc_words set;           /* "NAME=VALUE" */
-    dc_words only;          /* "AXIS=CHOICE" */
+    dc_strings set;         /* "NAME=VALUE" */
+    dc_strings only;        /* "AXIS=CHOICE" */
     size_t jobs;
     bool keep;
     const volatile sig_atomic_t *cancel;

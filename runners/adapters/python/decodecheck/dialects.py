@@ -32,6 +32,8 @@ _VLLM: dict[str, Any] = {
     "logprobs_from": "raw",
     "greedy_below": 0,
     "least_temperature": 0,
+    "bad_words_read": "output",
+    "masked_tokens_counted": False,
 }
 # The fields that came after the first release.
 _ADDED = [
@@ -39,6 +41,8 @@ _ADDED = [
     "logprobs_from",
     "greedy_below",
     "least_temperature",
+    "bad_words_read",
+    "masked_tokens_counted",
 ]
 # The fields that hold words.
 _WORDS = {
@@ -53,6 +57,7 @@ _WORDS = {
     "pick_from": ["logits", "logprobs"],
     "added_stages": ["last", "interleaved"],
     "logprobs_from": ["raw", "processed"],
+    "bad_words_read": ["output", "all"],
 }
 # How each preset differs from vllm.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -69,11 +74,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sampler_order": ["top_k", "top_p", "min_p", "temperature"],
         "ties": "any",
         "added_stages": "interleaved",
+        "masked_tokens_counted": True,
     },
     "transformers": {
         "division": ["divide", "reciprocal", "reciprocal-f64"],
         "grouping": ["grouped"],
         "sampler_order": ["temperature", "top_k", "top_p", "min_p"],
+        "bad_words_read": "all",
     },
     "tensorrt-llm": {
         "counts_read": "all",

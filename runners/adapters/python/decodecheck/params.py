@@ -28,6 +28,12 @@ def _bias(bias: Any, name: str) -> dict[str, float | str]:
     }
 
 
+def _words(words: Any, name: str) -> list[list[int]]:
+    if isinstance(words, str) or not isinstance(words, Iterable):
+        raise TypeError(f"{name} must be a list of lists of token ids, not {words!r}")
+    return [token_ids(word, name) for word in words]
+
+
 def _names(names: Any, name: str) -> list[str]:
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [None]
     if not all(isinstance(item, str) for item in listed):
@@ -53,14 +59,46 @@ _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     "stop_tokens": token_ids,
     "min_tokens": integer,
     "max_tokens": integer,
+    "dry_multiplier": json_number,
+    "dry_base": json_number,
+    "dry_allowed_length": integer,
+    "dry_window": integer,
+    "dry_breakers": _words,
+    "no_repeat_ngram_size": integer,
+    "bad_words": _words,
+    "sampler_order": _names,
+    "min_keep": integer,
+    "dynatemp_range": json_number,
+    "dynatemp_exponent": json_number,
+    "typical_p": json_number,
+    "epsilon_cutoff": json_number,
+    "eta_cutoff": json_number,
     "top_n_sigma": json_number,
+    "xtc_probability": json_number,
+    "xtc_threshold": json_number,
     "unmodelled": _names,
     # End of python_converters
 }
 # Settings that came after the first release, whose readers refuse them. They are left out at these values.
 _ADDED_DEFAULTS: dict[str, Any] = {}
 # Generated: python_added_settings, from reference/settings.def
+_ADDED_DEFAULTS["dry_multiplier"] = 0
+_ADDED_DEFAULTS["dry_base"] = 1.75
+_ADDED_DEFAULTS["dry_allowed_length"] = 2
+_ADDED_DEFAULTS["dry_window"] = -1
+_ADDED_DEFAULTS["dry_breakers"] = []
+_ADDED_DEFAULTS["no_repeat_ngram_size"] = 0
+_ADDED_DEFAULTS["bad_words"] = []
+_ADDED_DEFAULTS["sampler_order"] = []
+_ADDED_DEFAULTS["min_keep"] = 1
+_ADDED_DEFAULTS["dynatemp_range"] = 0
+_ADDED_DEFAULTS["dynatemp_exponent"] = 1
+_ADDED_DEFAULTS["typical_p"] = 1
+_ADDED_DEFAULTS["epsilon_cutoff"] = 0
+_ADDED_DEFAULTS["eta_cutoff"] = 0
 _ADDED_DEFAULTS["top_n_sigma"] = 0
+_ADDED_DEFAULTS["xtc_probability"] = 0
+_ADDED_DEFAULTS["xtc_threshold"] = 0.1
 _ADDED_DEFAULTS["unmodelled"] = []
 # End of python_added_settings
 

@@ -2,7 +2,7 @@
 
 #include "runners/tools/suite/suite.h"
 
-bool dc_words_add(dc_arena *arena, dc_words *words, const char *word) {
+bool dc_strings_add(dc_arena *arena, dc_strings *words, const char *word) {
     if (!word)
         return false;
     if (words->count + 2 > words->capacity) {
@@ -19,7 +19,7 @@ bool dc_words_add(dc_arena *arena, dc_words *words, const char *word) {
     return true;
 }
 
-bool dc_words_has(const dc_words *words, const char *word) {
+bool dc_strings_has(const dc_strings *words, const char *word) {
     for (size_t i = 0; i < words->count; i++)
         if (strcmp(words->items[i], word) == 0)
             return true;
