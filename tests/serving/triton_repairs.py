@@ -1,5 +1,7 @@
 """Makes Triton's interpreter act like compiled Triton where the engines' kernels need it to."""
 
+import dataclasses
+
 import numpy as np
 import triton.language as tl
 from triton.language.extra import libdevice
@@ -33,6 +35,25 @@ def _count_in_tensors():
     interpreter._patch_lang_core = patch_language
 
 
+def _skip_idle_work():
+    """It spends most of its time patching the language at each call, and on checks that never raise."""
+    launch, patch, patched = interpreter.GridExecutor.__call__, interpreter._patch_lang, set()
+
+    def launch_kernel(*args, **kwargs):
+        patched.clear()
+        return launch(*args, **kwargs)
+
+    def patch_once_a_launch(function):
+        if id(function.__globals__) in patched:
+            return None
+        patched.add(id(function.__globals__))
+        return patch(function)
+
+    interpreter.GridExecutor.__call__, interpreter._patch_lang = launch_kernel, patch_once_a_launch
+    builder = interpreter.interpreter_builder
+    builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
+
+
 def _log1p(x):
     return tl.tensor(interpreter.TensorHandle(np.log1p(x.handle.data), x.handle.dtype), x.type)
 
@@ -42,3 +63,4 @@ def apply():
         libdevice.log1p = _log1p
         _type_comparisons_as_boolean()
         _count_in_tensors()
+        _skip_idle_work()

@@ -25,8 +25,8 @@ def _report(summary: Summary, path: Path) -> None:
         print(f"  steps left out, since the scheduler discarded them: {summary.discarded}")
     for reason, count in summary.unchecked.items():
         print(f"  unchecked: {_count(count, 'request')}: {reason}")
-    if summary.caution:
-        print(f"  note: {summary.caution}")
+    for note in filter(None, [summary.caution, *summary.notes]):
+        print(f"  note: {note}")
 
 
 def main(arguments: list[str]) -> int:

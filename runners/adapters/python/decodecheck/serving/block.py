@@ -50,7 +50,9 @@ def capture(hooks: str, path: StrPath, dialect: Dialect | None = None) -> Iterat
             recording.active = False
             summary = merge(Path(folder), recording.path, dialect, seal=finished)
     recording.rows = summary.rows
-    if summary.requests and not summary.written and "no hook saw" in summary.problems[0]:
+    for note in summary.notes:
+        warnings.warn(f"decodecheck: {note}", stacklevel=3)
+    if not summary.written and "no hook saw" in summary.problems[0]:
         summary.problems[0] += (
             "; the engine's own processes are captured only if it is created inside the block, "
             "and decodecheck is installed with pip"

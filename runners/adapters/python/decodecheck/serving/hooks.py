@@ -8,7 +8,8 @@ import inspect
 import os
 import sys
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import AsyncIterator, Callable, Generator
+from contextlib import aclosing
 from typing import Any
 
 from decodecheck_plugins import SPOOL_VARIABLE
@@ -70,7 +71,8 @@ def watch(target: str, observer: Observer) -> None:
     """Calls `observer` with each call of `target`, which reads "module:Class.method" or "module:function".
 
     The observer takes the spool, then any of the target's parameters by name. If it is a generator,
-    the target runs at its one `yield`, which gives the result. CaptureError if the engine lacks a name.
+    the target runs at its one `yield`, which gives the result. If the target is an asynchronous generator,
+    each `yield` gives one item. CaptureError if the engine lacks a name.
     """
     if (target, observer) in _Process.watched:
         return
@@ -111,7 +113,15 @@ def watch(target: str, observer: Observer) -> None:
         end(result)
         return result
 
-    wrapper = functools.wraps(original)(awaited if inspect.iscoroutinefunction(original) else watched)
+    async def streamed(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        tell = begin(args, kwargs)
+        async with aclosing(original(*args, **kwargs)) as items:
+            async for item in items:
+                tell(item)
+                yield item
+
+    wrapper: Callable[..., Any] = awaited if inspect.iscoroutinefunction(original) else watched
+    wrapper = functools.wraps(original)(streamed if inspect.isasyncgenfunction(original) else wrapper)
     is_static = isinstance(inspect.getattr_static(owner, name), staticmethod | classmethod)
     setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
     _Process.watched |= {(target, observer)}

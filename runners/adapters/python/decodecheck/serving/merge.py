@@ -29,6 +29,7 @@ class Summary:
     rows: int = 0
     discarded: int = 0  # steps that were sampled, and that the scheduler did not keep
     unchecked: Counter[str] = field(default_factory=Counter)  # requests without rows, by reason
+    notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
     def raise_if_unsound(self, path: Path) -> None:
@@ -56,7 +57,13 @@ def merge(folder: Path, path: Path, dialect: Dialect | None = None, *, seal: boo
         return summary
     timeline.sort(key=lambda event: event["time"])
     preset = {"base": about["engine"]["dialect"], **about["model"]["dialect"]}
-    meta = {"engine": summary.engine, "caution": summary.caution, "problems": summary.problems[:10]}
+    meta = {
+        "engine": summary.engine,
+        "caution": summary.caution,
+        "notes": summary.notes,
+        "discarded_steps": summary.discarded,
+        "problems": summary.problems[:10],
+    }
     writer = TraceWriter(
         path,
         about["model"]["vocab"],
@@ -93,7 +100,9 @@ def _read(folder: Path, summary: Summary) -> tuple[dict[str, Event], dict[str, l
     about: dict[str, Event] = {}
     requests = defaultdict(list)
     for event in sorted(events, key=lambda event: event["time"]):
-        if "request" not in event:
+        if event["type"] == "note":
+            summary.notes += [] if event["text"] in summary.notes else [event["text"]]
+        elif "request" not in event:
             if event["type"] == "model" and about.get("model", event)["vocab"] != event["vocab"]:
                 summary.problems.append("models with different vocabularies ran; record each by itself")
             about.setdefault(event["type"], event)
@@ -118,6 +127,8 @@ def _timeline(name: str, events: list[Event], summary: Summary) -> list[Event]:
         summary.problems.append(f"two requests had the id {name}")
         return []
     request, finish = first["request"], first.get("finish")
+    if finish and "usage" in first:
+        finish["usage"] = first["usage"]["usage"]
     middle, whole = _committed(name, events, summary)
     steps = [event for event in middle if event["type"] == "step"]
     if whole and finish and finish["output"] and not steps:
@@ -148,7 +159,7 @@ def _committed(name: str, events: list[Event], summary: Summary) -> tuple[list[E
         if event["type"] == "step":
             held[event["key"]].append(event)
     kept: list[Event] = []
-    committed = set()
+    committed: set[int | str] = set()
     preempted = False
     for event in events:
         if event["type"] == ("resume" if preempted else "preempt"):

@@ -50,8 +50,13 @@ class Spool:
         self._file = open(descriptor, "wb", buffering=0)  # noqa: SIM115 (it lasts until `close`)
         with self.guard():
             Path(folder, INTERPRETER).write_bytes(os.fsencode(sys.executable))
-            about = {"name": engine.name, "version": engine.version, "dialect": engine.dialect}
-            self._append("engine", **about, caution=engine.caution)
+            self._append(
+                "engine",
+                name=engine.name,
+                version=engine.version,
+                dialect=engine.dialect,
+                caution=engine.caution,
+            )
 
     @property
     def active(self) -> bool:
@@ -185,6 +190,14 @@ class Spool:
             cut=cut,
             stats=stats and dict(stats),
         )
+
+    def usage(self, request: str, usage: Mapping[str, int]) -> None:
+        """For an engine that tells its client the usage only after `finish`."""
+        self._append("usage", request=request, usage=dict(usage))
+
+    def note(self, text: str) -> None:
+        """Tells the user of something that this recording does not show."""
+        self._append("note", text=text)
 
     def _append(self, kind: str, data: Iterable[bytes] = (), **members: Any) -> None:
         """Unbuffered, so that a killed process loses at most the event that it was writing."""
