@@ -208,6 +208,8 @@ dc_match dc_match_logit(const dc_rule *rule, const dc_token *token, float raw, f
         const dc_match match = match_form(rule, dc_penalize(rule, forms[i], token, raw), got);
         if (i == 0 || (match.ok == best.ok ? match.ulps < best.ulps : match.ok))
             best = match;
+        if (best.ok && best.ulps == 0) /* no other form can come nearer */
+            break;
     }
     return best;
 }

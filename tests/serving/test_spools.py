@@ -47,6 +47,22 @@ def test_processes_become_one_sealed_trace_without_the_discarded_step(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["t", "t.rows"]
 
 
+def test_a_merge_that_cannot_write_leaves_the_earlier_trace(tmp_path, monkeypatch):
+    def full_disk(*args, **kwargs):
+        raise OSError("no space left")
+
+    record(tmp_path / "t", *mock("none"))
+    spools = tmp_path / "spools"
+    spools.mkdir()
+    environment = {**ENVIRONMENT, "DECODECHECK_SPOOL": str(spools)}
+    subprocess.run([sys.executable, HERE / "mock_engine.py", "none"], env=environment, check=True)
+    monkeypatch.setattr(decodecheck.TraceWriter, "step", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        merge(spools, tmp_path / "t")
+    assert decodecheck.assert_passes(tmp_path / "t").rows == 5
+    assert sorted(os.listdir(tmp_path)) == ["spools", "t", "t.rows"]
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_record_ends_the_server_and_keeps_the_trace(tmp_path, stop):
     with subprocess.Popen(

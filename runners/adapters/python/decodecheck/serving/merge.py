@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -56,6 +57,24 @@ def merge(folder: Path, path: Path, dialect: Dialect | None = None, *, seal: boo
         summary.problems.append(_why_empty(about, summary))
         return summary
     timeline.sort(key=lambda event: event["time"])
+    # An earlier trace goes only once this one is whole. The rows move first.
+    with tempfile.TemporaryDirectory(prefix="decodecheck-draft-", dir=path.resolve().parent) as draft:
+        _write_trace(Path(draft, path.name), timeline, about, dialect, summary, seal=seal)
+        for name in (f"{path.name}.rows", path.name):
+            Path(draft, name).replace(path.with_name(name).resolve())
+    summary.written = True
+    return summary
+
+
+def _write_trace(
+    path: Path,
+    timeline: list[Event],
+    about: dict[str, Event],
+    dialect: Dialect | None,
+    summary: Summary,
+    *,
+    seal: bool,
+) -> None:
     preset = {"base": about["engine"]["dialect"], **about["model"]["dialect"]}
     meta = {
         "engine": summary.engine,
@@ -71,7 +90,6 @@ def merge(folder: Path, path: Path, dialect: Dialect | None = None, *, seal: boo
         meta={key: value for key, value in meta.items() if value},
         **_given(requires=_requires(timeline)),
     )
-    summary.written = True
     try:
         for event in timeline:
             _write(writer, event)
@@ -81,7 +99,6 @@ def merge(folder: Path, path: Path, dialect: Dialect | None = None, *, seal: boo
         writer.close(seal=False)
         raise
     writer.close(seal=seal and not summary.problems)
-    return summary
 
 
 def _read(folder: Path, summary: Summary) -> tuple[dict[str, Event], dict[str, list[Event]]]:
