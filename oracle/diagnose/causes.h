@@ -60,8 +60,8 @@ typedef struct dc_cause {
     const char *name;
     const char *meaning; /* follows "the engine" */
     int variants;        /* ways of making the mistake; one must reproduce every row */
-    void (*change)(dc_assumptions *assumed, int variant); /* NULL if the unknown says it all */
     dc_unknown unknown;
+    void (*change)(dc_assumptions *assumed, int variant); /* NULL if the unknown says it all */
     const char *yields_to; /* a simpler cause that is named alone where both fit, or NULL */
 } dc_cause;
 
