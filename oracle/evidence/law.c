@@ -34,6 +34,14 @@ static double greatest_p(double weight, dc_mass mass, bool surely_kept, bool has
     return fmax(total > 0 ? weight / total : 1, TINY_P) * (1 + mass.tolerance);
 }
 
+/* The mass, with the tolerance of one token's p. In a half type that grows with its distance from the best.
+ */
+static dc_mass mass_for(dc_mass mass, dc_scale scale, float logit) {
+    if (scale.rounding > 0 || scale.shift_rounding > 0)
+        mass.tolerance += (1 + mass.tolerance) * dc_depth_error(scale, logit);
+    return mass;
+}
+
 /* Notes who cut the tokens that are no longer kept, and removes them. */
 static void remove_cut(dc_law *law, dc_candidates *left, size_t place) {
     for (size_t i = 0; i < left->count; i++)
@@ -72,8 +80,9 @@ static void add_outcome(dc_law *law, const dc_candidates *left, bool acts) {
         fate->kept = item->kept > fate->kept ? (uint8_t)item->kept : fate->kept;
         law->p_by_chance += acts ? -(double)law->row.weights[item->id] : (float)(share * weight / mass.total);
         fate->kept_by_chance = !acts;
-        fate->least += share * least_p(weight, mass, sure);
-        fate->greatest += share * greatest_p(weight, mass, sure, left->has_holes);
+        const dc_mass own = mass_for(mass, left->scale, item->logit);
+        fate->least += share * least_p(weight, own, sure);
+        fate->greatest += share * greatest_p(weight, own, sure, left->has_holes);
         law->row.weights[item->id] += (float)(share * weight / mass.total);
     }
     dc_mass *all = &law->row.mass;
@@ -133,7 +142,8 @@ bool dc_law_build_on(dc_law *law, const dc_sampler *sampler, const float *logits
 double dc_law_least(const dc_law *law, size_t id) {
     if (law->listed)
         return law->fates[id].least;
-    return least_p(law->row.weights[id], law->row.mass, dc_law_keeps_surely(law, id));
+    const dc_mass own = mass_for(law->row.mass, law->row.scale, law->row.logits[id]);
+    return least_p(law->row.weights[id], own, dc_law_keeps_surely(law, id));
 }
 
 double dc_law_greatest(const dc_law *law, size_t id) {
@@ -141,7 +151,8 @@ double dc_law_greatest(const dc_law *law, size_t id) {
         return 0;
     if (law->listed)
         return law->fates[id].greatest;
-    return greatest_p(law->row.weights[id], law->row.mass, dc_law_keeps_surely(law, id), false);
+    const dc_mass own = mass_for(law->row.mass, law->row.scale, law->row.logits[id]);
+    return greatest_p(law->row.weights[id], own, dc_law_keeps_surely(law, id), false);
 }
 
 double dc_law_doubt(const dc_law *law) {

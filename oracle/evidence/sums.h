@@ -10,7 +10,7 @@ float dc_greatest(const float *values, size_t count, float ceiling);
  * number. */
 double dc_sum_above(const float *amounts, const float *keys, size_t count, float bar);
 /* dc_running_sum_error for these weights, whose sum is `total`. */
-double dc_sum_error_of(const float *weights, size_t count, double total);
+__attribute__((nonnull)) double dc_sum_error_of(const float *weights, size_t count, double total);
 /* weights[i] = exp((logits[i] - best) * scale) for the logits above `bar`, and 0 for the rest.
  * Relative error: 3e-7, plus 2e-7 times the exponent. A weight below 1e-37 may come out as 0. */
 void dc_exponentiate(const float *logits, size_t count, float best, float scale, float bar, float *weights);

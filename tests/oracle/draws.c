@@ -271,7 +271,7 @@ static dc_checker *sample_in_bf16(float offset, double temperature, bool greedy,
         for (int id = 0; id < VOCAB; id++) {
             logits[id] = dc_round_to(DC_BF16, logits[id] + offset);
             halves[id] = dc_half_from_float(DC_BF16, logits[id]);
-            sum += exp(logits[id]);
+            sum += exp((double)logits[id]);
         }
         for (int id = 0; id < VOCAB; id++) {
             const float logprob = dc_round_to(DC_BF16, logits[id] - dc_round_to(DC_BF16, (float)log(sum)));
@@ -357,6 +357,16 @@ Test(oracle_draws, a_division_in_bf16_may_tie_two_logits_at_the_top_k_boundary) 
     t_expect_verdict(DIVIDED("true", "3"), "pick 0/0/3");
     t_expect_verdict(DIVIDED("false", "2"), "pick 0/0/2");
 #undef DIVIDED
+}
+
+Test(oracle_draws, a_division_in_bf16_moves_an_unlikely_tokens_p_further_than_the_best_ones) {
+    /* -11.25 / 0.7 is -16.071, which bf16 makes -16.125. So p is 9.93e-8, and not 1.048e-7. */
+#define REJECTED_AT(u)                                                             \
+    LINES(TYPED("'half_steps':true", 2), REQUEST_AS("a", "", "'temperature':0.7"), \
+          STEP(SAME(BF16("0,-11.25")) ",'drafts':[1],'q':[[0,1]],'tokens':[0],'u_accept':[" u "]"))
+    t_expect_verdict(REJECTED_AT("1e-7"), "pass");
+    t_expect_verdict(REJECTED_AT("8e-8"), "accept 0/0/1");
+#undef REJECTED_AT
 }
 
 Test(oracle_draws, a_running_sum_of_equal_weights_may_round_one_way_throughout) {

@@ -27,7 +27,7 @@ static inline float soak_uniform(soak_rng *rng) {
 }
 
 static inline uint32_t soak_below(soak_rng *rng, uint32_t bound) {
-    return soak_bits(rng) % bound;
+    return (uint32_t)((uint64_t)soak_bits(rng) * bound >> 32);
 }
 
 /* The nearest bf16, ties to even. */
