@@ -93,6 +93,18 @@ static int32_t first_stray_change(const dc_attempt *s, const dc_row *row) {
     return -1;
 }
 
+/* Whether the assumed formula treats this entry as the right one does. Such a cause can outlive many rows,
+ * and this spares it the plain reference on each of their logits. */
+static bool acts_as_the_right_one(const dc_assumptions *assumed, const dc_history *history, size_t entry,
+                                  float raw) {
+    if (assumed->formula == dc_formula_per_occurrence)
+        return dc_history_column(history, DC_SEEN)[entry] <= 1;
+    if (assumed->formula == dc_formula_negative_divided)
+        return raw >= 0 && !dc_history_column(history, DC_BIAS)[entry] &&
+               assumed->dialect.order == DC_REPETITION_FIRST;
+    return assumed->formula == dc_formula_right;
+}
+
 /* As in the `penalty` check, vectors prove most logits right. False only without memory. */
 static bool find_misfits(dc_attempt *s, const dc_assumptions *assumed, dc_row row, misfits *found) {
     const dc_history *history = &s->history;
@@ -109,7 +121,8 @@ static bool find_misfits(dc_attempt *s, const dc_assumptions *assumed, dc_row ro
     const int32_t *ids = dc_history_column(history, DC_ID);
     for (size_t entry = 0; entry < history->touched && found->touched < 0; entry++) {
         const bool passed =
-            ids[entry] == s->extra_id || (proven[entry] && assumed->formula == dc_formula_right);
+            ids[entry] == s->extra_id ||
+            (proven[entry] && acts_as_the_right_one(assumed, history, entry, survey->raw_at_ids[entry]));
         if (!passed && !fits_logit(assumed, &row, ids[entry], dc_history_entry(history, entry)))
             found->touched = ids[entry];
     }

@@ -22,7 +22,7 @@ static void anchor_not_counted(dc_assumptions *s, int variant) {
 }
 
 /* A record as long as the true output is the true output. */
-static void use_record(dc_assumptions *s, dc_record record) {
+static void use_record(dc_assumptions *s, dc_recorded_as record) {
     if (s->past->records[record].count != s->output.count)
         s->output = s->past->records[record];
 }

@@ -8,14 +8,14 @@
 #include "oracle/follow/round.h"
 
 /* The ways in which a mistake may record each round in its copy of the output. */
-typedef enum dc_record {
+typedef enum dc_recorded_as {
     DC_LAST_TOKENS,
     DC_REJECTED_AHEAD,  /* the unaccepted drafts stand ahead of the round's last token */
     DC_REJECTED_BEHIND, /* or behind it */
     DC_DRAFTS_AND_TOKENS,
     DC_ACCEPTED_AND_TOKENS,
     DC_RECORDS
-} dc_record;
+} dc_recorded_as;
 
 /* What a request has done so far, as each mistake would have kept it. */
 typedef struct dc_past {

@@ -13,7 +13,7 @@ typedef struct id_list {
 /* A request with a wrong logit, or with a wrong pick from a row that has no penalized side. */
 typedef struct failing {
     dc_replay *replay; /* NULL once the answer stands */
-    dc_answer answer;
+    dc_replayed answer;
     dc_finding details; /* its message has the lines that the answer adds to a finding's */
     dc_arena arena;     /* the ids of `past` that never change */
     dc_past past;
@@ -48,7 +48,7 @@ static void free_failing(void *pointer) {
     failing *self = pointer;
     dc_replay_free(self->replay);
     dc_arena_free(&self->arena);
-    for (dc_record record = 0; record < DC_RECORDS; record++)
+    for (dc_recorded_as record = 0; record < DC_RECORDS; record++)
         free(self->records[record].ids);
     free(self);
 }
@@ -172,7 +172,7 @@ static bool note_round(failing *self, const dc_round *round) {
                     append(&lists[DC_DRAFTS_AND_TOKENS], tokens, 0, tokens.count) &&
                     append(&lists[DC_ACCEPTED_AND_TOKENS], tokens, 0, accepted) &&
                     append(&lists[DC_ACCEPTED_AND_TOKENS], tokens, 0, tokens.count);
-    for (dc_record record = 0; record < DC_RECORDS; record++)
+    for (dc_recorded_as record = 0; record < DC_RECORDS; record++)
         self->past.records[record] = ids_of(lists[record]);
     return ok;
 }

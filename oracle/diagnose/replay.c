@@ -132,11 +132,11 @@ static dc_causes causes_in(const dc_replay *replay, scope at, dc_finding *detail
     return named;
 }
 
-dc_answer dc_replay_answer(const dc_replay *replay, dc_finding *details) {
+dc_replayed dc_replay_answer(const dc_replay *replay, dc_finding *details) {
     for (scope at = 0; at < SCOPES && (replay->wrong_logit || replay->wrong_pick); at++) {
         const dc_causes causes = causes_in(replay, at, details);
         if (causes)
-            return (dc_answer){causes, SCOPE_NAMES[at].name, replay->rows[at], replay->wrong_pick};
+            return (dc_replayed){causes, SCOPE_NAMES[at].name, replay->rows[at], replay->wrong_pick};
     }
-    return (dc_answer){0};
+    return (dc_replayed){0};
 }
