@@ -70,7 +70,7 @@ static bool try_nodes(dc_reduction *r, size_t last, bool only_ancestors, size_t 
     kept_nodes kept = {.nodes = allocate(r, last + 1, sizeof *kept.nodes),
                        .renumbered = allocate(r, last + 1, sizeof *kept.renumbered),
                        .count = 1};
-    if (r->failed)
+    if (!kept.nodes || !kept.renumbered)
         return false;
     for (size_t node = last; node; node = only_ancestors ? dc_node_parent(tree, node) : node - 1)
         kept.renumbered[node] = node != dropped;
