@@ -1,4 +1,5 @@
 /* Two real faults of llama.cpp b9222, caught with the tap sampler. No model is needed.
+ * It builds against later releases too. There the clone is right, and -1 is no longer a window.
  *
  *     cc faults.c -ldecodecheck-llama-tap -lllama -o faults
  *     ./faults clone clone.jsonl && decodecheck check clone.jsonl
@@ -16,6 +17,22 @@
 enum { VOCAB = 6, STEPS = 4, CLONE_BEFORE_STEP = 2 };
 static const float LOGITS[VOCAB] = {8, 3, 2.5f, 0, -1, -4};
 static const int32_t PROMPT[] = {4, 1};
+
+/* Releases after b9222 take the size of the vocabulary first. A program for one release needs none of this.
+ */
+typedef struct llama_sampler *four_arguments(int32_t, float, float, float);
+typedef struct llama_sampler *five_arguments(int32_t, int32_t, float, float, float);
+
+static struct llama_sampler *with_four(four_arguments *init, int32_t window) {
+    return init(window, 2, 0.5f, 0.25f);
+}
+
+static struct llama_sampler *with_five(five_arguments *init, int32_t window) {
+    return init(VOCAB, window, 2, 0.5f, 0.25f);
+}
+
+#define PENALTIES(init, window) \
+    _Generic(&(init), four_arguments * : with_four, five_arguments * : with_five)(init, window)
 
 /* Stands in for a forward and llama_sampler_sample. */
 static void decide(struct llama_sampler *sampler) {
@@ -35,7 +52,7 @@ static bool generate(dc_capture *capture, int32_t window, bool clone) {
     asked.penalty_window = window;
     const dc_request request = {.id = "a", .prompt = {PROMPT, 2}, .params = &asked};
     struct llama_sampler *sampler =
-        dc_llama_tap(capture, VOCAB, &request, llama_sampler_init_penalties(window, 2, 0.5f, 0.25f),
+        dc_llama_tap(capture, VOCAB, &request, PENALTIES(llama_sampler_init_penalties, window),
                      llama_sampler_init_greedy());
     for (size_t i = 0; sampler && i < request.prompt.count; i++)
         llama_sampler_accept(sampler, PROMPT[i]);

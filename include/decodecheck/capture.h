@@ -134,6 +134,7 @@ typedef struct dc_params {
     double xtc_probability;
     double xtc_threshold;
     dc_names unmodelled;
+    dc_names unapplied;
     /* clang-format on */
     /* End of params_members */
 } dc_params;
@@ -176,6 +177,7 @@ DC_INLINE dc_params dc_default_params(void) {
         0,                /* xtc_probability */
         0.1,              /* xtc_threshold */
         {NULL, 0},        /* unmodelled */
+        {NULL, 0},        /* unapplied */
         /* clang-format on */
         /* End of params_defaults */
     };

@@ -5,7 +5,7 @@ LLAMA_TAP := $(BUILD)/libdecodecheck-llama-tap.a
 LLAMA_MOCK := $(BUILD)/tests/llamacpp
 ifeq ($(shell uname -s),Linux)
 LLAMA_SHIM := $(BUILD)/libdecodecheck-llama-shim.so
-TEST_NEEDS += $(LLAMA_MOCK)/server $(LLAMA_MOCK)/server-vocab-first
+TEST_NEEDS += $(LLAMA_MOCK)/server $(LLAMA_MOCK)/server-newer $(LLAMA_MOCK)/server-incomplete
 endif
 TEST_NEEDS += $(LLAMA_MOCK)/tapped
 EXTRA_TARGETS += $(LLAMA_SHIM) $(LLAMA_TAP)

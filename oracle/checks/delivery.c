@@ -77,7 +77,15 @@ static void check_ending(const dc_view *view) {
         ((endings *)view->state)->unexplained += !outline->stopped;
 }
 
+static void report_unapplied(const dc_view *view) {
+    const dc_names keys = view->request->params.unapplied;
+    for (size_t i = 0; i < keys.count; i++)
+        dc_report_event(view, DC_CHECK_DELIVERY, "setting-not-applied",
+                        "the engine did not apply the client's %s", keys.names[i]);
+}
+
 static void check_finish(const dc_view *view, const dc_finish *finish) {
+    report_unapplied(view);
     const bool delivered = !finish->has_output || check_output(view, finish);
     if (delivered && !finish->cut)
         check_ending(view);

@@ -94,7 +94,13 @@ Test(doctor, the_server_must_load_libllama) {
     compile(T_ARGV("cc", "-shared", "-fPIC", "llama.c", "-o", "libllama.so"));
     compile(T_ARGV("cc", "main.c", "-L.", "-lllama", "-Wl,-rpath,$ORIGIN", "-o", "dynamic"));
     compile(T_ARGV("cc", "main.c", "llama.c", "-o", "static"));
-    t_expect_exit(DOCTOR("--server", t_path("dynamic")), 0);
+    expect_failure(DOCTOR("--server", t_path("dynamic")), "has no llama_sampler_apply", "b9222");
+    compile(T_ARGV("cp", t_built("tests/llamacpp/libserver.so"), "libllama.so"));
+    compile(T_ARGV("cc", "main.c", "llama.c", "-Wl,--no-as-needed", "-L.", "-lllama", "-Wl,-rpath,$ORIGIN",
+                   "-o", "dynamic"));
+    const dc_process_result *untried = DOCTOR("--server", t_path("dynamic"));
+    t_expect_exit(untried, 0);
+    t_expect_in(untried->out, "the adapter was run only on b9222");
     expect_failure(DOCTOR("--server", t_path("static")), "does not load libllama", "BUILD_SHARED_LIBS=ON");
     remove(t_path("libllama.so"));
     expect_failure(DOCTOR("--server", t_path("dynamic")), "libllama.so => not found", "LD_LIBRARY_PATH");

@@ -31,27 +31,26 @@ static dc_generation *generation(const char *output, float repetition, int32_t t
     *made = (dc_generation){.model = &model, .prompt_positions = 2, .count = strlen(output)};
     made->decisions = dc_arena_alloc(&arena, made->count, sizeof *made->decisions);
     for (size_t i = 0; i < made->count; i++) {
-        const dc_journal_decision seen = {.settings = {.has_penalties = true,
-                                                       .window = 64,
-                                                       .repetition = repetition,
-                                                       .top_k = top_k,
-                                                       .temperature = 1,
-                                                       .top_p = 1},
-                                          .vocab = 4,
-                                          .token = output[i] - 'a'};
-        made->decisions[i] =
-            (dc_llama_decision){.seen = dc_arena_copy(&arena, &seen, 1, sizeof seen), .starts_step = true};
+        dc_journal_decision seen = {.settings = dc_llama_empty_chain(), .vocab = 4, .token = output[i] - 'a'};
+        seen.settings.window = 64;
+        seen.settings.repetition = repetition;
+        seen.settings.top_k = top_k;
+        seen.settings.place[DC_LLAMA_PENALTIES] = 0;
+        seen.settings.place[DC_LLAMA_TOP_K] = 1;
+        seen.settings.place[DC_LLAMA_TEMPERATURE] = 2;
+        made->decisions[i] = (dc_llama_decision){
+            .seen = dc_arena_copy(&arena, &seen, 1, sizeof seen), .token = seen.token, .starts_step = true};
     }
     return made;
 }
 
 static dc_params params_for(const char *request, const char *echo) {
     const dc_completion *answer = read_log(
-        t_format("{'request':%s,'response':{'content':'a','generation_settings':%s}}", request, echo));
+        t_format("{'request':%s,'response':{'content':'ab','generation_settings':%s}}", request, echo));
     dc_params params;
-    const char *unmodelled;
-    cr_assert(dc_settings_params(generation("a", 1.25f, 5), answer, &arena, &params, &unmodelled));
-    cr_expect_null(unmodelled);
+    const char *unchecked;
+    cr_assert(dc_settings_params(generation("ab", 1.25f, 5), answer, &arena, &params, &unchecked));
+    cr_expect_null(unchecked);
     return params;
 }
 
@@ -118,11 +117,60 @@ Test(client_log, the_request_outranks_the_echo_and_the_echo_the_sampler) {
     cr_expect_eq(params_for("{'repeat_penalty':2}", "{'repeat_penalty':1.5}").repetition_penalty, 2);
     cr_expect_eq(params_for("{'repeat_last_n':-1}", "{}").penalty_window, 100);
     cr_expect_eq(params_for("{'temperature':-1}", "{}").temperature, 0);
-    cr_expect_eq(params_for("{'top_p':0}", "{}").top_k, 1);
+    cr_expect_eq(params_for("{}", "{'top_p':0.5}").top_p, 1,
+                 "the server's default for a stage that it lacks");
+    cr_expect_eq(params_for("{'top_p':0.5}", "{}").top_p, 0.5, "the client's own setting stays");
+    cr_expect_eq(params_for("{'top_p':0.5,'samplers':'ek'}", "{}").top_p, 1);
+    cr_expect_eq(params_for("{'frequency_penalty':1}", "{'repeat_last_n':0}").penalty_window, 64);
     const dc_params biased = params_for("{'logit_bias':{'3':2,'1':-1,'9':1},'ignore_eos':true}", "{}");
     cr_assert_eq(biased.logit_bias_count, 2);
     cr_expect(biased.logit_bias[0].token == 1 && biased.logit_bias[0].value == -1);
     cr_expect(biased.logit_bias[1].token == 3 && biased.logit_bias[1].value == -INFINITY);
+}
+
+/* The generation has a repetition penalty of 1.25 and a top-k of 5, and its text is "ab". */
+Test(client_log, names_what_the_server_did_not_apply) {
+    const char *const cases[][2] = {
+        {"{'repeat_penalty':1.25,'top_k':5,'top_p':1,'stop':['c',''],'max_tokens':2,'seed':0}", ""},
+        {"{'dry_multiplier':0,'dry_base':2,'xtc_threshold':0.2,'grammar':'','json_schema':null}", ""},
+        {"{'samplers':['penalties','top-k'],'top_p':0.5,'response_format':{'type':'text'}}", ""},
+        {"{'grammar':'x','grammar_lazy':true,'seed':-1,'n_predict':-1,'min_keep':3}", ""},
+        {"{'top_p':0.5}", "top_p"},
+        {"{'top_k':0}", "top_k"},
+        {"{'repeat_last_n':8}", "repeat_last_n"},
+        {"{'dry_multiplier':0.8}", "dry_multiplier"},
+        {"{'dynatemp_range':0.5}", "dynatemp_range"},
+        {"{'samplers':['top_k']}", "samplers"},
+        {"{'samplers':'ke'}", "samplers"},
+        {"{'mirostat':2}", "mirostat"},
+        {"{'grammar':'root ::= [0-9]'}", "grammar"},
+        {"{'json_schema':{}}", "json_schema"},
+        {"{'response_format':{'type':'json_object'}}", "response_format"},
+        {"{'stop':'b'}", "stop"},
+        {"{'stop':['c','ab']}", "stop"},
+        {"{'max_completion_tokens':1}", "max_tokens"},
+        {"{'seed':7}", "seed"}};
+    for (size_t i = 0; i < DC_COUNT(cases); i++) {
+        const dc_names lost = params_for(cases[i][0], "{}").unapplied;
+        cr_expect_eq(lost.count, cases[i][1][0] ? 1 : 0, "%s", cases[i][0]);
+        cr_expect_str_eq(lost.count ? lost.names[0] : "", cases[i][1]);
+    }
+}
+
+Test(client_log, reads_the_responses_endpoint_and_leaves_out_a_prefill) {
+    const char *whole =
+        "{'object':'response','error':null,'usage':{'input_tokens':7,'output_tokens':2},'output':["
+        "{'content':[{'type':'reasoning_text','text':'x'}]},{'content':[{'type':'output_text','text':'So "
+        "ab'}]}]}";
+    const char *const responses[] = {whole, t_format("[{'type':'response.output_text.delta','delta':'So "
+                                                     "ab'},{'type':'response.completed','response':%s}]",
+                                                     whole)};
+    for (size_t i = 0; i < DC_COUNT(responses); i++) {
+        const dc_completion *answer = read_log(t_format(
+            "{'request':{'input':[{'role':'assistant','content':'So '}]},'response':%s}", responses[i]));
+        cr_expect(log_read.count == 1 && answer->prompt_count == 7 && answer->output_count == 2);
+        cr_expect_str_eq(dc_completion_text(answer), "ab");
+    }
 }
 
 Test(client_log, pairs_by_output_and_breaks_ties_so_that_all_fit) {

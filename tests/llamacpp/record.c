@@ -13,10 +13,12 @@ TestSuite(record, .init = need_the_shim);
 typedef struct recording {
     const char *switches[4]; /* of the mock server */
     const char *fault;       /* of the mock library */
-    const char *program;     /* NULL: the one with b9222's penalty constructor */
+    const char *program;     /* NULL: the one with b9222's interface */
     const char *log;         /* the client's log, as a path */
     const char *input;
 } recording;
+
+static const char *const PROGRAMS[] = {"server", "server-newer"};
 
 static const char *trace(void) {
     return t_path("run.jsonl");
@@ -87,12 +89,11 @@ Test(record, passes_a_correct_server_and_changes_no_token) {
 }
 
 Test(record, reads_the_window_from_either_penalty_constructor) {
-    const char *const programs[] = {"server", "server-vocab-first"};
-    for (size_t i = 0; i < DC_COUNT(programs); i++) {
-        expect_pass(RUN(.program = programs[i]), 80);
+    for (size_t i = 0; i < DC_COUNT(PROGRAMS); i++) {
+        expect_pass(RUN(.program = PROGRAMS[i]), 80);
         t_expect_in(t_read(trace()), "\"penalty_window\":8,");
         t_expect_in(t_read(trace()), "\"penalty_window\":256,");
-        expect_finding(RUN(.program = programs[i], .fault = "negative-divided"), "penalty");
+        expect_finding(RUN(.program = PROGRAMS[i], .fault = "negative-divided"), "penalty");
     }
 }
 
@@ -177,28 +178,77 @@ Test(record, follows_the_turns_of_a_chat_and_a_fork) {
     expect_finding(RUN(.switches = {"chat"}, .fault = "clone-forgets"), "penalty");
 }
 
-Test(record, models_a_grammar_on_greedy_picks_and_any_one_order_of_stages) {
-    expect_pass(RUN_WITH_LOG(.switches = {"grammar", "speculative"}), 80);
-    expect_pass(RUN(.switches = {"sampled", "temperature-first"}), 80);
-    t_expect_in(t_read(trace()), "\"sampler_order\":[\"t");
+static void expect_unapplied(const dc_process_result *run, const char *key) {
+    t_expect_exit(run, 0);
+    t_expect_in(t_decodecheck("check", trace())->out, t_format("did not apply the client's %s", key));
+    verdict(1);
 }
 
-Test(record, counts_by_name_what_it_cannot_model) {
-    t_expect_in(RUN_WITH_LOG(.switches = {"xtc"})->err, "unchecked: 40 steps of 1 request: XTC");
-    cr_expect_eq(t_number(verdict(0), "unchecked"), 40);
-    cr_expect_eq(t_number(verdict(0), "rows"), 40);
+Test(record, follows_the_opaque_batch_and_the_counts_of_a_newer_release) {
+    const dc_process_result *run = RUN_WITH_LOG(.program = "server-newer", .switches = {"speculative"});
+    expect_pass(run, 80);
+    t_expect_in(run->err, "drafts: ");
+    t_expect_in(run->err, "version: 99999 (0123abc); the adapter was run only on b9222");
+    t_expect_in(RUN(.switches = {"plain"})->err, "llama.cpp: b9222\n");
+    expect_pass(RUN_WITH_LOG(.program = "server-newer", .switches = {"speculative", "restore-in-place"}),
+                100);
+    expect_finding(
+        RUN_WITH_LOG(.program = "server-newer", .switches = {"speculative", "restore-in-place", "miscount"}),
+        "counters");
+}
+
+Test(record, takes_the_tokens_of_the_ratio_rule_and_holds_them_to_p) {
+    expect_pass(RUN_WITH_LOG(.switches = {"speculative", "sampled", "ratio-rule"}), 80);
+    expect_finding(RUN_WITH_LOG(.switches = {"speculative", "sampled", "ratio-rule", "accept-all"}), "pick");
+}
+
+Test(record, reads_dry_from_either_constructor_and_spells_its_breakers) {
+    for (size_t i = 0; i < DC_COUNT(PROGRAMS); i++) {
+        expect_pass(RUN(.program = PROGRAMS[i], .switches = {"dry"}), 80);
+        t_expect_in(t_read(trace()), "\"dry_breakers\":[[1,2],[4]]");
+        expect_finding(RUN(.program = PROGRAMS[i], .switches = {"dry"}, .fault = "dry-ignores-breakers"),
+                       "penalty");
+    }
+}
+
+Test(record, gives_each_request_its_own_order_of_stages) {
+    expect_pass(RUN(.switches = {"sampled", "temperature-first", "one-slot-only"}), 80);
+    t_expect_in(t_read(trace()), "\"sampler_order\":[\"temperature\",\"top_k\",\"min_p\"]");
+    expect_pass(RUN(.switches = {"sampled", "xtc"}), 80);
+    expect_finding(RUN(.switches = {"sampled", "xtc"}, .fault = "xtc-ignored"), "pick");
+}
+
+Test(record, checks_every_draw_under_a_grammar) {
+    expect_pass(RUN_WITH_LOG(.switches = {"grammar", "speculative"}), 80);
+    /* More rows than two for each token: the refused draws are there too. */
+    expect_pass(RUN_WITH_LOG(.switches = {"grammar", "sampled"}), 180);
+    expect_pass(RUN_WITH_LOG(.switches = {"grammar", "sampled", "speculative", "restore"}), 180);
+    expect_finding(RUN(.switches = {"grammar", "sampled"}, .fault = "top-k-keeps-more"), "pick");
+    expect_finding(RUN(.switches = {"grammar", "sampled"}, .fault = "negative-divided"), "penalty");
+    expect_finding(RUN(.switches = {"grammar", "sampled", "keep-refused"}), "pick");
+}
+
+Test(record, a_stage_that_it_cannot_model_costs_only_the_picks) {
+    const dc_process_result *run = RUN_WITH_LOG(.switches = {"custom"});
+    expect_pass(run, 80);
+    t_expect_in(run->err, "picks unchecked: 80 steps of 2 requests: homemade");
+    expect_finding(RUN(.switches = {"custom"}, .fault = "negative-divided"), "penalty");
+    expect_pass(RUN_WITH_LOG(.switches = {"late-penalties"}), 80);
+    t_expect_in(t_read(trace()), "\"unmodelled\":[\"penalties after top_k\"]");
     t_expect_in(RUN(.switches = {"overrule", "speculative"})->err, "tokens that the program chose");
     cr_expect_gt(t_number(verdict(0), "unchecked"), 0);
-    t_expect_in(RUN(.switches = {"sampled", "temperature-first", "one-slot-only"})->err,
-                "unchecked: 40 steps of 1 request: a second order of samplers");
-    cr_expect_eq(t_number(verdict(0), "unchecked"), 40);
+}
+
+Test(record, a_setting_that_the_server_did_not_apply_is_a_finding) {
+    expect_unapplied(RUN_WITH_LOG(.switches = {"no-window"}), "repeat_penalty");
+    expect_unapplied(RUN_WITH_LOG(.switches = {"wrong-setting"}), "frequency_penalty");
 }
 
 Test(record, zero_rows_is_an_error_with_the_likely_reason) {
     expect_nothing_written(RUN(.switches = {"backend"}), "run without --backend-sampling");
     expect_nothing_written(RUN(.switches = {"backend", "speculative"}), "run without --backend-sampling");
-    expect_nothing_written(RUN(.switches = {"late-penalties"}), "penalties after top_k");
-    expect_nothing_written(RUN(.switches = {"sampled", "grammar"}), "a grammar with a temperature");
+    expect_nothing_written(RUN(.switches = {"unknown-forward"}), "neither llama_decode nor llama_process");
+    expect_nothing_written(RUN(.program = "server-incomplete"), "this libllama has no llama_tokenize");
     expect_nothing_written(RUN(.switches = {"idle"}), "was a request sent");
     expect_nothing_written(RUN(.switches = {"unlinked"}), "linked statically");
     expect_nothing_written(RUN(.switches = {"unlinked", "fail"}), "exited with 3");

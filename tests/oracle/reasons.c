@@ -60,6 +60,7 @@ Test(oracle_reasons, of_a_finish) {
                                     {"ended-early", "'max_tokens':4,'stop_tokens':[3]", "'cut':false"},
                                     {"wrong-prompt_tokens", "", "'usage':{'prompt_tokens':2}"},
                                     {"wrong-completion_tokens", "", "'usage':{'completion_tokens':2}"},
+                                    {"setting-not-applied", "'unapplied':['stop']", "'output':[0,1,2]"},
                                     {"wrong-rounds", "", "'stats':{'rounds':2,'accepted':0}"},
                                     {"wrong-proposed", "", "'stats':{'proposed':3}"},
                                     {"wrong-accepted", "", "'stats':{'accepted':3}"}};

@@ -69,6 +69,10 @@ int32_t llama_vocab_n_tokens(const struct llama_vocab *);
 bool llama_vocab_is_eog(const struct llama_vocab *, int32_t token);
 int32_t llama_token_to_piece(const struct llama_vocab *, int32_t token, char *text, int32_t size,
                              int32_t strip, bool special);
+int32_t llama_tokenize(const struct llama_vocab *, const char *text, int32_t size, int32_t *tokens,
+                       int32_t room, bool add_special, bool parse_special);
+int32_t llama_detokenize(const struct llama_vocab *, const int32_t *tokens, int32_t count, char *text,
+                         int32_t room, bool remove_special, bool show_special);
 
 struct llama_sampler *llama_sampler_init(struct llama_sampler_i *, void *state);
 const char *llama_sampler_name(const struct llama_sampler *);
@@ -98,5 +102,28 @@ struct llama_sampler *llama_sampler_init_grammar(const struct llama_vocab *, con
                                                  const char *root);
 struct llama_sampler *llama_sampler_init_greedy(void);
 struct llama_sampler *llama_sampler_init_dist(uint32_t seed);
+
+/* The opaque batch of releases after b9222. Define DC_LLAMA_HAS_PROCESS behind a llama.h that declares it. */
+#ifndef LLAMA_H
+struct llama_batch_ext;
+enum llama_process_type { LLAMA_PROCESS_TYPE_ENCODE, LLAMA_PROCESS_TYPE_DECODE };
+struct llama_embd {
+    const float *data;
+    size_t n_rows, n_embd;
+};
+#endif
+#if !defined(LLAMA_H) || defined(DC_LLAMA_HAS_PROCESS)
+int32_t llama_process(struct llama_context *, enum llama_process_type, struct llama_batch_ext *);
+struct llama_batch_ext *llama_batch_ext_init(struct llama_context *);
+void llama_batch_ext_free(struct llama_batch_ext *);
+void llama_batch_ext_clear(struct llama_batch_ext *);
+int32_t llama_batch_ext_add(struct llama_batch_ext *, int32_t sequence);
+int32_t llama_batch_ext_add_token(struct llama_batch_ext *, int32_t sequence, int32_t token);
+int32_t llama_batch_ext_add_embd(struct llama_batch_ext *, int32_t sequence, struct llama_embd);
+int32_t llama_batch_ext_add_embd_row(struct llama_batch_ext *, int32_t sequence, int32_t row);
+bool llama_batch_ext_set_pos(struct llama_batch_ext *, int32_t index, const int32_t *position);
+bool llama_batch_ext_set_output_logits(struct llama_batch_ext *, int32_t index, bool wanted);
+bool llama_batch_ext_set_output_embd(struct llama_batch_ext *, int32_t index, bool wanted);
+#endif
 
 #endif

@@ -41,6 +41,10 @@ static dc_completion *answer_for(const exchange *entry, const cJSON *part) {
         return NULL;
     dc_completion *answer = &log->answers[log->count++];
     *answer = (dc_completion){.line = entry->line, .index = index, .request = entry->request};
+    answer->first_answer = entry->first_answer;
+    take_count(entry->request, "n", &answer->samples);
+    take_count(entry->request, "n_cmpl", &answer->samples);
+    answer->samples += answer->samples == 0;
     answer->prompt_count = answer->output_count = answer->slot = answer->proposed = answer->accepted = -1;
     /* Without this, a stream's token ids are a by-product that the client has not asked to rely on. */
     answer->has_tokens = cJSON_IsTrue(dc_client_member(entry->request, "return_tokens"));
@@ -56,6 +60,36 @@ static bool add_text(dc_completion *answer, const cJSON *item) {
     memcpy(answer->text + answer->text_size, item->valuestring, size + 1);
     answer->text_size += size;
     return true;
+}
+
+/* What is left of `text` behind a message's content, which is a text or a list of parts. */
+static const char *skip_content(const char *text, const cJSON *content) {
+    for (const cJSON *part = cJSON_IsArray(content) ? content->child : NULL; part; part = part->next)
+        text = skip_content(text, dc_client_member(part, "text"));
+    if (!cJSON_IsString(content))
+        return text;
+    /* A template may trim the prefill. */
+    const char *given = content->valuestring + strspn(content->valuestring, SPACE),
+               *rest = text + strspn(text, SPACE);
+    size_t length = strlen(given);
+    while (length > 0 && strchr(SPACE, given[length - 1]))
+        length--;
+    if (strncmp(rest, given, length) != 0)
+        return text;
+    while (given[length] && given[length] == rest[length])
+        length++;
+    return rest + length;
+}
+
+const char *dc_completion_text(const dc_completion *answer) {
+    const cJSON *messages = dc_client_member(answer->request, "messages");
+    if (!messages)
+        messages = dc_client_member(answer->request, "input");
+    const cJSON *last = cJSON_GetArrayItem(messages, cJSON_GetArraySize(messages) - 1);
+    const char *role = cJSON_GetStringValue(dc_client_member(last, "role"));
+    const char *text = answer->text ? answer->text : "";
+    return role && strcmp(role, "assistant") == 0 ? skip_content(text, dc_client_member(last, "content"))
+                                                  : text;
 }
 
 static bool add_tokens(dc_completion *answer, const cJSON *tokens, dc_error *error) {
@@ -119,16 +153,50 @@ static bool read_choices(const exchange *entry, const cJSON *body, const cJSON *
     return true;
 }
 
+static bool has_text(const cJSON *object, const char *name, const char *text) {
+    const char *found = cJSON_GetStringValue(dc_client_member(object, name));
+    return found && strcmp(found, text) == 0;
+}
+
+/* A response of /v1/responses, or the one in a stream's last event. `timings` may be NULL. */
+static bool read_output(const exchange *entry, const cJSON *response, const cJSON *timings, dc_error *error) {
+    dc_completion *answer = answer_for(entry, response);
+    if (!answer)
+        return dc_fail_memory(error);
+    answer->has_tokens = false;
+    const cJSON *item, *part;
+    cJSON_ArrayForEach(item, dc_client_member(response, "output")) {
+        cJSON_ArrayForEach(part, dc_client_member(item, "content")) {
+            if (has_text(part, "type", "output_text") && !add_text(answer, dc_client_member(part, "text")))
+                return dc_fail_memory(error);
+        }
+    }
+    take_timings(answer, timings);
+    take_count(dc_client_member(response, "usage"), "input_tokens", &answer->prompt_count);
+    take_count(dc_client_member(response, "usage"), "output_tokens", &answer->output_count);
+    return true;
+}
+
 static bool read_body(const exchange *entry, const cJSON *body, dc_error *error) {
     const cJSON *choices = dc_client_member(body, "choices");
-    if (dc_client_member(body, "error"))
+    const char *type = cJSON_GetStringValue(dc_client_member(body, "type"));
+    const cJSON *failure = dc_client_member(body, "error");
+    if (failure && !cJSON_IsNull(failure))
+        return true;
+    if (has_text(body, "object", "response"))
+        return read_output(entry, body, dc_client_member(body, "timings"), error);
+    if (has_text(body, "type", "response.completed") || has_text(body, "type", "response.incomplete"))
+        return read_output(entry, dc_client_member(body, "response"), dc_client_member(body, "timings"),
+                           error);
+    if (type && strncmp(type, "response.", strlen("response.")) == 0)
         return true;
     if (cJSON_IsArray(choices))
         return read_choices(entry, body, choices, error);
     if (cJSON_IsString(dc_client_member(body, "content")))
         return read_native(entry, body, error);
-    return dc_fail(error, "the response is not one of /completion, /infill, /v1/completions or "
-                          "/v1/chat/completions: it has neither a \"content\" text nor \"choices\"");
+    return dc_fail(error,
+                   "the response is not one of /completion, /infill, /v1/completions, /v1/chat/completions "
+                   "or /v1/responses: it has no \"content\" text, \"choices\" or \"output\"");
 }
 
 /* A model can write a NUL, at which cJSON would cut the text. Pairing ignores it as it does a space. */

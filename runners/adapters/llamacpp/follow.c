@@ -44,15 +44,25 @@ void dc_follow_forget(dc_llama_follower *follower, uint64_t sampler) {
         }
 }
 
-static const dc_llama_decision *last_pick(const live_sampler *sampler) {
+static dc_llama_decision *last_pick(const live_sampler *sampler) {
     return &sampler->generation->decisions[sampler->picks - 1];
+}
+
+/* With drafts that were sampled, llama-server lets the chain draw, sets that draw aside, and selects by the
+ * ratio rule. The shim sees the result only as an accept. It must follow the same law as the chain's draw. */
+static bool may_follow_ratio_rule(const live_sampler *sampler) {
+    return sampler->picks == sampler->generation->count && last_pick(sampler)->drafts.count > 0 &&
+           last_pick(sampler)->seen->settings.temperature > 0;
 }
 
 bool dc_follow_accept(dc_llama_follower *follower, uint64_t address, int32_t token) {
     live_sampler *sampler = sampler_at(follower, address);
     if (!sampler)
         return false;
-    if (sampler->awaits_accept && sampler->told_count == 0 && token == last_pick(sampler)->seen->token) {
+    if (sampler->awaits_accept && sampler->told_count == 0 &&
+        (token == last_pick(sampler)->token || may_follow_ratio_rule(sampler))) {
+        last_pick(sampler)->banned &= token == last_pick(sampler)->token;
+        last_pick(sampler)->token = token;
         sampler->awaits_accept = false;
         return true;
     }
@@ -79,10 +89,12 @@ bool dc_follow_copy(dc_llama_follower *follower, uint64_t address, const dc_jour
     return true;
 }
 
-void dc_follow_grammar(dc_llama_follower *follower, uint64_t address) {
+void dc_follow_grammar(dc_llama_follower *follower, uint64_t address, int32_t refused) {
     const live_sampler *sampler = find_sampler(follower, address);
-    if (sampler && sampler->generation)
-        sampler->generation->vetted = true;
+    if (!sampler || !sampler->generation)
+        return;
+    sampler->generation->vetted = true;
+    last_pick(sampler)->banned |= sampler->awaits_accept && refused == last_pick(sampler)->token;
 }
 
 /* A generation whose prompt is that of `earlier` (if any), its first `picks` picks, then `more`. */
@@ -99,7 +111,7 @@ static dc_generation *add_generation(dc_llama_follower *follower, const dc_gener
     for (size_t i = 0; i < start.count; i++)
         prompt[count++] = start.ids[i];
     for (size_t i = 0; earlier && i < picks; i++)
-        prompt[count++] = earlier->decisions[i].seen->token;
+        prompt[count++] = earlier->decisions[i].token;
     for (size_t i = 0; i < more.count; i++)
         prompt[count++] = more.ids[i];
     *generation =
@@ -174,9 +186,12 @@ static bool is_new_turn(const live_sampler *sampler, const dc_llama_decision *ne
         return sampler->told_count > 0;
     if (next->forward == last->forward)
         return false;
+    /* One of n samples makes its first pick from another slot's row. What its own slot held is gone. */
+    if (next->sequence != last->sequence && next->anchor == last->token && sampler->told_count == 0)
+        return false;
     return text_was_fed ||
            (sampler->told_count > 0 && !sampler->awaits_accept &&
-            next->anchor == sampler->told[sampler->told_count - 1] && next->anchor != last->seen->token);
+            next->anchor == sampler->told[sampler->told_count - 1] && next->anchor != last->token);
 }
 
 /* Leaves the sampler at the end of the generation to which its next decision belongs. */
@@ -209,6 +224,7 @@ static bool replaces_last_pick(const live_sampler *sampler, const dc_llama_decis
 
 bool dc_follow_decision(dc_llama_follower *follower, uint64_t address, const dc_journal_decision *seen) {
     dc_llama_decision next = {.seen = seen,
+                              .token = seen->token,
                               .order = follower->recording->decisions++,
                               .forward = follower->batches.forward,
                               .index =
@@ -220,7 +236,11 @@ bool dc_follow_decision(dc_llama_follower *follower, uint64_t address, const dc_
     if (!sampler)
         return false;
     if (replaces_last_pick(sampler, &next)) {
-        sampler->generation->decisions[sampler->picks - 1].seen = seen;
+        dc_llama_decision *replaced = last_pick(sampler);
+        replaced->refused = replaced->seen;
+        replaced->seen = seen;
+        replaced->token = seen->token;
+        replaced->banned = false;
         sampler->generation->vetted = true;
         return true;
     }

@@ -18,7 +18,8 @@ typedef struct dc_llama_follower {
 bool dc_follow_decision(dc_llama_follower *follower, uint64_t sampler, const dc_journal_decision *seen);
 bool dc_follow_accept(dc_llama_follower *follower, uint64_t sampler, int32_t token);
 bool dc_follow_copy(dc_llama_follower *follower, uint64_t sampler, const dc_journal_copy *copy);
-void dc_follow_grammar(dc_llama_follower *follower, uint64_t sampler);
+/* `refused` is -1 if the grammar allowed the pick. */
+void dc_follow_grammar(dc_llama_follower *follower, uint64_t sampler, int32_t refused);
 /* A reset or a free. */
 void dc_follow_forget(dc_llama_follower *follower, uint64_t sampler);
 void dc_follow_free(dc_llama_follower *follower);

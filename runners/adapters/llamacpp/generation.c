@@ -8,6 +8,20 @@ size_t dc_step_length(const dc_generation *generation, size_t first) {
     return length;
 }
 
+size_t dc_last_step(const dc_generation *generation) {
+    size_t first = generation->count - 1;
+    while (first > 0 && !generation->decisions[first].starts_step)
+        first--;
+    return first;
+}
+
+bool dc_is_end_token(const dc_generation *generation, int32_t token) {
+    for (size_t i = 0; generation->model && i < generation->model->end_tokens.count; i++)
+        if (generation->model->end_tokens.ids[i] == token)
+            return true;
+    return false;
+}
+
 dc_draft_totals dc_generation_totals(const dc_generation *generation) {
     dc_draft_totals totals = {0};
     for (size_t first = 0, length; first < generation->count && !generation->irregular; first += length) {
@@ -18,8 +32,23 @@ dc_draft_totals dc_generation_totals(const dc_generation *generation) {
         totals.proposed += (int64_t)drafts.count;
         totals.replays += step->replays;
         totals.replayed_drafts += step->replays ? (int64_t)drafts.count : 0;
-        for (size_t i = 0; i < length && i < drafts.count && step[i].seen->token == drafts.ids[i]; i++)
-            totals.accepted++;
+        size_t accepted = 0;
+        while (accepted < length && accepted < drafts.count && step[accepted].token == drafts.ids[accepted])
+            accepted++;
+        totals.accepted += (int64_t)accepted;
+        totals.accepted_ends += accepted == length && dc_is_end_token(generation, step[length - 1].token);
     }
     return totals;
+}
+
+int64_t dc_server_drafts(const dc_generation *generation, int64_t reported) {
+    const int64_t counted =
+        reported - generation->discarded_drafts + dc_generation_totals(generation).replayed_drafts;
+    return counted < 0 ? reported : counted;
+}
+
+int64_t dc_server_acceptances(const dc_generation *generation, int64_t reported) {
+    const dc_draft_totals totals = dc_generation_totals(generation);
+    const int64_t counted = reported + totals.accepted_ends;
+    return counted + totals.replays == totals.accepted ? totals.accepted : counted;
 }

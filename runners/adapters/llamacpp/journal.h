@@ -8,30 +8,36 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "decodecheck/dialect.h"
 #include "decodecheck/error.h"
+#include "runners/adapters/llamacpp/chain_settings.h"
 
 /* Names the folder in which each process makes its journal. Without it the shim records nothing. */
 #define DC_JOURNAL_VARIABLE "DECODECHECK_JOURNALS"
-#define DC_JOURNAL_MAGIC "dcj1 " DC_VERSION
+#define DC_JOURNAL_MAGIC "dcj2 " DC_VERSION
 #define DC_JOURNAL_ALIGN 8u
 /* The reason given for decisions that were made inside the model's graph. */
 #define DC_BACKEND_SAMPLING "backend sampling"
+/* And for those on a context that the shim never saw being fed. */
+#define DC_UNSEEN_FORWARD "a forward by neither llama_decode nor llama_process"
 
 typedef struct dc_journal_head {
     char magic[28];
-    int32_t failure; /* the errno that stopped the recording, or 0; set in place, as the disk may be full */
+    int32_t failure;  /* the errno that stopped the recording, or 0; set in place, as the disk may be full */
+    char release[48]; /* of llama.cpp, as in "version: 9222 (COMMIT)"; "" if the program does not say */
+    char missing[48]; /* a function that the shim needs and libllama lacks, or "". No record follows then */
 } dc_journal_head;
 
 typedef enum dc_record_kind {
     DC_RECORD_MODEL, /* dc_journal_model, a byte a token (1: it ends a generation), NUL-terminated pieces */
     DC_RECORD_BATCH, /* a dc_journal_token for each token of a forward of the target */
-    DC_RECORD_DECISION, /* dc_journal_decision, its bias, its changes, then `vocab` raw logits if has_row */
+    DC_RECORD_DECISION, /* dc_journal_decision, its bias, its changes, its breakers, and if has_row the raw
+                           row */
     DC_RECORD_ACCEPT,   /* an int32_t token */
     DC_RECORD_COPY,     /* dc_journal_copy: this sampler is now a copy of another */
     DC_RECORD_RESET,
     DC_RECORD_FREE,
-    DC_RECORD_GRAMMAR, /* a grammar was asked about this sampler's last pick */
+    DC_RECORD_GRAMMAR, /* a grammar vetted this sampler's last pick: the int32_t token that it refused, or -1
+                        */
     DC_RECORD_DRAFTER  /* a decision on a second context, which was not recorded */
 } dc_record_kind;
 
@@ -62,19 +68,12 @@ typedef struct dc_token_value {
     float value;
 } dc_token_value;
 
-/* What the program passed to the constructors of a chain's stages. It has no padding, so memcmp compares. */
-typedef struct dc_chain_settings {
-    int32_t has_penalties, window, top_k;
-    float repetition, frequency, presence, temperature, top_p, min_p;
-    int32_t place[DC_STAGE_COUNT]; /* each stage's index in the chain, or -1 */
-    char unmodelled[64];           /* the first thing in the chain that the oracle cannot model, or "" */
-} dc_chain_settings;
-
 typedef struct dc_journal_decision {
     dc_chain_settings settings;
-    char unseen[64]; /* why a chain that can be modelled still has no row, or "" */
+    char unseen[64]; /* why it has no row, or "" */
     uint32_t seed, vocab;
     uint32_t bias_count, change_count; /* changes: the penalized logits whose bits are not the raw ones */
+    uint32_t breaker_size;             /* in int32_t: each of DRY's breakers is its length, then its ids */
     int32_t token;
     int32_t row; /* as llama_get_logits_ith takes it, in the last batch */
     bool in_batch, has_row;

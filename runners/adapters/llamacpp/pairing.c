@@ -60,7 +60,7 @@ static bool generation_facts(const dc_generation *generation, dc_arena *arena, f
     if (!picks)
         return false;
     for (size_t i = 0; i < generation->count; i++)
-        picks[i] = generation->decisions[i].seen->token;
+        picks[i] = generation->decisions[i].token;
     known->prompt = generation->model_prompt.count ? generation->model_prompt : generation->prompt;
     known->prompt_text = text_of(generation->model, known->prompt, arena);
     known->output_text = text_of(generation->model, (dc_ids){picks, generation->count}, arena);
@@ -89,12 +89,14 @@ static const char *asked_text(const cJSON *request) {
     const cJSON *messages = dc_client_member(request, "messages");
     const cJSON *last = cJSON_GetArrayItem(messages, cJSON_GetArraySize(messages) - 1);
     const cJSON *text = last ? dc_client_member(last, "content") : dc_client_member(request, "prompt");
+    if (!text)
+        text = dc_client_member(request, "input");
     return cJSON_IsString(text) ? text->valuestring : "";
 }
 
 static bool answer_facts(const dc_completion *answer, dc_arena *arena, facts *known) {
     known->prompt_text = squeeze(dc_arena_text(arena, asked_text(answer->request)));
-    known->output_text = squeeze(dc_arena_text(arena, answer->text ? answer->text : ""));
+    known->output_text = squeeze(dc_arena_text(arena, dc_completion_text(answer)));
     return known->prompt_text && known->output_text && dc_completion_prompt(answer, arena, &known->prompt);
 }
 
@@ -102,17 +104,14 @@ static bool answer_facts(const dc_completion *answer, dc_arena *arena, facts *kn
 static size_t shared_tokens(const dc_generation *generation, const dc_completion *answer) {
     size_t count = 0;
     while (count < answer->token_count && count < generation->count &&
-           answer->tokens[count] == generation->decisions[count].seen->token)
+           answer->tokens[count] == generation->decisions[count].token)
         count++;
     return count;
 }
 
 /* A stop may fall anywhere in the last round. */
 static bool length_fits(const dc_generation *generation, int64_t count) {
-    size_t last_step = generation->count - 1;
-    while (!generation->decisions[last_step].starts_step)
-        last_step--;
-    return count < 0 || ((size_t)count > last_step && (size_t)count <= generation->count);
+    return count < 0 || ((size_t)count > dc_last_step(generation) && (size_t)count <= generation->count);
 }
 
 static bool same_prompt(const facts *generated, const facts *received) {
@@ -125,9 +124,9 @@ static bool same_prompt(const facts *generated, const facts *received) {
 static bool same_settings(const dc_generation *generation, const dc_completion *answer) {
     dc_arena arena = {0};
     dc_params held, asked;
-    const char *unmodelled;
-    const bool same = dc_settings_params(generation, NULL, &arena, &held, &unmodelled) &&
-                      dc_settings_params(generation, answer, &arena, &asked, &unmodelled) &&
+    const char *unchecked;
+    const bool same = dc_settings_params(generation, NULL, &arena, &held, &unchecked) &&
+                      dc_settings_params(generation, answer, &arena, &asked, &unchecked) &&
                       dc_settings_agree(&held, &asked);
     dc_arena_free(&arena);
     return same;
@@ -135,9 +134,8 @@ static bool same_settings(const dc_generation *generation, const dc_completion *
 
 static bool same_draft_counts(const dc_generation *generation, const dc_completion *answer) {
     const dc_draft_totals totals = dc_generation_totals(generation);
-    return answer->proposed < 0 ||
-           (answer->proposed == totals.proposed - totals.replayed_drafts + generation->discarded_drafts &&
-            answer->accepted == totals.accepted);
+    return answer->proposed < 0 || (dc_server_drafts(generation, answer->proposed) == totals.proposed &&
+                                    dc_server_acceptances(generation, answer->accepted) == totals.accepted);
 }
 
 static uint8_t score(const dc_generation *generation, const facts *generated, const dc_completion *answer,

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "fixtures/trace/validate.h"
+#include "reference/settings.h"
+#include "runners/adapters/llamacpp/asked.h"
 #include "runners/adapters/llamacpp/pairing.h"
 #include "runners/adapters/llamacpp/settings.h"
 
@@ -10,12 +12,10 @@
  * test of the distribution. */
 static const char *why_unchecked(const dc_planned *request, size_t vocab) {
     const dc_generation *generation = request->generation;
-    if (generation->decisions[0].seen->vocab != vocab)
+    if (generation->decisions[0].seen->vocab && generation->decisions[0].seen->vocab != vocab)
         return "a second vocabulary";
     if (generation->irregular)
         return generation->irregular;
-    if (generation->vetted && request->params.temperature > 0)
-        return "a grammar with a temperature above 0";
     for (size_t i = 0; i < generation->count; i++)
         if (!generation->decisions[i].seen->has_row)
             return generation->decisions[i].seen->unseen;
@@ -37,8 +37,44 @@ static bool choose_prompt(dc_planned *request, dc_arena *arena) {
     return true;
 }
 
+/* llama.cpp draws from the plain row, and only if its grammar refuses that token draws again from the masked
+ * one. With G the tokens allowed, t in G then comes with probability p(t) + p(not G) * p'(t), where p' is the
+ * chain's law on the masked row. Once a stage truncates, that is neither p nor p', and the tokens that were
+ * kept at the first draw do not follow p either. But each draw follows the law of its own row. So the
+ * request keeps its logits and tokens, and a second one holds every draw, the refused ones too. */
+static bool plan_draws(dc_planned *request, dc_arena *arena) {
+    const dc_generation *generation = request->generation;
+    const dc_chain_settings chain = dc_chain_asked(generation, request->answer).settings;
+    if (!generation->vetted || !dc_chain_draws(&chain) || request->params.unmodelled.count > 0)
+        return true;
+    dc_params *draws = &request->draws_params;
+    *draws = request->params;
+    for (int i = 0; i < DC_LLAMA_SETTING_COUNT; i++)
+        if (DC_LLAMA_SETTING[i].stage <= DC_LLAMA_DRY && DC_LLAMA_SETTING[i].param)
+            dc_setting_reset(dc_setting_named(DC_LLAMA_SETTING[i].param), draws);
+    const int spent[] = {DC_SETTING_logit_bias, DC_SETTING_dry_breakers, DC_SETTING_stop_tokens,
+                         DC_SETTING_max_tokens, DC_SETTING_unapplied};
+    for (size_t i = 0; i < DC_COUNT(spent); i++)
+        dc_setting_reset(&DC_SETTINGS[spent[i]], draws);
+    dc_setting_reset(&DC_SETTINGS[DC_SETTING_seed], &request->params);
+    /* A replay makes the draws that were thrown away once more. */
+    if (!generation->discarded)
+        request->draws_id = dc_arena_printf(arena, "%s-draws", request->id);
+    return (generation->discarded || request->draws_id) &&
+           dc_settings_add_unmodelled(&request->params, DC_GRAMMAR_REDRAW, arena);
+}
+
+static bool plan_parent(dc_planned *request, dc_arena *arena) {
+    const dc_completion *answer = request->answer;
+    if (!answer || answer->samples == 1)
+        return true;
+    const size_t call = answer->first_answer + (size_t)(answer->index - answer->index % answer->samples);
+    request->parent = dc_arena_printf(arena, "call-%zu", call + 1);
+    return request->parent != NULL;
+}
+
 static bool plan_request(dc_trace_plan *plan, dc_planned *request) {
-    if (!request->id || !choose_prompt(request, &plan->arena) ||
+    if (!request->id || !choose_prompt(request, &plan->arena) || !plan_parent(request, &plan->arena) ||
         !dc_settings_params(request->generation, request->answer, &plan->arena, &request->params,
                             &request->unchecked))
         return false;
@@ -47,48 +83,13 @@ static bool plan_request(dc_trace_plan *plan, dc_planned *request) {
     const dc_request event = {.id = request->id, .prompt = request->prompt, .params = &request->params};
     dc_error refusal;
     if (dc_validate_request(plan->vocab, &event, &refusal))
-        return true;
+        return request->unchecked || plan_draws(request, &plan->arena);
     request->params = dc_default_params();
     request->prompt = (dc_ids){0};
     request->refused = true;
     if (!request->unchecked)
         request->unchecked = dc_arena_text(&plan->arena, refusal.message);
     return request->unchecked != NULL;
-}
-
-static size_t count_fits(const dc_trace_plan *plan, const dc_stage order[DC_STAGE_COUNT]) {
-    size_t fits = 0;
-    for (size_t i = 0; i < plan->count; i++) {
-        const dc_planned *request = &plan->requests[i];
-        fits += !request->unchecked && dc_settings_fit_order(request->generation, &request->params, order);
-    }
-    return fits;
-}
-
-/* A trace has one order of stages. It is the preset's, unless another suits more requests. */
-static void choose_order(dc_trace_plan *plan) {
-    memcpy(plan->sampler_order, dc_dialect_preset("llama.cpp")->sampler_order, sizeof plan->sampler_order);
-    size_t most = count_fits(plan, plan->sampler_order);
-    _Static_assert(DC_STAGE_COUNT == 4, "each stage takes two bits of the code");
-    for (unsigned code = 0; code < 256; code++) {
-        dc_stage order[DC_STAGE_COUNT];
-        unsigned used = 0;
-        for (unsigned i = 0; i < DC_STAGE_COUNT; i++) {
-            order[i] = (dc_stage)(code >> 2 * i & 3);
-            used |= 1u << order[i];
-        }
-        const size_t fits = used == 0xf ? count_fits(plan, order) : 0;
-        if (fits > most) {
-            most = fits;
-            memcpy(plan->sampler_order, order, sizeof order);
-        }
-    }
-    for (size_t i = 0; i < plan->count; i++) {
-        dc_planned *request = &plan->requests[i];
-        if (!request->unchecked &&
-            !dc_settings_fit_order(request->generation, &request->params, plan->sampler_order))
-            request->unchecked = "a second order of samplers";
-    }
 }
 
 /* That of the first row, or failing that of the first pick. */
@@ -117,16 +118,17 @@ bool dc_trace_plan_make(dc_trace_plan *plan, const dc_recording *recording, cons
         if (!plan_request(plan, request))
             return false;
     }
-    choose_order(plan);
     return true;
 }
 
 static bool count_unchecked(dc_record_summary *summary, const dc_planned *request) {
+    const bool picks_only = !request->unchecked;
+    const char *reason = picks_only ? request->params.unmodelled.names[0] : request->unchecked;
     dc_unchecked *tally = summary->unchecked;
-    while (tally->reason && strcmp(tally->reason, request->unchecked) != 0)
+    while (tally->reason && strcmp(tally->reason, reason) != 0)
         tally++;
     if (!tally->reason) {
-        tally->reason = dc_arena_text(&summary->arena, request->unchecked);
+        *tally = (dc_unchecked){.reason = dc_arena_text(&summary->arena, reason), .picks_only = picks_only};
         summary->unchecked_count++;
     }
     tally->requests++;
@@ -148,7 +150,10 @@ bool dc_trace_plan_summarize(const dc_trace_plan *plan, dc_record_summary *summa
         summary->proposed += totals.proposed;
         summary->accepted += totals.accepted;
         summary->rows += request->unchecked ? 0 : request->generation->count;
-        if (request->unchecked && !count_unchecked(summary, request))
+        summary->with_draws += request->draws_id != NULL;
+        const bool unmodelled =
+            request->params.unmodelled.count > 0 && !request->draws_id && !request->generation->discarded;
+        if ((request->unchecked || unmodelled) && !count_unchecked(summary, request))
             return false;
     }
     summary->settings_source = summary->client_requests == 0                   ? "sampler"

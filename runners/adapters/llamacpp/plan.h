@@ -6,6 +6,9 @@
 #include "runners/adapters/llamacpp/recording.h"
 #include "runners/adapters/llamacpp/summary.h"
 
+/* The unmodelled stage of a request whose draws are checked in a request of their own. */
+#define DC_GRAMMAR_REDRAW "grammar-redraw"
+
 typedef struct dc_planned {
     const dc_generation *generation;
     const dc_completion *answer; /* or NULL */
@@ -13,12 +16,14 @@ typedef struct dc_planned {
     dc_ids prompt;
     dc_params params;
     const char *unchecked; /* why its steps get no rows, or NULL */
-    bool refused;          /* a trace cannot hold its prompt or settings, so it has neither */
+    const char *parent;    /* the call of which it is one of n samples, or NULL */
+    const char *draws_id;  /* of the request that holds its draws, or NULL; see plan_draws */
+    dc_params draws_params;
+    bool refused; /* a trace cannot hold its prompt or settings, so it has neither */
 } dc_planned;
 
 typedef struct dc_trace_plan {
     size_t vocab;
-    dc_stage sampler_order[DC_STAGE_COUNT];
     dc_planned *requests;
     size_t count;
     dc_arena arena; /* free it when done */

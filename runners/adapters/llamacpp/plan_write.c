@@ -18,6 +18,17 @@ static int by_order(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+/* The prompt is there so that only draws behind the same text are taken for draws from the same law. */
+static bool write_draws_request(dc_capture *capture, const dc_planned *request) {
+    const dc_label meta = {"draws_of", request->id};
+    return dc_capture_request(capture, &(dc_request){.id = request->draws_id,
+                                                     .prompt = request->prompt,
+                                                     .params = &request->draws_params,
+                                                     .meta = &meta,
+                                                     .meta_count = 1,
+                                                     .parent = request->parent});
+}
+
 static bool write_request(dc_capture *capture, const dc_planned *request) {
     const dc_generation *generation = request->generation;
     char line[24];
@@ -37,16 +48,48 @@ static bool write_request(dc_capture *capture, const dc_planned *request) {
                                                      .has_slot = slot >= 0 && !generation->discarded,
                                                      .slot = slot,
                                                      .meta = meta,
-                                                     .meta_count = count});
+                                                     .meta_count = count,
+                                                     .parent = request->parent}) &&
+           (!request->draws_id || write_draws_request(capture, request));
 }
 
-/* `scratch` holds one row. */
-static bool add_rows(dc_pending *pending, const dc_journal_decision *seen, float *scratch) {
-    memcpy(scratch, dc_llama_decision_raw(seen), seen->vocab * sizeof *scratch);
+/* Room for the longest step. */
+typedef struct step_room {
+    int32_t *tokens;
+    dc_ids *banned;
+    float *row;
+} step_room;
+
+static const float *penalized_row(const dc_journal_decision *seen, float *row) {
+    memcpy(row, dc_llama_decision_raw(seen), seen->vocab * sizeof *row);
     for (size_t i = 0; i < seen->change_count; i++)
-        scratch[dc_llama_decision_changes(seen)[i].token] = dc_llama_decision_changes(seen)[i].value;
+        row[dc_llama_decision_changes(seen)[i].token] = dc_llama_decision_changes(seen)[i].value;
+    return row;
+}
+
+static bool add_rows(dc_pending *pending, const dc_journal_decision *seen, float *row) {
     return dc_capture_rows(pending, DC_RAW, dc_llama_decision_raw(seen), DC_F32, 1, seen->vocab) &&
-           dc_capture_rows(pending, DC_PENALIZED, scratch, DC_F32, 1, seen->vocab);
+           dc_capture_rows(pending, DC_PENALIZED, penalized_row(seen, row), DC_F32, 1, seen->vocab);
+}
+
+/* `seen` may be NULL. The request of draws has no penalties, so its raw row is the penalized one. */
+static bool write_draw(dc_capture *capture, const char *id, const dc_journal_decision *seen, float *row) {
+    if (!seen)
+        return true;
+    const dc_step step = {.request = id,
+                          .tokens = {&seen->token, 1},
+                          .raw = {penalized_row(seen, row), DC_F32, 1, seen->vocab}};
+    return dc_capture_step(capture, &step);
+}
+
+static bool write_draws(dc_capture *capture, step_place place, float *row) {
+    const char *id = place.request->draws_id;
+    const dc_llama_decision *decisions = &place.request->generation->decisions[place.first];
+    for (size_t i = 0; id && i < dc_step_length(place.request->generation, place.first); i++)
+        if (!write_draw(capture, id, decisions[i].refused, row) ||
+            !write_draw(capture, id, decisions[i].seen, row))
+            return false;
+    return true;
 }
 
 /* A program that keeps its prompt out of the penalties has a first anchor that the trace cannot know. */
@@ -66,21 +109,26 @@ static bool is_cut(const dc_planned *request, size_t first, const dc_step *step)
            last < step->drafts.count && step->tokens.ids[last] == step->drafts.ids[last];
 }
 
-static bool write_step(dc_capture *capture, step_place place, int32_t *tokens, float *scratch) {
+static bool write_step(dc_capture *capture, step_place place, const step_room *room) {
     const dc_planned *request = place.request;
     const dc_llama_decision *decisions = &request->generation->decisions[place.first];
     const size_t length = dc_step_length(request->generation, place.first);
     dc_pending *pending = request->unchecked ? NULL : dc_capture_begin(capture);
+    bool any_banned = false;
     for (size_t i = 0; i < length; i++) {
-        tokens[i] = decisions[i].seen->token;
-        if (pending && !add_rows(pending, decisions[i].seen, scratch))
+        room->tokens[i] = decisions[i].token;
+        room->banned[i] = (dc_ids){&decisions[i].token, decisions[i].banned};
+        any_banned |= pending && decisions[i].banned;
+        if (pending && !add_rows(pending, decisions[i].seen, room->row))
             return false;
     }
     dc_step step = {.request = request->id,
                     .has_anchor = has_anchor(request, place.first),
                     .anchor = decisions->anchor,
                     .drafts = request->generation->irregular ? (dc_ids){0} : decisions->drafts,
-                    .tokens = {tokens, length},
+                    .tokens = {room->tokens, length},
+                    .banned = any_banned ? room->banned : NULL,
+                    .mask_count = any_banned ? length : 0,
                     .uncaptured = request->unchecked != NULL};
     step.cut = is_cut(request, place.first, &step);
     return pending ? dc_capture_commit(capture, pending, &step) : dc_capture_step(capture, &step);
@@ -88,36 +136,42 @@ static bool write_step(dc_capture *capture, step_place place, int32_t *tokens, f
 
 /* Unless the server stopped at an end token or at the client's limit, the oracle cannot tell where. */
 static bool output_is_cut(const dc_planned *request) {
-    const char *stop = request->answer->stop_type ? request->answer->stop_type : "";
-    const bool at_limit =
-        strcmp(stop, "limit") == 0 && request->answer->output_count == request->params.max_tokens;
-    return !at_limit && strcmp(stop, "eos") != 0;
+    const dc_completion *answer = request->answer;
+    const dc_generation *generation = request->generation;
+    if (answer->stop_type)
+        return strcmp(answer->stop_type, "eos") != 0 && (strcmp(answer->stop_type, "limit") != 0 ||
+                                                         answer->output_count != request->params.max_tokens);
+    const size_t count = answer->output_count > 0 && (size_t)answer->output_count < generation->count
+                             ? (size_t)answer->output_count
+                             : generation->count;
+    return (int64_t)count != request->params.max_tokens &&
+           !dc_is_end_token(generation, generation->decisions[count - 1].token);
 }
 
 static bool write_finish(dc_capture *capture, const dc_planned *request) {
     const dc_completion *answer = request->answer;
-    dc_finish finish = {.request = request->id};
+    const dc_generation *generation = request->generation;
+    /* A restore explains why the picks that it threw away go no further. */
+    dc_finish finish = {.request = request->id,
+                        .cut = answer ? output_is_cut(request) : generation->discarded};
     char counts[64];
     const dc_label reported = {"server_counts", counts};
     if (answer && answer->has_tokens && !request->refused) {
         finish.has_output = true;
         finish.output = (dc_ids){answer->tokens, answer->token_count};
-        finish.cut = output_is_cut(request);
     }
-    if (answer && answer->proposed >= 0 && !request->generation->irregular) {
-        /* After a restore, the server counts the drafts of the round that it threw away, and not those of
-         * the replay. This request holds the replay. */
-        const dc_draft_totals totals = dc_generation_totals(request->generation);
-        const int64_t proposed =
-            answer->proposed - request->generation->discarded_drafts + totals.replayed_drafts;
-        finish.proposed = (dc_counter){true, proposed < 0 ? answer->proposed : proposed};
-        finish.accepted = (dc_counter){true, answer->accepted};
+    if (answer && answer->proposed >= 0 && !generation->irregular) {
+        finish.proposed = (dc_counter){true, dc_server_drafts(generation, answer->proposed)};
+        finish.accepted = (dc_counter){true, dc_server_acceptances(generation, answer->accepted)};
         snprintf(counts, sizeof counts, "%" PRId64 " drafted, %" PRId64 " accepted", answer->proposed,
                  answer->accepted);
         finish.meta = &reported;
-        finish.meta_count = totals.replays > 0;
+        finish.meta_count =
+            finish.proposed.value != answer->proposed || finish.accepted.value != answer->accepted;
     }
-    return dc_capture_finish(capture, &finish);
+    return dc_capture_finish(capture, &finish) &&
+           (!request->draws_id ||
+            dc_capture_finish(capture, &(dc_finish){.request = request->draws_id, .cut = true}));
 }
 
 static bool write_events(dc_capture *capture, const dc_trace_plan *plan, dc_arena *arena, dc_error *error) {
@@ -125,9 +179,10 @@ static bool write_events(dc_capture *capture, const dc_trace_plan *plan, dc_aren
     for (size_t i = 0; i < plan->count; i++)
         decisions += plan->requests[i].generation->count;
     step_place *steps = dc_arena_alloc(arena, decisions, sizeof *steps);
-    int32_t *tokens = dc_arena_alloc(arena, decisions, sizeof *tokens);
-    float *scratch = dc_arena_alloc(arena, plan->vocab, sizeof *scratch);
-    if (!steps || !tokens || !scratch)
+    const step_room room = {dc_arena_alloc(arena, decisions, sizeof *room.tokens),
+                            dc_arena_alloc(arena, decisions, sizeof *room.banned),
+                            dc_arena_alloc(arena, plan->vocab, sizeof *room.row)};
+    if (!steps || !room.tokens || !room.banned || !room.row)
         return dc_fail_memory(error);
     for (const dc_planned *request = plan->requests; request < plan->requests + plan->count; request++)
         for (size_t i = 0; i < request->generation->count; i += dc_step_length(request->generation, i))
@@ -137,7 +192,7 @@ static bool write_events(dc_capture *capture, const dc_trace_plan *plan, dc_aren
         const dc_generation *generation = step->request->generation;
         const bool is_last = step->first + dc_step_length(generation, step->first) == generation->count;
         if ((step->first == 0 && !write_request(capture, step->request)) ||
-            !write_step(capture, *step, tokens, scratch) ||
+            !write_step(capture, *step, &room) || !write_draws(capture, *step, room.row) ||
             (is_last && !write_finish(capture, step->request)))
             return dc_fail(error, "%s", dc_capture_error(capture));
     }
@@ -145,16 +200,9 @@ static bool write_events(dc_capture *capture, const dc_trace_plan *plan, dc_aren
 }
 
 bool dc_trace_plan_write(const dc_trace_plan *plan, const dc_capture_options *given, dc_error *error) {
-    static const char *const names[DC_STAGE_COUNT] = {
-        [DC_TEMPERATURE] = "temperature", [DC_TOP_K] = "top_k", [DC_TOP_P] = "top_p", [DC_MIN_P] = "min_p"};
-    char order[64];
-    snprintf(order, sizeof order, "%s,%s,%s,%s", names[plan->sampler_order[0]], names[plan->sampler_order[1]],
-             names[plan->sampler_order[2]], names[plan->sampler_order[3]]);
     dc_capture_options options = *given;
     options.vocab = plan->vocab;
     options.dialect = "llama.cpp";
-    options.overrides = &(dc_label){"sampler_order", order};
-    options.override_count = 1;
     dc_capture *capture;
     if (!dc_capture_open(&capture, &options, error))
         return false;

@@ -6,6 +6,7 @@
 
 #include "runners/adapters/llamacpp/launch.h"
 #include "runners/adapters/llamacpp/plan.h"
+#include "runners/adapters/llamacpp/releases.h"
 #include "support/files.h"
 #include "support/output.h"
 
@@ -17,6 +18,11 @@ static bool fail_without_rows(const dc_record_options *options, dc_launch_end en
     if (reason && strcmp(reason, DC_BACKEND_SAMPLING) == 0)
         dc_error_set(error, "backend sampling picks tokens inside the model's graph, where no row can be "
                             "seen; run without --backend-sampling");
+    else if (reason && strcmp(reason, DC_UNSEEN_FORWARD) == 0)
+        dc_error_set(error,
+                     "%s runs its model through neither llama_decode nor llama_process; the adapter was run "
+                     "on " DC_LLAMA_RELEASES_RUN " of llama.cpp, and this is %s",
+                     program, summary->release);
     else if (reason)
         dc_error_set(error, "every request used something that the oracle cannot model, such as: %s", reason);
     else if (!dc_launch_ended_well(program, end, error))
@@ -57,7 +63,9 @@ static bool all_answers_paired(const char *path, const dc_client_log *log, const
 
 static bool write_trace(const dc_record_options *options, const dc_trace_plan *plan,
                         dc_record_summary *summary, dc_error *error) {
-    const dc_label meta[] = {{"engine", "llama.cpp"}, {"settings_source", summary->settings_source}};
+    const dc_label meta[] = {{"engine", "llama.cpp"},
+                             {"engine_version", summary->release},
+                             {"settings_source", summary->settings_source}};
     dc_output draft;
     if (!dc_launch_may_replace(options->output, error) ||
         !dc_output_begin(&draft, options->output, DC_TRACE_AND_ROWS, error))
@@ -66,6 +74,14 @@ static bool write_trace(const dc_record_options *options, const dc_trace_plan *p
         .path = draft.path, .meta = meta, .meta_count = DC_COUNT(meta), .differences = options->differences};
     summary->written = dc_output_end(&draft, dc_trace_plan_write(plan, &capture, error), error);
     return summary->written;
+}
+
+static bool name_release(const dc_recording *recording, dc_record_summary *summary) {
+    const char *own = recording->release && recording->release[0] ? recording->release : "an unknown release";
+    const char *known = dc_llama_release_run(own);
+    summary->untried = !known;
+    summary->release = dc_arena_text(&summary->arena, known ? known : own);
+    return summary->release != NULL;
 }
 
 static bool convert(const dc_record_options *options, dc_launch_end end, const dc_recording *recording,
@@ -78,7 +94,8 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const d
         dc_client_log_free(&log);
     dc_trace_plan plan = {0};
     summary->drafter_decisions = recording->drafter_decisions;
-    bool ok = (dc_trace_plan_make(&plan, recording, &log) && dc_trace_plan_summarize(&plan, summary)) ||
+    bool ok = (name_release(recording, summary) && dc_trace_plan_make(&plan, recording, &log) &&
+               dc_trace_plan_summarize(&plan, summary)) ||
               dc_fail_memory(error);
     ok = ok && (summary->rows > 0 || fail_without_rows(options, end, recording, summary, error));
     ok = ok && write_trace(options, &plan, summary, error) &&

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runners/adapters/llamacpp/follow.h"
+#include "runners/adapters/llamacpp/releases.h"
 #include "support/files.h"
 
 static const char DAMAGED[] = "the shim's journal is damaged";
@@ -51,8 +52,12 @@ static bool is_whole_decision(const dc_journal_decision *seen, size_t size) {
         return false;
     const size_t pairs = (size_t)seen->bias_count + seen->change_count;
     const size_t logits = seen->has_row ? seen->vocab : 0;
-    if (size != sizeof *seen + pairs * sizeof(dc_token_value) + logits * sizeof(float))
+    if (size != sizeof *seen + pairs * sizeof(dc_token_value) + (seen->breaker_size + logits) * sizeof(float))
         return false;
+    const int32_t *breakers = dc_llama_decision_breakers(seen);
+    for (size_t at = 0; at < seen->breaker_size; at += 1 + (size_t)breakers[at])
+        if (breakers[at] < 1 || (size_t)breakers[at] >= seen->breaker_size - at)
+            return false;
     for (size_t i = 0; i < seen->change_count; i++)
         if ((uint32_t)dc_llama_decision_changes(seen)[i].token >= logits)
             return false;
@@ -84,7 +89,9 @@ static bool read_record(dc_llama_follower *follower, const dc_record *record, dc
         dc_follow_forget(follower, record->sampler);
         return true;
     case DC_RECORD_GRAMMAR:
-        dc_follow_grammar(follower, record->sampler);
+        if (record->size != sizeof(int32_t))
+            break;
+        dc_follow_grammar(follower, record->sampler, *(const int32_t *)body);
         return true;
     case DC_RECORD_DRAFTER:
         follower->recording->drafter_decisions++;
@@ -101,6 +108,14 @@ static bool read_records(dc_recording *recording, const char *bytes, size_t size
         return dc_fail(error, "the shim is from another version of decodecheck");
     if (head->failure)
         return dc_fail(error, "the recording stopped early: %s", strerror(head->failure));
+    if (!memchr(head->release, 0, sizeof head->release) || !memchr(head->missing, 0, sizeof head->missing))
+        return dc_fail(error, DAMAGED);
+    if (head->missing[0])
+        return dc_fail(error,
+                       "this libllama has no %s, so it cannot be recorded; the adapter was run "
+                       "on " DC_LLAMA_RELEASES_RUN,
+                       head->missing);
+    recording->release = head->release;
     dc_llama_follower follower = {.recording = recording};
     bool ok = true;
     for (size_t at = sizeof *head; ok && at + sizeof(dc_record) <= size;) {

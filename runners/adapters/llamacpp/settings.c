@@ -2,72 +2,72 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* llama-server takes a member of the wrong type for an absent one. */
-static void take_number(const cJSON *body, const char *name, double *value) {
-    const cJSON *item = dc_client_member(body, name);
-    if (cJSON_IsNumber(item))
-        *value = item->valuedouble;
-}
+#include "reference/settings.h"
+#include "runners/adapters/llamacpp/asked.h"
 
-static void take_integer(const cJSON *body, const char *name, int64_t *value) {
-    double number = NAN;
-    take_number(body, name, &number);
-    if (number >= INT32_MIN && number <= INT32_MAX)
-        *value = (int64_t)number;
-}
+/* ---- The stages ---- */
 
-/* A setting counts only if its stage is meant to run: the chain has it, or `samplers` names it. */
-static bool runs(const cJSON *body, const char *stage, bool in_chain) {
-    const cJSON *samplers = dc_client_member(body, "samplers");
-    for (const cJSON *name = cJSON_IsArray(samplers) ? samplers->child : NULL; name; name = name->next)
-        if (cJSON_IsString(name) && strcmp(name->valuestring, stage) == 0)
-            return true;
-    return in_chain;
-}
-
-static void take_body(const cJSON *body, const dc_chain_settings *chain, dc_params *params) {
-    if (runs(body, "penalties", chain->has_penalties)) {
-        take_number(body, "repeat_penalty", &params->repetition_penalty);
-        take_number(body, "frequency_penalty", &params->frequency_penalty);
-        take_number(body, "presence_penalty", &params->presence_penalty);
-        take_integer(body, "repeat_last_n", &params->penalty_window);
+/* The settings of a stage that does nothing stay at their defaults. Temperature's default is not "off". */
+static void take_values(const dc_chain_settings *chain, dc_params *params) {
+    for (int i = 0; i < DC_LLAMA_SETTING_COUNT; i++) {
+        const dc_llama_setting *own = &DC_LLAMA_SETTING[i];
+        if (!own->param || (!dc_chain_acts(chain, own->stage) && own->stage != DC_LLAMA_TEMPERATURE))
+            continue;
+        const dc_setting *setting = dc_setting_named(own->param);
+        void *member = dc_setting_place(setting, params);
+        if (setting->kind == DC_KIND_REAL)
+            *(double *)member = chain->values[i];
+        else
+            *(int64_t *)member = (int64_t)fmax(INT32_MIN, fmin(chain->values[i], INT32_MAX));
     }
-    if (runs(body, "temperature", chain->place[DC_TEMPERATURE] >= 0))
-        take_number(body, "temperature", &params->temperature);
-    if (runs(body, "top_k", chain->place[DC_TOP_K] >= 0))
-        take_integer(body, "top_k", &params->top_k);
-    if (runs(body, "top_p", chain->place[DC_TOP_P] >= 0))
-        take_number(body, "top_p", &params->top_p);
-    if (runs(body, "min_p", chain->place[DC_MIN_P] >= 0))
-        take_number(body, "min_p", &params->min_p);
-    take_integer(body, "max_tokens", &params->max_tokens);
-    take_integer(body, "max_completion_tokens", &params->max_tokens);
-    take_integer(body, "n_predict", &params->max_tokens);
 }
 
-/* Turns llama.cpp's ways of saying "off" and "all" into the trace's. */
-static void translate(const dc_llama_model *model, dc_params *params) {
-    if (params->penalty_window == -1 && model)
-        params->penalty_window = (int64_t)model->context_size;
-    if (params->penalty_window < -1)
-        params->penalty_window = 0;
-    if (params->max_tokens <= 0)
-        params->max_tokens = DC_UNLIMITED;
-    if (params->top_p <= 0 || params->min_p > 1) { /* either keeps the best token alone */
-        params->top_k = 1;
-        params->top_p = 1;
-        params->min_p = 0;
+/* Leaves the order out where it is the preset's. A stage that the chain lacks follows its usual neighbour. */
+static bool take_order(const dc_chain_settings *chain, dc_arena *arena, dc_params *params) {
+    static const char *const NAMES[DC_LLAMA_STAGE_COUNT] = {[DC_LLAMA_TOP_N_SIGMA] = "top_n_sigma",
+                                                            [DC_LLAMA_TOP_K] = "top_k",
+                                                            [DC_LLAMA_TYPICAL] = "typical_p",
+                                                            [DC_LLAMA_TOP_P] = "top_p",
+                                                            [DC_LLAMA_MIN_P] = "min_p",
+                                                            [DC_LLAMA_XTC] = "xtc",
+                                                            [DC_LLAMA_TEMPERATURE] = "temperature"};
+    const char **names = dc_arena_alloc(arena, DC_LLAMA_STAGE_COUNT, sizeof *names);
+    int32_t places[DC_LLAMA_STAGE_COUNT], place = -1;
+    size_t count = 0;
+    bool usual = true;
+    for (dc_llama_stage stage = DC_LLAMA_TOP_N_SIGMA; names && stage < DC_LLAMA_STAGE_COUNT; stage++) {
+        place = chain->place[stage] < 0 ? place : chain->place[stage];
+        if (!dc_chain_acts(chain, stage) && stage != DC_LLAMA_TEMPERATURE)
+            continue;
+        size_t at = count++;
+        for (; at > 0 && places[at - 1] > place; at--) {
+            places[at] = places[at - 1];
+            names[at] = names[at - 1];
+            usual = false;
+        }
+        places[at] = place;
+        names[at] = NAMES[stage];
     }
-    if (params->temperature <= 0) {
-        params->temperature = params->min_p = 0;
-        params->top_k = 0;
-        params->top_p = 1;
-    }
-    params->top_k = params->top_k < 0 ? 0 : params->top_k;
-    params->top_p = params->top_p > 1 ? 1 : params->top_p;
-    params->min_p = params->min_p < 0 ? 0 : params->min_p;
+    if (!usual)
+        params->sampler_order = (dc_names){names, count};
+    return names != NULL;
+}
+
+static bool take_breakers(const dc_journal_decision *seen, dc_arena *arena, dc_params *params) {
+    const int32_t *list = dc_llama_decision_breakers(seen);
+    dc_ids *words = dc_arena_alloc(arena, seen->breaker_size / 2, sizeof *words);
+    size_t count = 0;
+    for (size_t at = 0; words && at < seen->breaker_size; at += 1 + (size_t)list[at])
+        words[count++] = (dc_ids){list + at + 1, (size_t)list[at]};
+    params->dry_breakers = (dc_words){words, count};
+    return words != NULL;
+}
+
+bool dc_settings_add_unmodelled(dc_params *params, const char *name, dc_arena *arena) {
+    const char **names = dc_arena_copy(arena, &name, 1, sizeof name);
+    params->unmodelled = (dc_names){names, 1};
+    return names != NULL;
 }
 
 /* ---- Bias ---- */
@@ -138,7 +138,7 @@ static bool merge_biases(bias_list *list) {
 }
 
 static bool take_bias(const dc_generation *generation, const cJSON *request, dc_arena *arena,
-                      dc_params *params, const char **unmodelled) {
+                      dc_params *params, const char **unchecked) {
     const dc_journal_decision *seen = generation->decisions[0].seen;
     const dc_ids ends = generation->model ? generation->model->end_tokens : (dc_ids){0};
     const cJSON *given = dc_client_member(request, "logit_bias");
@@ -161,71 +161,45 @@ static bool take_bias(const dc_generation *generation, const cJSON *request, dc_
     for (size_t i = 0; cJSON_IsTrue(ignore_eos) && i < ends.count; i++)
         add_bias(&list, ends.ids[i], -INFINITY);
     if (!merge_biases(&list))
-        *unmodelled = "two biases for one token";
+        *unchecked = "two biases for one token";
     params->logit_bias = list.items;
     params->logit_bias_count = list.count;
     return true;
 }
 
 bool dc_settings_params(const dc_generation *generation, const dc_completion *answer, dc_arena *arena,
-                        dc_params *params, const char **unmodelled) {
-    const dc_chain_settings *chain = &generation->decisions[0].seen->settings;
+                        dc_params *params, const char **unchecked) {
+    const dc_journal_decision *seen = generation->decisions[0].seen;
+    const dc_chain_settings chain = dc_chain_asked(generation, answer).settings;
     *params = dc_default_params();
-    params->repetition_penalty = chain->repetition;
-    params->frequency_penalty = chain->frequency;
-    params->presence_penalty = chain->presence;
-    params->penalty_window = chain->window;
-    params->temperature = chain->temperature;
-    params->top_k = chain->top_k;
-    params->top_p = chain->top_p;
-    params->min_p = chain->min_p;
+    *unchecked = NULL;
+    take_values(&chain, params);
     params->has_seed = true;
     params->seed = generation->seed;
     if (answer) {
-        take_body(answer->echo, chain, params);
-        take_body(answer->request, chain, params);
+        params->max_tokens = dc_asked_max_tokens(answer->request);
+        if (params->max_tokens == DC_UNLIMITED)
+            params->max_tokens = dc_asked_max_tokens(answer->echo);
     }
     if (answer && generation->model)
         params->stop_tokens = generation->model->end_tokens;
-    translate(generation->model, params);
-    *unmodelled = chain->unmodelled[0] ? chain->unmodelled : NULL;
-    return take_bias(generation, answer ? answer->request : NULL, arena, params, unmodelled);
+    const bool biased_late = chain.late >> DC_LLAMA_BIAS & 1;
+    return take_order(&chain, arena, params) &&
+           (!dc_chain_acts(&chain, DC_LLAMA_DRY) || take_breakers(seen, arena, params)) &&
+           (!chain.unmodelled[0] || dc_settings_add_unmodelled(params, seen->settings.unmodelled, arena)) &&
+           (!answer || dc_asked_unapplied(generation, answer, arena, &params->unapplied)) &&
+           (biased_late || take_bias(generation, answer ? answer->request : NULL, arena, params, unchecked));
 }
 
-static bool same_float(double a, double b) {
-    return (float)a == (float)b;
-}
-
-bool dc_settings_agree(const dc_params *a, const dc_params *b) {
-    bool same = same_float(a->repetition_penalty, b->repetition_penalty) &&
-                same_float(a->frequency_penalty, b->frequency_penalty) &&
-                same_float(a->presence_penalty, b->presence_penalty) &&
-                a->penalty_window == b->penalty_window && same_float(a->temperature, b->temperature) &&
-                a->top_k == b->top_k && same_float(a->top_p, b->top_p) && same_float(a->min_p, b->min_p) &&
-                a->logit_bias_count == b->logit_bias_count;
-    for (size_t i = 0; same && i < a->logit_bias_count; i++)
-        same = a->logit_bias[i].token == b->logit_bias[i].token &&
-               a->logit_bias[i].value == b->logit_bias[i].value;
-    return same;
-}
-
-bool dc_settings_fit_order(const dc_generation *generation, const dc_params *params,
-                           const dc_stage order[DC_STAGE_COUNT]) {
-    if (params->temperature == 0 || params->top_k == 1)
-        return true;
-    bool is_on[DC_STAGE_COUNT];
-    is_on[DC_TEMPERATURE] = params->temperature != 1;
-    is_on[DC_TOP_K] = params->top_k > 0;
-    is_on[DC_TOP_P] = params->top_p < 1;
-    is_on[DC_MIN_P] = params->min_p > 0;
-    int32_t reached = -1;
-    for (size_t i = 0; i < DC_STAGE_COUNT; i++) {
-        const int32_t place = generation->decisions[0].seen->settings.place[order[i]];
-        if (!is_on[order[i]] || place < 0)
-            continue;
-        if (place < reached)
-            return false;
-        reached = place;
+bool dc_settings_agree(const dc_params *held, const dc_params *asked) {
+    bool same = asked->unapplied.count == 0 && held->logit_bias_count == asked->logit_bias_count;
+    for (int i = 0; same && i < DC_LLAMA_SETTING_COUNT; i++) {
+        const char *name = DC_LLAMA_SETTING[i].param;
+        const dc_setting *setting = name ? dc_setting_named(name) : NULL;
+        same = !name || (float)dc_setting_number(setting, held) == (float)dc_setting_number(setting, asked);
     }
-    return true;
+    for (size_t i = 0; same && i < held->logit_bias_count; i++)
+        same = held->logit_bias[i].token == asked->logit_bias[i].token &&
+               held->logit_bias[i].value == asked->logit_bias[i].value;
+    return same;
 }

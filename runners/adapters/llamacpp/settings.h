@@ -5,17 +5,15 @@
 #include "runners/adapters/llamacpp/client_log.h"
 #include "runners/adapters/llamacpp/recording.h"
 
-/* Starts from what the sampler was constructed with. If `answer` is not NULL, the server's echo replaces
- * that, and the client's request replaces both. *unmodelled is set to what the oracle cannot model, or NULL.
- * False without memory. */
+/* The settings of dc_chain_asked, the bias, and what the server did not apply. *unchecked is set to why no
+ * row can be held to them, or NULL. False without memory. */
 bool dc_settings_params(const dc_generation *generation, const dc_completion *answer, dc_arena *arena,
-                        dc_params *params, const char **unmodelled);
+                        dc_params *params, const char **unchecked);
 
-/* Whether two sets lead to the same rows and the same draw. */
-bool dc_settings_agree(const dc_params *a, const dc_params *b);
+/* Names the one stage that keeps the picks from being checked. False without memory. */
+bool dc_settings_add_unmodelled(dc_params *params, const char *name, dc_arena *arena);
 
-/* Whether the chain runs the stages that are switched on in this order. */
-bool dc_settings_fit_order(const dc_generation *generation, const dc_params *params,
-                           const dc_stage order[DC_STAGE_COUNT]);
+/* Whether the sampler's settings are those that the client asked for. */
+bool dc_settings_agree(const dc_params *held, const dc_params *asked);
 
 #endif

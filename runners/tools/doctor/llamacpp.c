@@ -1,4 +1,5 @@
 /* `record` preloads a shim over libllama's functions, which works only if the program loads libllama. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +7,7 @@
 #include <unistd.h>
 
 #include "runners/adapters/llamacpp/launch.h"
+#include "runners/adapters/llamacpp/releases.h"
 #include "runners/tools/doctor/exam.h"
 
 #define GET_SERVER "install llama.cpp (conda-forge and Homebrew have it), or name the program with --server"
@@ -57,6 +59,31 @@ static const char *line_around(const char *text, const char *at, int *length) {
     return at;
 }
 
+static bool has_function(void *library, const char *name) {
+    return dlsym(library, name) != NULL;
+}
+
+/* `line` is that of libllama in the list of libraries: "NAME => PATH (ADDRESS)". */
+static void examine_functions(dc_exam *exam, const char *line, int length) {
+    char *path = dc_arena_printf(&exam->result->arena, "%.*s", length, line);
+    char *start = path ? strstr(path, "=> ") : NULL, *end = start ? strrchr(start, '(') : NULL;
+    if (end)
+        end[-1] = 0;
+    void *library = end ? dlopen(start + strlen("=> "), RTLD_LAZY) : NULL;
+    const char *missing = library ? dc_llama_missing_function(has_function, library) : NULL;
+    const int name = (int)strcspn(line, " \n");
+    if (!library)
+        dc_exam_note(exam, "linking", DC_DOUBTFUL, "try a short `decodecheck record` first",
+                     "%.*s could not be opened to look for the functions that the shim needs", name, line);
+    else if (missing)
+        dc_exam_note(exam, "linking", DC_BROKEN, "use one of the releases " DC_LLAMA_RELEASES_RUN,
+                     "%.*s has no %s, which the shim needs", name, line, missing);
+    else
+        dc_exam_ok(exam, "linking", "%.*s", name, line);
+    if (library)
+        dlclose(library);
+}
+
 static bool examine_linking(dc_exam *exam, const char *path) {
     if (is_script(path)) {
         dc_exam_note(exam, "linking", DC_DOUBTFUL, "name the program that it starts with --server",
@@ -74,7 +101,7 @@ static bool examine_linking(dc_exam *exam, const char *path) {
         dc_exam_note(exam, "linking", DC_BROKEN, "add the folder of llama.cpp's libraries to LD_LIBRARY_PATH",
                      "%.*s", length, line);
     else if (library)
-        dc_exam_ok(exam, "linking", "%.*s", (int)strcspn(line, " \n"), line);
+        examine_functions(exam, line, length);
     else
         dc_exam_note(exam, "linking", DC_BROKEN, BUILD_SHARED,
                      "%s does not load libllama dynamically, so the shim would see nothing", path);
@@ -89,9 +116,14 @@ static void examine_start(dc_exam *exam, const char *path) {
     const char *version = strstr(run.out, "version");
     dc_error how;
     dc_process_describe(&run, &how);
-    if (run.end == DC_EXITED && run.status == 0)
-        dc_exam_ok(exam, "server", "%s %.*s", path, version ? (int)strcspn(version, "\n") : 0,
-                   version ? version : "");
+    const bool started = run.end == DC_EXITED && run.status == 0;
+    const int length = version ? (int)strcspn(version, "\n") : 0;
+    if (started && version && dc_llama_release_run(version))
+        dc_exam_ok(exam, "server", "%s %.*s", path, length, version);
+    else if (started)
+        dc_exam_note(exam, "server", DC_DOUBTFUL, "try a short `decodecheck record` first",
+                     "%s %.*s; the adapter was run only on " DC_LLAMA_RELEASES_RUN, path, length,
+                     version ? version : "");
     else
         dc_exam_note(exam, "server", DC_BROKEN,
                      "run that command to see why, or use a build made for this machine", "`%s --version` %s",

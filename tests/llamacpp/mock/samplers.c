@@ -11,10 +11,11 @@ typedef struct state {
     void (*apply)(struct state *, struct llama_token_data_array *);
     int32_t number;
     float value, frequency, presence, bias[MOCK_VOCAB];
+    const char *breakers[2];
     uint32_t seed;
     dc_rng rng;
     int32_t history[MOCK_CONTEXT], history_count;
-    struct llama_sampler *stages[8];
+    struct llama_sampler *stages[10];
 } state;
 
 static const char *stage_name(const struct llama_sampler *sampler) {
@@ -159,10 +160,11 @@ static void penalize(state *self, struct llama_token_data_array *row) {
     }
 }
 
-#ifdef MOCK_VOCAB_FIRST
+#ifdef MOCK_NEWER
 struct llama_sampler *llama_sampler_init_penalties(int32_t vocab, int32_t window, float repetition,
                                                    float frequency, float presence) {
     (void)vocab;
+    window = window < 0 ? 0 : window;
 #else
 struct llama_sampler *llama_sampler_init_penalties(int32_t window, float repetition, float frequency,
                                                    float presence) {
@@ -173,6 +175,53 @@ struct llama_sampler *llama_sampler_init_penalties(int32_t window, float repetit
                         .value = repetition,
                         .frequency = frequency,
                         .presence = presence});
+}
+
+/* How many tokens lie behind the last breaker. Each letter of a breaker is a token. */
+static int behind_breaker(const state *self, const char *text) {
+    for (int start = self->history_count; start-- > 0;)
+        for (int i = 0; i < 2; i++)
+            if (self->breakers[i] && strncmp(text + start, self->breakers[i], strlen(self->breakers[i])) == 0)
+                return self->history_count - start - (int)strlen(self->breakers[i]);
+    return self->history_count;
+}
+
+/* With an allowed length of 1. `frequency` is the base. */
+static void discourage_repeats(state *self, struct llama_token_data_array *row) {
+    char text[MOCK_CONTEXT + 1] = "";
+    const int end = self->history_count, first = self->number < end ? end - self->number : 0;
+    for (int i = 0; i < end; i++)
+        text[i] = (char)('a' + self->history[i]);
+    const int most = mock_has_fault("dry-ignores-breakers") ? end : behind_breaker(self, text);
+    for (struct llama_token_data *at = row->data; at < row->data + row->size; at++) {
+        int longest = 0;
+        for (int i = first; i < end; i++)
+            while (self->history[i] == at->id && longest < most && i - longest > first &&
+                   memcmp(text + i - longest - 1, text + end - longest - 1, (size_t)longest + 1) == 0)
+                longest++;
+        const bool breaks = self->breakers[0] && self->breakers[0][0] == 'a' + at->id;
+        if (longest > 0 && !breaks)
+            at->logit -= self->value * powf(self->frequency, (float)longest - 1);
+    }
+}
+
+/* The first breaker is one letter. */
+#ifdef MOCK_NEWER
+struct llama_sampler *llama_sampler_init_dry(const struct llama_vocab *vocab, float multiplier, float base,
+                                             int32_t length, int32_t window, const char **breakers,
+                                             size_t count) {
+#else
+struct llama_sampler *llama_sampler_init_dry(const struct llama_vocab *vocab, int32_t context,
+                                             float multiplier, float base, int32_t length, int32_t window,
+                                             const char **breakers, size_t count) {
+    (void)context;
+#endif
+    (void)vocab, (void)length;
+    state start = {
+        .name = "dry", .apply = discourage_repeats, .number = window, .value = multiplier, .frequency = base};
+    for (size_t i = 0; i < count; i++)
+        start.breakers[i] = breakers[i];
+    return make(start);
 }
 
 static void add_bias(state *self, struct llama_token_data_array *row) {
@@ -243,9 +292,28 @@ struct llama_sampler *llama_sampler_init_dist(uint32_t seed) {
     return make((state){.name = "dist", .apply = pick, .value = 1, .seed = seed, .rng = {seed}});
 }
 
+/* `frequency` is the threshold. */
+static void drop_top_choices(state *self, struct llama_token_data_array *row) {
+    if (dc_rng_double(&self->rng) >= self->value || mock_has_fault("xtc-ignored"))
+        return;
+    qsort(row->data, row->size, sizeof *row->data, best_first);
+    double total = 0;
+    for (size_t i = 0; i < row->size; i++)
+        total += exp(row->data[i].logit);
+    while (row->size > 1 && exp(row->data[1].logit) >= self->frequency * total) {
+        row->data++;
+        row->size--;
+    }
+}
+
 struct llama_sampler *llama_sampler_init_xtc(float p, float threshold, size_t min_keep, uint32_t seed) {
-    (void)p, (void)threshold, (void)min_keep, (void)seed;
-    return make((state){.name = "xtc"});
+    (void)min_keep;
+    return make(
+        (state){.name = "xtc", .apply = drop_top_choices, .value = p, .frequency = threshold, .rng = {seed}});
+}
+
+struct llama_sampler *mock_custom(void) {
+    return make((state){.name = "homemade"});
 }
 
 static void ban_odd_tokens(state *self, struct llama_token_data_array *row) {

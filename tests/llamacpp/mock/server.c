@@ -10,8 +10,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "support/rng.h"
 #include "tests/llamacpp/mock/mock.h"
 
+#ifdef MOCK_NEWER
+enum { WHOLE_WINDOW = MOCK_CONTEXT, COUNTS_REPLAYED_CORRECTION = 0 };
+#else
+enum { WHOLE_WINDOW = -1, COUNTS_REPLAYED_CORRECTION = 1 };
+#endif
 enum { SLOTS = 2, PROMPT = 5, OUTPUT = 40, DRAFTS = 3 };
 
 typedef struct slot {
@@ -46,25 +52,49 @@ static void add(batch *next, slot *owner, int32_t token, int32_t position, bool 
 }
 
 static void decode(struct llama_context *context, batch *next) {
-    llama_decode(context, (struct llama_batch){next->count, next->tokens, NULL, next->positions, NULL,
-                                               next->sequences, next->outputs});
+    const struct llama_batch plain = {next->count, next->tokens,    NULL,         next->positions,
+                                      NULL,        next->sequences, next->outputs};
+    if (is_on("unknown-forward")) {
+        mock_forward(context, plain);
+        return;
+    }
+#ifdef MOCK_NEWER
+    struct llama_batch_ext *opaque = llama_batch_ext_init(context);
+    llama_batch_ext_add_token(opaque, 0, 0);
+    llama_batch_ext_clear(opaque);
+    for (int32_t i = 0; i < next->count; i++) {
+        llama_batch_ext_add_token(opaque, *next->sequences[i], next->tokens[i]);
+        llama_batch_ext_set_pos(opaque, i, &next->positions[i]);
+        llama_batch_ext_set_output_logits(opaque, i, next->outputs[i]);
+    }
+    llama_process(context, LLAMA_PROCESS_TYPE_DECODE, opaque);
+    llama_batch_ext_free(opaque);
+#else
+    llama_decode(context, plain);
+#endif
 }
 
 static struct llama_sampler *make_chain(int32_t id) {
     const struct llama_logit_bias bias[] = {{3, -INFINITY}, {4, 0.75f}, {1000, 1}};
     struct llama_sampler *biased = llama_sampler_init_logit_bias(MOCK_VOCAB, 3, bias);
     const float frequency = is_on("wrong-setting") ? 0.125f : 0.25f;
-    struct llama_sampler *penalties = mock_penalties(id ? -1 : 8, 1.5f, frequency, 0.5f);
+    struct llama_sampler *penalties = mock_penalties(is_on("no-window") ? 0
+                                                     : id               ? WHOLE_WINDOW
+                                                                        : 8,
+                                                     1.5f, frequency, 0.5f);
     if (is_on("late-penalties"))
         return MOCK_CHAIN(biased, llama_sampler_init_top_k(4), penalties, llama_sampler_init_greedy());
-    struct llama_sampler *xtc = llama_sampler_init_xtc(is_on("xtc") && id ? 0.5f : 0, 0.1f, 0, 0);
+    struct llama_sampler *dry =
+        mock_dry(is_on("dry") ? 0.8f : 0, 1.75f, 1, MOCK_CONTEXT, (const char *[]){"e", "bc"}, 2);
+    struct llama_sampler *xtc =
+        is_on("custom") ? mock_custom() : llama_sampler_init_xtc(is_on("xtc") ? 1 : 0, 0.1f, 0, 0);
     if (!is_on("sampled"))
-        return MOCK_CHAIN(biased, penalties, xtc, llama_sampler_init_greedy());
+        return MOCK_CHAIN(biased, penalties, dry, xtc, llama_sampler_init_greedy());
     struct llama_sampler *top_k = llama_sampler_init_top_k(3), *draw = llama_sampler_init_dist(7 + id);
     struct llama_sampler *min_p = llama_sampler_init_min_p(0.5f, 0), *heat = llama_sampler_init_temp(4);
     if (is_on("temperature-first") && (id || !is_on("one-slot-only")))
-        return MOCK_CHAIN(biased, penalties, xtc, heat, top_k, min_p, draw);
-    return MOCK_CHAIN(biased, penalties, xtc, top_k, min_p, heat, draw);
+        return MOCK_CHAIN(biased, penalties, dry, xtc, heat, top_k, min_p, draw);
+    return MOCK_CHAIN(biased, penalties, dry, xtc, top_k, min_p, heat, draw);
 }
 
 static int32_t apply(slot *owner, int32_t index, bool grammar_first) {
@@ -75,13 +105,36 @@ static int32_t apply(slot *owner, int32_t index, bool grammar_first) {
     return row.data[row.selected].id;
 }
 
+/* The ratio rule for a drafter that is sure: the draft with its p, or else a draw that is not the draft. */
+static int32_t by_ratio_rule(slot *owner, int32_t index) {
+    static dc_rng rng = {3};
+    struct llama_token_data room[MOCK_VOCAB];
+    struct llama_token_data_array row = mock_candidates(target, index, room);
+    llama_sampler_apply(owner->chain, &row);
+    const int32_t draft = owner->drafts[index - owner->first_row];
+    double total = 0, own = 0;
+    for (size_t i = 0; i < row.size; i++) {
+        total += exp(row.data[i].logit);
+        own += row.data[i].id == draft ? exp(row.data[i].logit) : 0;
+    }
+    if (dc_rng_double(&rng) * total < own || is_on("accept-all"))
+        return draft;
+    double left = dc_rng_double(&rng) * (total - own);
+    size_t i = 0;
+    for (; i + 1 < row.size && left >= 0; i += left >= 0)
+        left -= row.data[i].id == draft ? 0 : exp(row.data[i].logit);
+    return row.data[i].id;
+}
+
 static int32_t pick(slot *owner, int32_t index) {
     int32_t token = llama_get_sampled_token_ith(target, index);
-    if (token < 0) {
+    if (is_on("ratio-rule") && index - owner->first_row < owner->draft_count) {
+        token = by_ratio_rule(owner, index);
+    } else if (token < 0) {
         token = apply(owner, index, false);
         struct llama_token_data alone = {token, 1, 0};
         llama_sampler_apply(owner->grammar, &(struct llama_token_data_array){&alone, 1, -1, false});
-        if (alone.logit == -INFINITY)
+        if (alone.logit == -INFINITY && !is_on("keep-refused"))
             token = apply(owner, index, true);
     }
     if (is_on("overrule") && owner->id)
@@ -107,6 +160,7 @@ static void draft(slot *owner) {
 
 static void verify(slot *owner) {
     struct llama_sampler *saved = llama_sampler_clone(owner->chain);
+    const bool replayed = owner->replaying;
     int32_t picks[DRAFTS + 2], count = 0;
     do {
         picks[count] = pick(owner, owner->first_row + count);
@@ -125,7 +179,7 @@ static void verify(slot *owner) {
     memcpy(owner->replaying ? owner->drafts : owner->tokens + owner->count, picks, count * sizeof *picks);
     owner->draft_count = owner->replaying ? count : 0;
     owner->count += owner->replaying ? 0 : count;
-    owner->accepted += owner->replaying ? 0 : count - 1;
+    owner->accepted += owner->replaying ? 0 : count - 1 - (replayed && !COUNTS_REPLAYED_CORRECTION);
 }
 
 static void add_slot(batch *next, slot *owner) {
@@ -144,7 +198,7 @@ static void print_exchange(const slot *owner) {
     printf("{\"request\":{\"prompt\":\"%s\",\"n_predict\":%d,\"repeat_penalty\":1.5,\"repeat_last_n\":%d,"
            "\"frequency_penalty\":0.25,\"presence_penalty\":0.5,\"logit_bias\":[[3,false],[4,0.75]],"
            "\"return_tokens\":true},\"response\":{\"content\":\"",
-           owner->id ? "bcdef" : "abcde", OUTPUT, owner->id ? -1 : 8);
+           owner->id ? "bcdef" : "abcde", OUTPUT, owner->id ? WHOLE_WINDOW : 8);
     for (int i = 0; i < OUTPUT; i++)
         putchar('a' + owner->tokens[PROMPT + i]);
     printf("\",\"tokens\":[");

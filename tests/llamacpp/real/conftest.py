@@ -4,9 +4,20 @@ import gguf
 import numpy as np
 import pytest
 from gpt2_to_gguf import add_tokenizer
-from llama_harness import GPT2
+from llama_harness import GPT2, PINNED
 
 WIDTH, INNER, STATE, KERNEL, RANK, VOCAB = 32, 64, 16, 4, 2, 50257
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "pinned: for b9222 alone, with its faults and its other programs")
+    config.addinivalue_line("markers", "newest: for what came after b9222")
+
+
+def pytest_collection_modifyitems(config, items):
+    others = [item for item in items if item.get_closest_marker("newest" if PINNED else "pinned")]
+    config.hook.pytest_deselected(items=others)
+    items[:] = [item for item in items if item not in others]
 
 
 @pytest.fixture

@@ -34,6 +34,10 @@ int main(void) {
     FIELD(llama_sampler_i, reset);
     FIELD(llama_sampler_i, clone);
     FIELD(llama_sampler_i, free);
+#if !defined(LLAMA_H) || defined(DC_LLAMA_HAS_PROCESS)
+    _Static_assert(sizeof(struct llama_embd) == 3 * sizeof(size_t) && LLAMA_PROCESS_TYPE_DECODE == 1,
+                   "abi.h");
+#endif
     printf("the callbacks fit: %d\n", sizeof(struct llama_sampler_i) <= 22 * sizeof(void *));
     return 0;
 }

@@ -15,6 +15,8 @@ LLAMACPP = Path(os.environ["DC_LLAMACPP"])
 GPT2 = Path(os.environ["DC_MODELS"]) / "gpt2.gguf"
 DISTILGPT2 = GPT2.with_name("distilgpt2.gguf")
 DECODECHECK = BUILD / "decodecheck"
+HELPERS = Path(os.environ["DC_LLAMA_HELPERS"])
+PINNED = os.environ["DC_LLAMA_RELEASE"] == "b9222"
 TIMEOUT = 900
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

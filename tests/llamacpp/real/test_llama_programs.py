@@ -10,7 +10,17 @@ import sys
 import time
 
 import pytest
-from llama_harness import BUILD, DISTILGPT2, LLAMACPP, TIMEOUT, check, drafting_with, events, program, record
+from llama_harness import (
+    DISTILGPT2,
+    HELPERS,
+    LLAMACPP,
+    TIMEOUT,
+    check,
+    drafting_with,
+    events,
+    program,
+    record,
+)
 
 PENALTIES = ["--repeat-penalty", "1.2", "--frequency-penalty", "0.1", "--seed", "1", "--ctx-size", "256"]
 SHORT = ["--prompt", "one two one two one two one", "--predict", "20", "--ignore-eos", *PENALTIES]
@@ -23,11 +33,12 @@ def run(command, text=""):
 
 
 def test_abi_h_agrees_with_llama_h():
-    ours, real = (run([BUILD / "llamacpp-tests" / name]).stdout for name in ("layout-ours", "layout-real"))
+    ours, real = (run([HELPERS / name]).stdout for name in ("layout-ours", "layout-real"))
     assert ours == real
     assert ours.endswith("the callbacks fit: 1\n")
 
 
+@pytest.mark.pinned
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
@@ -52,6 +63,7 @@ def test_a_program_passes(folder, name, arguments):
     )
 
 
+@pytest.mark.pinned
 def test_the_text_is_the_same_with_capture_on_and_off(folder):
     command = program("llama-completion", DISTILGPT2, *SHORT)
     text = run(command).stdout
@@ -59,6 +71,7 @@ def test_the_text_is_the_same_with_capture_on_and_off(folder):
     assert run(record(folder / "run.jsonl") + command).stdout == text
 
 
+@pytest.mark.pinned
 def test_a_chat_on_a_terminal_is_sealed_after_ctrl_c(folder):
     trace = folder / "run.jsonl"
     command = record(trace) + program("llama-cli", DISTILGPT2, "--predict", "8", "--ignore-eos", *PENALTIES)
@@ -102,12 +115,14 @@ def test_a_library_opened_in_private_is_not_broken(folder):
     assert "no rows were captured" in recorded.stderr
 
 
+@pytest.mark.pinned
 def test_a_window_of_minus_one_reaches_the_stock_cli(folder):
     trace = folder / "run.jsonl"
     run(record(trace) + program("llama-completion", DISTILGPT2, *SHORT, "--repeat-last-n", "-1"))
     assert check(trace)["findings"][0]["causes"] == ["penalty-ignored", "raw-rows-aliased"]
 
 
+@pytest.mark.pinned
 def test_a_program_that_overrules_the_chain_is_not_accused(folder):
     command = program("llama-speculative", DISTILGPT2, *SHORT, *drafting_with(DISTILGPT2), "--predict", "8")
     recorded = run(record(folder / "run.jsonl") + command)

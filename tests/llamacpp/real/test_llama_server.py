@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, takewhile
 
 import pytest
-from llama_harness import BUILD, DISTILGPT2, GPT2, Server, drafting_with, events
+from llama_harness import DISTILGPT2, GPT2, HELPERS, PINNED, Server, drafting_with, events
 
 PENALTIES = {"repeat_penalty": 1.15, "frequency_penalty": 0.2, "presence_penalty": 0.1}
 WHOLE = {"ignore_eos": True, "return_tokens": True}
@@ -27,7 +27,7 @@ def repeatable_requests(server):
 def concurrent_requests(server):
     settings = [
         {"temperature": 0, "repeat_last_n": 8, "logit_bias": [[13, False], [262, -1.5]]},
-        {"temperature": 0, "repeat_last_n": -1, "frequency_penalty": -0.1},
+        {"temperature": 0, "repeat_last_n": -1 if PINNED else 1024, "frequency_penalty": -0.1},
         {"temperature": 1.2, "top_k": 0, "top_p": 0.8, "min_p": 0, "repeat_penalty": 0.9},
         {"temperature": 0.7, "top_k": 5, "logit_bias": {"11": 2}},
     ]
@@ -93,38 +93,79 @@ def test_every_endpoint_streaming_caching_and_stops(folder):
         for stream in (False, True):
             server.post("/v1/completions", prompt=PROMPTS[0], stream=stream, max_tokens=10, **PENALTIES)
             server.post("/v1/chat/completions", messages=CHAT, stream=stream, n=2, max_tokens=10, **PENALTIES)
+            prefilled = [*CHAT, {"role": "assistant", "content": "The Nile, "}]
+            server.post("/v1/chat/completions", messages=prefilled, stream=stream, max_completion_tokens=6)
+            server.post("/v1/responses", input="Name a river.", stream=stream, max_output_tokens=6)
     verdict = server.verdict()
     assert (verdict["verdict"], verdict["settings_source"], verdict["unchecked"]) == ("pass", "client", 0)
-    assert len(events(server.trace, "request")) == 14
+    assert len(events(server.trace, "request")) == 18
 
 
 def test_what_cannot_be_modelled_is_counted_by_name(folder):
-    cases = {
-        "DRY": {"dry_multiplier": 0.8},
-        "XTC": {"xtc_probability": 0.5},
-        "typical_p": {"typical_p": 0.5},
-        "top_n_sigma": {"top_n_sigma": 1},
+    lose_picks = {
         "mirostat": {"mirostat": 1},
         "mirostat-v2": {"mirostat": 2},
-        "adaptive-p": {"samplers": ["adaptive_p"], "adaptive_target": 0.3},
-        "dynamic temperature": {"dynatemp_range": 0.5},
-        "min_keep": {"min_keep": 5},
-        "penalties after top_k": {"samplers": ["top_k", "penalties"]},
-        "a grammar with a temperature above 0": {"grammar": "root ::= [0-9]+"},
+        "adaptive-p": {"samplers": ["penalties", "adaptive_p"], "adaptive_target": 0.3, **PENALTIES},
+        "penalties after top_k": {"samplers": ["top_k", "penalties"], **PENALTIES},
+    }
+    lose_rows = {
         "two biases for one token": {"logit_bias": [[11, 0.1], [11, 0.2]]},
-        "backend sampling": {
-            "backend_sampling": True,
-            "repeat_last_n": 0,
-            "samplers": ["top_k", "temperature"],
-        },
+        "backend sampling": {"backend_sampling": True, "samplers": ["top_k", "temperature"]},
     }
     with Server(folder, DISTILGPT2, "--ctx-size", "512") as server:
-        for settings in [{}, *cases.values()]:
-            server.post("/completion", prompt="a", n_predict=3, **PENALTIES, **WHOLE, **settings)
+        for settings in [{}, *lose_picks.values(), *lose_rows.values()]:
+            server.post("/completion", prompt="a", n_predict=3, **WHOLE, **settings)
     verdict = server.verdict()
-    assert (verdict["verdict"], verdict["rows"], verdict["unchecked"]) == ("pass", 3, 3 * len(cases))
-    for reason in cases:
-        assert f"unchecked: 3 steps of 1 request: {reason}\n" in server.output
+    assert (verdict["verdict"], verdict["rows"], verdict["unchecked"]) == ("pass", 15, 6)
+    for reason in lose_picks:
+        assert f"  picks unchecked: 3 steps of 1 request: {reason}\n" in server.output
+    for reason in lose_rows:
+        assert f"  unchecked: 3 steps of 1 request: {reason}\n" in server.output
+
+
+def test_settings_that_the_server_drops_are_findings(folder):
+    cases = [
+        ("/completion", {"prompt": "a a", "repeat_penalty": 1.3}, "repeat_penalty"),
+        ("/completion", {"prompt": "b", "top_p": 0.5}, "top_p"),
+        ("/completion", {"prompt": "c", "dry_multiplier": 0.8}, "dry_multiplier"),
+        ("/completion", {"prompt": "d", "mirostat": 2, "presence_penalty": 1}, "presence_penalty"),
+        ("/v1/completions", {"prompt": "e", "response_format": {"type": "json_object"}}, "response_format"),
+    ]
+    arguments = ["--ctx-size", "512", "--samplers", "penalties;top_k;temperature", "--repeat-last-n", "0"]
+    with Server(folder, DISTILGPT2, *arguments) as server:
+        for path, body, _ in cases:
+            server.post(path, n_predict=3, **body)
+    found = [each for each in server.verdict()["findings"] if each["reason"] == "setting-not-applied"]
+    assert len(found) == len(cases)
+    assert all(key in finding["message"] for finding, (_, _, key) in zip(found, cases, strict=True))
+
+
+def test_n_samples_pass_in_a_slot_that_held_unread_text(folder):
+    with Server(folder, DISTILGPT2, "--parallel", "2", "--ctx-size", "512", "--batch-size", "32") as server:
+        for _ in range(2):
+            server.post("/v1/chat/completions", messages=CHAT, n=2, max_tokens=6, **PENALTIES)
+    assert server.verdict()["verdict"] == "pass"
+    parents = [request["parent"] for request in events(server.trace, "request")]
+    assert parents == ["call-1", "call-1", "call-3", "call-3"]
+
+
+def test_a_drafted_end_token_is_counted_by_each_releases_rule(folder):
+    """The bias picks token 65, the penalty then moves it behind the end token, and the prompt drafts that."""
+    steer = {"logit_bias": [[65, 200], [50256, 100]], "repeat_last_n": 1, "frequency_penalty": 150}
+    ngrams = [
+        "--spec-type",
+        "ngram-simple",
+        "--spec-ngram-simple-size-n",
+        "2",
+        "--spec-ngram-simple-size-m",
+        "3",
+    ]
+    with Server(folder, DISTILGPT2, "--ctx-size", "256", *ngrams) as server:
+        prompt = [64, 65, 50256, 66, 67] * 4 + [64]
+        answer = server.post("/completion", prompt=prompt, n_predict=9, return_tokens=True, **steer)
+    assert (answer["tokens"], answer["timings"]["draft_n_accepted"]) == ([65, 50256], 1 if PINNED else 0)
+    assert answer["timings"]["draft_n"] > 1
+    assert server.verdict()["verdict"] == "pass"
 
 
 def test_backend_sampling_gives_no_rows_and_says_why(folder):
@@ -137,7 +178,7 @@ def test_backend_sampling_gives_no_rows_and_says_why(folder):
 
 
 def test_a_wrong_sampler_is_caught(folder):
-    wrong = {"LD_PRELOAD": str(BUILD / "llamacpp-tests" / "wrong_sampler.so")}
+    wrong = {"LD_PRELOAD": str(HELPERS / "wrong_sampler.so")}
     with Server(folder, DISTILGPT2, "--ctx-size", "512", logged=False, env=wrong) as server:
         server.post("/completion", prompt="one two one two one", n_predict=8, temperature=0, **PENALTIES)
     verdict = server.verdict()
@@ -159,17 +200,31 @@ def test_restored_checkpoints_pass_without_penalties(folder, mamba):
     assert "restores: " in server.output
 
 
-def test_the_clone_fault_reaches_the_stock_server(folder, mamba):
+def test_the_clone_fault_reaches_the_stock_server_until_it_is_fixed(folder, mamba):
     with Server(folder, mamba, "--parallel", "1", *drafting_with(mamba)) as server:
         server.post(
             "/completion", prompt=PROMPTS[0], n_predict=20, temperature=0, frequency_penalty=2, **WHOLE
         )
     verdict = server.verdict()
-    assert verdict["verdict"] == "fail"
-    assert {finding["check"] for finding in verdict["findings"]} == {"penalty"}
+    assert verdict["verdict"] == ("fail" if PINNED else "pass")
+    assert {finding["check"] for finding in verdict["findings"]} == ({"penalty"} if PINNED else set())
     assert "restores: " in server.output
 
 
+@pytest.mark.newest
+@pytest.mark.parametrize("recurrent", [False, True], ids=["transformer", "recurrent"])
+def test_sampled_drafts_pass(folder, mamba, recurrent):
+    target, drafter, length = (mamba, mamba, 40) if recurrent else (GPT2, DISTILGPT2, 250)
+    arguments = ["--parallel", "4", "--ctx-size", "2048", "--spec-draft-sampling", "probabilistic"]
+    with Server(folder, target, *arguments, *drafting_with(drafter)) as server:
+        answers = server.post("/completion", prompt=PROMPTS, n_predict=length, **PENALTIES, **WHOLE)
+    verdict = server.verdict()
+    assert (verdict["verdict"], verdict["settings_source"], verdict["unchecked"]) == ("pass", "client", 0)
+    assert verdict["rows"] >= 4 * length
+    assert all(0 < a["timings"]["draft_n_accepted"] < a["timings"]["draft_n"] for a in answers)
+
+
+@pytest.mark.pinned
 def test_a_stream_loses_the_tokens_of_half_a_character(folder):
     asked = {"prompt": "日本語" * 4, "n_predict": 6, "temperature": 0, "return_tokens": True}
     with Server(folder, DISTILGPT2, "--ctx-size", "256") as server:

@@ -1,11 +1,31 @@
-/* Preloaded behind the shim, this makes b9222's penalty stage wrong: frequency and presence change places. */
+/* Preloaded behind the shim, this makes stages wrong. It passes six integers on, as the shim does, and so
+ * serves every release. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 
 #include "runners/adapters/llamacpp/abi.h"
 
-struct llama_sampler *llama_sampler_init_penalties(int32_t window, float repetition, float frequency,
+#define INTEGERS intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f
+#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+/* Frequency and presence change places. */
+struct llama_sampler *llama_sampler_init_penalties(INTEGERS, float repetition, float frequency,
                                                    float presence) {
-    struct llama_sampler *(*real)(int32_t, float, float, float) = dlsym(RTLD_NEXT, __func__);
-    return real(window, repetition, presence, frequency);
+    return REAL(llama_sampler_init_penalties)(a, b, c, d, e, f, repetition, presence, frequency);
+}
+
+struct llama_sampler *llama_sampler_init_dry(INTEGERS, float multiplier, float base) {
+    return REAL(llama_sampler_init_dry)(a, b, c, d, e, f, multiplier, base + 1);
+}
+
+struct llama_sampler *llama_sampler_init_xtc(float p, float threshold, size_t min_keep, uint32_t seed) {
+    return REAL(llama_sampler_init_xtc)(p / 8, threshold, min_keep, seed);
+}
+
+struct llama_sampler *llama_sampler_init_typical(float p, size_t min_keep) {
+    return REAL(llama_sampler_init_typical)((p + 1) / 2, min_keep);
+}
+
+struct llama_sampler *llama_sampler_init_top_n_sigma(float n) {
+    return REAL(llama_sampler_init_top_n_sigma)(2 * n);
 }

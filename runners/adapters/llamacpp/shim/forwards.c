@@ -95,35 +95,14 @@ static void record_model(const struct llama_context *context) {
     target_vocab = model.vocab;
 }
 
-static void record_batch(const struct llama_batch *batch) {
-    dc_journal_token *tokens = calloc((size_t)batch->n_tokens, sizeof *tokens);
-    if (!tokens) {
-        journal_fail(ENOMEM);
+void note_forward(struct llama_context *context, const dc_journal_token *tokens, size_t count) {
+    if (!is_target(context))
         return;
-    }
-    for (int32_t i = 0; i < batch->n_tokens; i++)
-        tokens[i] = (dc_journal_token){
-            .token = batch->token ? batch->token[i] : -1,
-            .position = batch->pos ? batch->pos[i] : -1,
-            .sequence = batch->seq_id ? batch->seq_id[i][0] : 0,
-            .has_output = batch->logits ? batch->logits[i] != 0 : i == batch->n_tokens - 1,
-        };
-    journal_write(DC_RECORD_BATCH, NULL, &(part){tokens, (size_t)batch->n_tokens * sizeof *tokens}, 1);
-    free(tokens);
-}
-
-HOOK int32_t llama_decode(struct llama_context *context, struct llama_batch batch) {
-    WATCH;
-    const int32_t status = REAL(llama_decode)(context, batch);
-    if (!watched || !is_target(context))
-        return status;
     target_forwards++;
-    if (status == 0 && batch.n_tokens > 0) {
-        if (!target_vocab)
-            record_model(context);
-        record_batch(&batch);
-    }
-    return status;
+    if (count > 0 && !target_vocab)
+        record_model(context);
+    if (count > 0)
+        journal_write(DC_RECORD_BATCH, NULL, &(part){tokens, count * sizeof *tokens}, 1);
 }
 
 /* Releases ask for a row's logits and for its backend pick in either order, so the two add up. */

@@ -42,10 +42,13 @@ static void open_journal(void) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%010ld-XXXXXX", folder, (long)getpid());
     file = mkostemp(path, O_CLOEXEC);
-    const dc_journal_head head = {.magic = DC_JOURNAL_MAGIC};
+    dc_journal_head head = {.magic = DC_JOURNAL_MAGIC};
+    describe_library(&head);
     on = file >= 0 && write_all(&head, sizeof head);
     if (!on)
         fprintf(stderr, "decodecheck: cannot record in %s: %s\n", folder, strerror(errno));
+    if (head.missing[0])
+        on = false;
     pthread_atfork(NULL, NULL, stop_in_child);
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runners/adapters/llamacpp/releases.h"
 #include "runners/adapters/llamacpp/shim/shim.h"
 
 static _Thread_local unsigned depth;
@@ -42,6 +43,22 @@ void *real_function(void *_Atomic *cache, const char *name, bool needed) {
         abort();
     }
     return NULL;
+}
+
+static bool has_function(void *unused, const char *name) {
+    (void)unused;
+    void *_Atomic cache = NULL;
+    return real_function(&cache, name, false) != NULL;
+}
+
+void describe_library(dc_journal_head *head) {
+    const char *missing = dc_llama_missing_function(has_function, NULL);
+    snprintf(head->missing, sizeof head->missing, "%s", missing ? missing : "");
+    /* These two are in the library that llama.cpp's own programs share. */
+    const int *number = dlsym(RTLD_DEFAULT, "LLAMA_BUILD_NUMBER");
+    const char *const *commit = dlsym(RTLD_DEFAULT, "LLAMA_COMMIT");
+    if (number && commit)
+        snprintf(head->release, sizeof head->release, "version: %d (%s)", *number, *commit);
 }
 
 bool watch_begin(void) {

@@ -106,7 +106,11 @@ static bool begin_decision(pending_decision *current, struct llama_sampler *chai
     current->head.in_batch = source.kind == TARGET_ROW;
     if (source.backend)
         leave_unseen(current, DC_BACKEND_SAMPLING);
-    else if (!current->head.settings.unmodelled[0] && current->head.vocab)
+    else if (!current->head.vocab)
+        leave_unseen(current, DC_UNSEEN_FORWARD);
+    else if (!current->view.boundary)
+        leave_unseen(current, "a chain that picks no token");
+    else
         copy_input(current, &source, candidates);
     return true;
 }
@@ -125,10 +129,12 @@ static void record_decision(pending_decision *current, int32_t token) {
     if (current->replaced) /* the chain skipped the stage, as it does those that ran on the backend */
         leave_unseen(current, DC_BACKEND_SAMPLING);
     head->token = token;
-    head->bias_count = (uint32_t)current->view.bias_count;
+    head->bias_count = (uint32_t)(current->view.bias.size / sizeof(dc_token_value));
+    head->breaker_size = (uint32_t)(current->view.breakers.size / sizeof(int32_t));
     const part parts[] = {{head, sizeof *head},
-                          {current->view.bias, head->bias_count * sizeof(dc_token_value)},
+                          current->view.bias,
                           {changes, head->change_count * sizeof *changes},
+                          current->view.breakers,
                           {current->raw, width * sizeof(float)}};
     journal_write(DC_RECORD_DECISION, current->chain, parts, sizeof parts / sizeof *parts);
     free(changes);
@@ -145,13 +151,19 @@ static bool vets_last_pick(const struct llama_sampler *sampler,
     return sampler && last_decider && candidates->size == 1 && !(stage_find(sampler, &known) && known.idle);
 }
 
+static void record_vetting(const struct llama_token_data *pick) {
+    const int32_t refused = pick->logit == -INFINITY ? pick->id : -1;
+    journal_write(DC_RECORD_GRAMMAR, last_decider, &(part){&refused, sizeof refused}, 1);
+}
+
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not know that end_decision runs as a cleanup
 HOOK void llama_sampler_apply(struct llama_sampler *sampler, struct llama_token_data_array *candidates) {
     WATCH;
     if (!watched || !is_decider(sampler)) {
-        if (watched && vets_last_pick(sampler, candidates))
-            journal_write(DC_RECORD_GRAMMAR, last_decider, NULL, 0);
+        const bool vets = watched && vets_last_pick(sampler, candidates);
         REAL(llama_sampler_apply)(sampler, candidates);
+        if (vets)
+            record_vetting(candidates->data);
         return;
     }
     __attribute__((cleanup(end_decision))) pending_decision current = {0};

@@ -19,6 +19,8 @@ void *real_function(void *_Atomic *cache, const char *name, bool needed);
     })
 #define REAL(name) FIND_REAL(name, true)
 #define REAL_IF_ANY(name) FIND_REAL(name, false)
+/* Fills in the release of llama.cpp, and what it lacks. */
+void describe_library(dc_journal_head *head);
 
 /* libllama calls its own interface, as a chain does for its stages. Only the outermost call is recorded:
  * WATCH declares `watched`, which says so. Its end also runs when a C++ exception passes. */
@@ -41,30 +43,22 @@ void journal_fail(int number);
 
 /* ---- stages.c: what each sampler was constructed as ---- */
 
-typedef enum stage_kind {
-    /* The first ones are those of dc_stage. */
-    STAGE_BIAS = DC_STAGE_COUNT,
-    STAGE_PENALTIES,
-    STAGE_GREEDY,
-    STAGE_DRAW,
-    STAGE_OTHER
-} stage_kind;
+/* The kinds of stage that follow those of dc_llama_stage. */
+enum { STAGE_GREEDY = DC_LLAMA_STAGE_COUNT, STAGE_DRAW, STAGE_OTHER };
 
 typedef struct stage {
-    int kind; /* a dc_stage or a stage_kind */
+    int kind;
     const char *name;
-    bool idle;             /* its settings make it do nothing */
-    const char *if_drawn;  /* a setting that the oracle cannot model, unless the chain is greedy */
-    const char *if_active; /* a setting that it can never model */
-    int32_t number;        /* the window, or k */
-    float value, frequency, presence;
-    dc_token_value *bias; /* malloc'd */
-    size_t bias_count;
+    bool idle;        /* its settings make it do nothing */
+    double values[5]; /* its settings, in the order of dc_llama_setting */
+    size_t min_keep;  /* 0 for a stage that has none */
+    void *list;       /* malloc'd: the biases or the breakers, as the journal holds them */
+    size_t list_size; /* in bytes */
 } stage;
 
-/* Remembers a new sampler, and takes over the stage's bias. Returns the sampler. */
+/* Remembers a new sampler, and takes over the stage's list. Returns the sampler. */
 struct llama_sampler *stage_note(struct llama_sampler *sampler, stage description);
-/* False for a sampler that no hook made. The bias holds until that sampler is freed. */
+/* False for a sampler that no hook made. The list holds until that sampler is freed. */
 bool stage_find(const struct llama_sampler *sampler, stage *description);
 /* These two also take a chain. */
 void stages_copy(const struct llama_sampler *from, struct llama_sampler *to);
@@ -76,18 +70,25 @@ bool is_decider(const struct llama_sampler *sampler);
 /* Stage `index` of a chain, or the sampler itself as stage 0. NULL past the last. */
 struct llama_sampler *stage_at(const struct llama_sampler *sampler, int32_t index);
 
+/* ---- breakers.c ---- */
+
+/* Sets a DRY stage's list to the runs of tokens that spell one of these texts. False without memory. */
+bool find_breakers(stage *dry, const struct llama_vocab *vocab, const char *const *texts, size_t count);
+
 /* ---- chain.c ---- */
 
 typedef struct chain_view {
     dc_chain_settings settings;
-    const dc_token_value *bias;
-    size_t bias_count;
-    struct llama_sampler *boundary; /* the stage whose input is the penalized row */
+    part bias, breakers;
+    struct llama_sampler *boundary; /* the stage whose input is the penalized row, or NULL */
 } chain_view;
 
 chain_view chain_describe(struct llama_sampler *chain);
 
 /* ---- forwards.c ---- */
+
+/* Notes a forward that has just run. `count` is 0 if it failed. */
+void note_forward(struct llama_context *context, const dc_journal_token *tokens, size_t count);
 
 /* The row that this thread asked a context for last. */
 typedef struct row_source {

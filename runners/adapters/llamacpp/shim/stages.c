@@ -28,7 +28,7 @@ static void forget(const struct llama_sampler *sampler) {
     pthread_mutex_lock(&lock);
     entry *found = find(sampler);
     if (found) {
-        free(found->description.bias);
+        free(found->description.list);
         *found = entries[--entry_count];
     }
     pthread_mutex_unlock(&lock);
@@ -42,7 +42,7 @@ struct llama_sampler *stage_note(struct llama_sampler *sampler, stage descriptio
         entries[entry_count++] = (entry){sampler, sampler->ctx, description};
     pthread_mutex_unlock(&lock);
     if (!kept)
-        free(description.bias);
+        free(description.list);
     if (!kept && sampler)
         journal_fail(ENOMEM);
     return sampler;
@@ -85,14 +85,14 @@ void stages_copy(const struct llama_sampler *from, struct llama_sampler *to) {
             forget(stage_at(to, i));
             continue;
         }
-        const dc_token_value *bias = copy.bias;
-        copy.bias = bias ? malloc(copy.bias_count * sizeof *bias) : NULL;
-        if (bias && !copy.bias) {
+        const void *list = copy.list;
+        copy.list = list ? malloc(copy.list_size) : NULL;
+        if (list && !copy.list) {
             journal_fail(ENOMEM);
             return;
         }
-        if (bias)
-            memcpy(copy.bias, bias, copy.bias_count * sizeof *bias);
+        if (list)
+            memcpy(copy.list, list, copy.list_size);
         stage_note(stage_at(to, i), copy);
     }
 }

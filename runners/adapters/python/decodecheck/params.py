@@ -77,6 +77,7 @@ _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     "xtc_probability": json_number,
     "xtc_threshold": json_number,
     "unmodelled": _names,
+    "unapplied": _names,
     # End of python_converters
 }
 # Settings that came after the first release, whose readers refuse them. They are left out at these values.
@@ -100,6 +101,7 @@ _ADDED_DEFAULTS["top_n_sigma"] = 0
 _ADDED_DEFAULTS["xtc_probability"] = 0
 _ADDED_DEFAULTS["xtc_threshold"] = 0.1
 _ADDED_DEFAULTS["unmodelled"] = []
+_ADDED_DEFAULTS["unapplied"] = []
 # End of python_added_settings
 
 
