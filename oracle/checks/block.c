@@ -26,7 +26,7 @@ typedef struct block {
 
 static bool applies(const dc_view *view) {
     return view->round->rule == DC_ACCEPT_BY_BLOCK && view->round->shape.drafts && !view->step->uncaptured &&
-           view->request->params.temperature != 0 && dc_picks_are_modelled(view);
+           view->judged->sampler.has_law && dc_picks_are_modelled(view);
 }
 
 /* How many of the drafts have all that their p is made from. */

@@ -67,6 +67,16 @@ Test(oracle_block, a_row_or_mask_that_is_missing_decides_nothing) {
     t_expect_in(result->warnings[0], "checked only in part");
 }
 
+Test(oracle_block, xtc_gives_a_law_even_at_temperature_0) {
+#define EVEN(u)                                                                                          \
+    "{'type':'trace','version':1,'vocab':3,'dialect':'llama.cpp','requires':['block']}\n" REQUEST_AS(    \
+        "a", "0", "'xtc_probability':0.5,'xtc_threshold':0.1")                                           \
+        STEP("'verify':'block','drafts':[0],'q':'one-hot','raw':[0,-0.1,-5],'tokens':[1],'u_accept':[" u \
+             "]")
+    t_expect_verdict(EVEN("0.6"), "pass");
+    t_expect_verdict(EVEN("0.4"), "accept 0/0/0");
+}
+
 /* ---- Whole traces ---- */
 
 enum { VOCAB = 6, K = 3, ROUNDS = 3000 };
