@@ -9,7 +9,7 @@
 
 const dc_setting DC_SETTINGS[DC_SETTING_COUNT] = {
 #define ROW(stage, key, kind, usual, range, needs) \
-    {#key, offsetof(dc_params, key), DC_KIND_##kind, usual, &RANGE_##range, DC_SETTING_##needs, stage},
+    {#key, offsetof(dc_params, key), usual, &RANGE_##range, DC_KIND_##kind, DC_SETTING_##needs, stage},
 #define DC_SETTING(key, kind, usual, range, needs, meaning) ROW(NULL, key, kind, usual, range, needs)
 #define DC_STAGE(stage, key, kind, usual, range, needs, meaning) ROW(#stage, key, kind, usual, range, needs)
 #include "reference/settings.def"

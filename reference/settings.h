@@ -33,9 +33,9 @@ typedef struct dc_setting_range {
 typedef struct dc_setting {
     const char *name;
     size_t offset; /* in dc_params */
-    dc_setting_kind kind;
-    double usual; /* the default of a real, a whole or a window */
+    double usual;  /* the default of a real, a whole or a window */
     const dc_setting_range *range;
+    dc_setting_kind kind;
     int needs;         /* the setting without which this one has no effect, or DC_SETTING_NONE */
     const char *stage; /* the sampler stage that it switches on, or NULL */
 } dc_setting;

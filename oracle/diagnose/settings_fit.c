@@ -11,7 +11,10 @@
 #include "oracle/checker.h"
 #include "oracle/evidence/sums.h"
 
-enum { MOST_TOKENS = 3000, MOST_LOGITS = 500000000, MOST_VALUES = 32 };
+/* A search weighs half as many logits as the trace has, within these limits, so that it costs less than the
+ * check. */
+enum { FEWEST_LOGITS = 30000000, MOST_LOGITS = 500000000 };
+enum { MOST_TOKENS = 3000, MOST_VALUES = 32 };
 
 /* In nats of likelihood: the lead over the stated settings that a guess needs, how far it may fall behind the
  * leader, and the head start of one that is a common bug. */
@@ -59,11 +62,12 @@ typedef struct search {
     scope scope;
     guess guesses[CHANGES * MOST_VALUES]; /* the first changes nothing */
     size_t count;
-    uint64_t tokens, logits;
+    uint64_t tokens, logits, budget;
 } search;
 
-static void start_search(search *self, scope tokens) {
+static void start_search(search *self, scope tokens, uint64_t trace_logits) {
     memset(self, 0, sizeof *self);
+    self->budget = (uint64_t)fmin(fmax((double)trace_logits / 2, FEWEST_LOGITS), MOST_LOGITS);
     self->scope = tokens;
     for (change kind = 0; kind < CHANGES; kind++)
         for (const double *value = GUESSES[kind].values; *value > 0; value++)
@@ -108,7 +112,7 @@ static const guess *leader(const search *self) {
 }
 
 static bool is_spent(const search *self) {
-    return self->tokens >= MOST_TOKENS || self->logits >= MOST_LOGITS;
+    return self->tokens >= MOST_TOKENS || self->logits >= self->budget;
 }
 
 static bool is_in_scope(const search *self, const dc_view *view, const dc_row *row) {
@@ -205,8 +209,9 @@ bool dc_name_fitting_setting(dc_findings *findings, dc_trace *trace, size_t even
     if (!wide)
         return dc_fail_memory(error);
     search *narrow = wide + 1;
-    start_search(wide, ALL_TOKENS);
-    start_search(narrow, narrower_scope(grouped, &result->coverage));
+    const uint64_t logits = result->coverage.rows * dc_trace_header_of(trace)->vocab;
+    start_search(wide, ALL_TOKENS, logits);
+    start_search(narrow, narrower_scope(grouped, &result->coverage), logits);
     const bool ok =
         read_again(wide, trace, event_count, grouped->request, error) &&
         (narrow->scope == ALL_TOKENS || read_again(narrow, trace, event_count, grouped->request, error));
