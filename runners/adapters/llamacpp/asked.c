@@ -81,6 +81,12 @@ static int32_t place_in(const cJSON *samplers, dc_llama_stage stage) {
     return -1;
 }
 
+/* NULL if the request has none. */
+static const cJSON *samplers_of(const cJSON *request) {
+    const cJSON *samplers = dc_client_member(request, "samplers");
+    return cJSON_IsArray(samplers) || cJSON_IsString(samplers) ? samplers : NULL;
+}
+
 static void take_order(const cJSON *samplers, dc_chain_settings *chain) {
     for (dc_llama_stage stage = DC_LLAMA_PENALTIES; stage < DC_LLAMA_STAGE_COUNT; stage++)
         chain->place[stage] = place_in(samplers, stage);
@@ -128,7 +134,9 @@ static bool wants(const cJSON *request, const dc_asked_chain *asked, dc_llama_st
     const bool mirostat = cJSON_GetNumberValue(dc_client_member(request, "mirostat")) >= 1;
     if (mirostat && stage > DC_LLAMA_DRY && stage != DC_LLAMA_TEMPERATURE)
         return false;
-    return !(asked->settings.late >> stage & 1) && (!asked->has_order || has_stage(&asked->settings, stage));
+    const cJSON *samplers = samplers_of(request);
+    const bool listed = !samplers || stage == DC_LLAMA_NO_STAGE || place_in(samplers, stage) >= 0;
+    return listed && !(asked->settings.late >> stage & 1);
 }
 
 static bool gives(const cJSON *request, const char *key) {
@@ -137,9 +145,9 @@ static bool gives(const cJSON *request, const char *key) {
 
 static void take_request(const cJSON *request, dc_asked_chain *asked) {
     dc_chain_settings *chain = &asked->settings;
-    const cJSON *samplers = dc_client_member(request, "samplers");
-    asked->has_order = (cJSON_IsArray(samplers) || cJSON_IsString(samplers)) &&
-                       strncmp(chain->unmodelled, "mirostat", strlen("mirostat")) != 0;
+    const cJSON *samplers = samplers_of(request);
+    /* Mirostat's chain has a fixed order. */
+    asked->has_order = samplers && strncmp(chain->unmodelled, "mirostat", strlen("mirostat")) != 0;
     if (asked->has_order)
         take_order(samplers, chain);
     bool switched_on[DC_LLAMA_STAGE_COUNT + 1] = {0};

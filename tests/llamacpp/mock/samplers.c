@@ -299,8 +299,8 @@ static void drop_top_choices(state *self, struct llama_token_data_array *row) {
     qsort(row->data, row->size, sizeof *row->data, best_first);
     double total = 0;
     for (size_t i = 0; i < row->size; i++)
-        total += exp(row->data[i].logit);
-    while (row->size > 1 && exp(row->data[1].logit) >= self->frequency * total) {
+        total += expf(row->data[i].logit);
+    while (row->size > 1 && expf(row->data[1].logit) >= self->frequency * total) {
         row->data++;
         row->size--;
     }

@@ -114,15 +114,15 @@ static int32_t by_ratio_rule(slot *owner, int32_t index) {
     const int32_t draft = owner->drafts[index - owner->first_row];
     double total = 0, own = 0;
     for (size_t i = 0; i < row.size; i++) {
-        total += exp(row.data[i].logit);
-        own += row.data[i].id == draft ? exp(row.data[i].logit) : 0;
+        total += expf(row.data[i].logit);
+        own += row.data[i].id == draft ? expf(row.data[i].logit) : 0;
     }
     if (dc_rng_double(&rng) * total < own || is_on("accept-all"))
         return draft;
     double left = dc_rng_double(&rng) * (total - own);
     size_t i = 0;
     for (; i + 1 < row.size && left >= 0; i += left >= 0)
-        left -= row.data[i].id == draft ? 0 : exp(row.data[i].logit);
+        left -= row.data[i].id == draft ? 0 : expf(row.data[i].logit);
     return row.data[i].id;
 }
 

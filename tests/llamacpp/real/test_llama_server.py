@@ -103,7 +103,7 @@ def test_every_endpoint_streaming_caching_and_stops(folder):
 
 def test_what_cannot_be_modelled_is_counted_by_name(folder):
     lose_picks = {
-        "mirostat": {"mirostat": 1},
+        "mirostat": {"mirostat": 1, "samplers": ["top_k"], "top_k": 5, **PENALTIES},
         "mirostat-v2": {"mirostat": 2},
         "adaptive-p": {"samplers": ["penalties", "adaptive_p"], "adaptive_target": 0.3, **PENALTIES},
         "penalties after top_k": {"samplers": ["top_k", "penalties"], **PENALTIES},
@@ -138,6 +138,29 @@ def test_settings_that_the_server_drops_are_findings(folder):
     found = [each for each in server.verdict()["findings"] if each["reason"] == "setting-not-applied"]
     assert len(found) == len(cases)
     assert all(key in finding["message"] for finding, (_, _, key) in zip(found, cases, strict=True))
+
+
+def test_json_formats_and_tools_are_checked_at_the_default_temperature(folder):
+    schema = {"type": "object", "properties": {"river": {"type": "string"}}, "required": ["river"]}
+    tool = {"type": "function", "function": {"name": "find", "description": "Finds", "parameters": schema}}
+    cases = [
+        {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}},
+        {"response_format": {"type": "json_object"}},
+        {"tools": [tool]},
+        {"tools": [tool], "tool_choice": "required"},
+    ]
+    with Server(folder, DISTILGPT2, "--parallel", "1", "--ctx-size", "1024") as server:
+        answers = [
+            server.post("/v1/chat/completions", messages=CHAT, max_tokens=6, **PENALTIES, **case)
+            for case in cases
+        ]
+    # b9222 makes no grammar for a JSON object without a schema, and its text shows that.
+    text = answers[1]["choices"][0]["message"]["content"].lstrip()
+    assert text.startswith(("{", "`")) != PINNED
+    verdict = server.verdict()
+    found = [(each["request"], each["reason"]) for each in verdict["findings"]]
+    assert (found, verdict["unchecked"]) == ([("2", "setting-not-applied")] if PINNED else [], 0)
+    assert "1-draws" in [request["id"] for request in events(server.trace, "request")]
 
 
 def test_n_samples_pass_in_a_slot_that_held_unread_text(folder):
