@@ -286,7 +286,7 @@ Test(record, replaces_a_trace_and_no_other_file) {
     t_expect_in(run->err, "is not a recorded trace");
     cr_expect_str_empty(run->out, "the program was started");
     cr_expect_str_eq(t_read(trace()), "notes");
-    t_expect_in(RUN(.log = trace())->err, "both the trace and the client's log");
+    t_expect_in(RUN(.log = trace())->err, "would overwrite the input");
     unlink(trace());
     expect_pass(RUN(.switches = {"plain"}), 80);
     t_expect_in(RUN(.switches = {"idle"})->err, "is still that of an earlier run");
