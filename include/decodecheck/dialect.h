@@ -23,7 +23,7 @@ typedef enum dc_history_start { DC_FROM_PROMPT, DC_FROM_LAST_PROMPT_TOKEN } dc_h
 typedef enum dc_pick_from { DC_PICK_LOGITS, DC_PICK_LOGPROBS } dc_pick_from;
 typedef enum dc_words_read { DC_WORDS_READ_OUTPUT, DC_WORDS_READ_ALL } dc_words_read;
 typedef enum dc_added_stages { DC_STAGES_LAST, DC_STAGES_INTERLEAVED } dc_added_stages;
-typedef enum dc_logprobs_from { DC_LOGPROBS_RAW, DC_LOGPROBS_PROCESSED } dc_logprobs_from;
+typedef enum dc_logprobs_from { DC_LOGPROBS_RAW, DC_LOGPROBS_PROCESSED, DC_LOGPROBS_TEMPERED } dc_logprobs_from;
 /* clang-format on */
 /* End of dialect_enums */
 

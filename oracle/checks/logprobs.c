@@ -19,9 +19,15 @@ static bool find_processed(const dc_view *view, const dc_row *row, double told, 
     const float best = dc_greatest(logits, row->vocab, INFINITY);
     if (!isfinite(best) || !isfinite(logits[row->token]))
         return true;
+    const double temperature = view->request->params.temperature;
+    const bool tempered = view->dialect->logprobs_from == DC_LOGPROBS_TEMPERED;
     /* A greedy token's p is 1. Some engines say so, and others report the row that it was the best of. */
-    if (view->request->params.temperature == 0) {
-        *range = told == 0 ? (dc_logprob_range){0} : dc_row_deciding_logprob(row, logits);
+    if (temperature == 0) {
+        *range = told == 0 && !tempered ? (dc_logprob_range){0} : dc_row_deciding_logprob(row, logits, 1);
+        return true;
+    }
+    if (tempered) {
+        *range = dc_row_deciding_logprob(row, logits, temperature);
         return true;
     }
     const dc_law *law = dc_row_law(row, &view->judged->sampler, logits, best);
@@ -37,12 +43,14 @@ static bool find_range(const dc_view *view, const dc_row *row, bool raw, double 
 }
 
 static bool report(const dc_view *view, const dc_row *row, bool raw, double told, dc_logprob_range range) {
+    static const char *const meanings[] = {[DC_LOGPROBS_RAW] = "the raw row's log-softmax",
+                                           [DC_LOGPROBS_PROCESSED] = "the log of p",
+                                           [DC_LOGPROBS_TEMPERED] = "the log of p before any truncation"};
     dc_finding finding = dc_row_finding(view, DC_CHECK_LOGPROBS, "wrong-logprob", row, row->token);
     finding.want = (float)range.value;
     finding.got = (float)told;
     dc_finding_say(&finding, "the client was told %.7g   want %.7g, %s\nrounding allows %.7g to %.7g", told,
-                   range.value, raw ? "the raw row's log-softmax" : "the log of p", range.least,
-                   range.greatest);
+                   range.value, meanings[view->dialect->logprobs_from], range.least, range.greatest);
     dc_logprob_range other;
     if (!find_range(view, row, !raw, told, &other))
         return false;

@@ -14,14 +14,16 @@ typedef struct softmax {
     double drift;       /* the share of the total that an f32 running sum could gain or lose */
 } softmax;
 
-static softmax softmax_of(const void *logits, dc_dtype dtype, size_t vocab) {
+static softmax softmax_of(const void *logits, dc_dtype dtype, size_t vocab, double temperature) {
     softmax sum = {.best = -INFINITY};
     for (size_t id = 0; id < vocab; id++) {
         const float logit = dc_row_value(logits, dtype, id);
         sum.best = logit > sum.best ? logit : sum.best;
     }
+    sum.best /= temperature;
     for (size_t id = 0; id < vocab; id++) {
-        const double below = sum.best - dc_row_value(logits, dtype, id), weight = expf((float)-below);
+        const double below = sum.best - dc_row_value(logits, dtype, id) / temperature,
+                     weight = expf((float)-below);
         sum.total += weight;
         sum.depth += weight > 0 ? weight * below : 0;
     }
@@ -29,7 +31,7 @@ static softmax softmax_of(const void *logits, dc_dtype dtype, size_t vocab) {
     /* In any order, an addition errs by one rounding of the total at most, and by no more than it adds. */
     const double negligible = sum.best + log(ROUNDING * sum.total);
     for (size_t id = 0; id < vocab; id++) {
-        const double logit = dc_row_value(logits, dtype, id);
+        const double logit = dc_row_value(logits, dtype, id) / temperature;
         sum.drift += logit < negligible ? expf((float)(logit - sum.best)) / sum.total : ROUNDING;
     }
     return sum;
@@ -49,10 +51,10 @@ static dc_logprob_range as_reported(dc_dtype dtype, double value, double least, 
 
 /* `exact`: these are the engine's own logits, and not the reference's. */
 static dc_logprob_range log_softmax(const dc_row *row, const void *logits, dc_dtype held, dc_dtype own,
-                                    bool exact) {
-    const softmax sum = softmax_of(logits, held, row->vocab);
+                                    bool exact, double temperature) {
+    const softmax sum = softmax_of(logits, held, row->vocab, temperature);
     const double log_total = log(sum.total);
-    const double value = dc_row_value(logits, held, (size_t)row->token) - sum.best - log_total;
+    const double value = dc_row_value(logits, held, (size_t)row->token) / temperature - sum.best - log_total;
     const dc_dialect *dialect = row->rule.dialect;
     const dc_dtype steps = dialect->half_steps || dialect->pick_from == DC_PICK_LOGPROBS ? own : DC_F32;
     /* An engine may round best + log(total) before it subtracts, and each weight's exponent is rounded too.
@@ -60,6 +62,9 @@ static dc_logprob_range log_softmax(const dc_row *row, const void *logits, dc_dt
     const float magnitude = (float)(fabs(sum.best) + log_total);
     double error = dc_ulp(steps, magnitude) + dc_ulp(steps, 1) * sum.depth + sum.drift +
                    ROUNDING * FUNCTION_ROUNDINGS * (1 + log_total);
+    /* The quotients err by two ulps each: the token's, and on average those in the sum. */
+    if (temperature != 1)
+        error += 2 * dc_ulp(steps, 1) * (2 * fabs(sum.best) + fabs(value) + sum.depth);
     if (!exact)
         error += 2 * fmax(dialect->ulps + dialect->division_ulps, 1) * dc_ulp(own, magnitude);
     return as_reported(own, value, value - error, value + error);
@@ -67,11 +72,12 @@ static dc_logprob_range log_softmax(const dc_row *row, const void *logits, dc_dt
 
 dc_logprob_range dc_row_raw_logprob(const dc_row *row) {
     const dc_rows *raw = &row->step->raw;
-    return log_softmax(row, dc_row_at(raw, row->index), raw->dtype, raw->dtype, true);
+    return log_softmax(row, dc_row_at(raw, row->index), raw->dtype, raw->dtype, true, 1);
 }
 
-dc_logprob_range dc_row_deciding_logprob(const dc_row *row, const float *deciding) {
-    return log_softmax(row, deciding, DC_F32, row->rule.dtype, dc_row_knows(row, DC_EVIDENCE_PENALIZED));
+dc_logprob_range dc_row_deciding_logprob(const dc_row *row, const float *deciding, double temperature) {
+    return log_softmax(row, deciding, DC_F32, row->rule.dtype, dc_row_knows(row, DC_EVIDENCE_PENALIZED),
+                       temperature);
 }
 
 dc_logprob_range dc_row_law_logprob(const dc_row *row, const dc_law *law) {

@@ -10,9 +10,10 @@ typedef struct dc_logprob_range {
 } dc_logprob_range;
 
 /* The row's token is in the vocabulary. The first is the log-softmax of the raw row, with no ban applied; the
- * second that of what dc_row_deciding gave; the third log p, for a token that `law` may keep. */
+ * second that of what dc_row_deciding gave, over a temperature above 0; the third log p, for a token that
+ * `law` may keep. */
 dc_logprob_range dc_row_raw_logprob(const dc_row *row);
-dc_logprob_range dc_row_deciding_logprob(const dc_row *row, const float *deciding);
+dc_logprob_range dc_row_deciding_logprob(const dc_row *row, const float *deciding, double temperature);
 dc_logprob_range dc_row_law_logprob(const dc_row *row, const dc_law *law);
 
 #endif

@@ -37,6 +37,15 @@ Test(oracle_logprobs, processed_ones_are_the_log_of_p) {
     t_expect_verdict(LINES(PROCESSED("'unmodelled':['mirostat']"), TOLD(0, "-0.5")), "pass");
 }
 
+Test(oracle_logprobs, tempered_ones_ignore_truncation) {
+    const char *start = WITH("'logprobs_from':'tempered'", 4, "", "'temperature':0.5,'top_k':2");
+    t_expect_verdict(LINES(start, TOLD(1, "-1.704748")), "pass"); /* 4 of 22 */
+    t_expect_verdict(LINES(start, TOLD(1, "-1.7048")), "logprobs 0/0/1");
+    t_expect_message(LINES(start, TOLD(1, "-1.609438")), "before any truncation");
+    const char *greedy = WITH("'logprobs_from':'tempered'", 4, "", "");
+    t_expect_verdict(LINES(greedy, TOLD(0, "-0.693147"), TOLD(0, "0")), "logprobs 1/0/0");
+}
+
 Test(oracle_logprobs, each_token_of_a_round_has_a_value_or_null) {
     const dc_result *result =
         t_judge(LINES(VLLM(4, "", ""), ROUND("0,1", "0,1,2", ",'logprobs':[-0.000582,null,-1]")));

@@ -190,3 +190,21 @@ def test_bans_join_the_requests_own_rules_with_its_grammar(tmp_path):
     spool = spool_with_steps(tmp_path / "spools", 2, [[0b011111]], allowed=[1, 2, 3, 4, 5], banned_early=[1])
     merge(spool.parent, tmp_path / "t")
     assert [step["banned"] for step in events(tmp_path / "t", "step")] == [[[0, 1, 5]], [[0, 5]]]
+
+
+@pytest.mark.parametrize(("cut", "verdict"), [(True, "pass"), (False, "fail")])
+def test_a_scheduler_may_cut_a_request_and_keep_a_step_without_rows(tmp_path, cut, verdict):
+    spool = serving.Spool(str(tmp_path), mock_engine.ENGINE)
+    row = serving.take_rows(np.float32([[0, 2, 1]]))
+    spool.model(3)
+    spool.request("a", [2], {"max_tokens": 9, "stop_tokens": [0]})
+    for key, step in enumerate([{"raw": row, "penalized": row}, {"captured": False}]):
+        spool.step("a", key, [1], **step)
+        spool.commit("a", key)
+    if cut:
+        spool.cut("a")
+    spool.finish("a", [1, 1])
+    spool.close()
+    assert merge(tmp_path, tmp_path / "t").rows == 1
+    result = decodecheck.check(tmp_path / "t")
+    assert (result.verdict, result.unchecked) == (verdict, 1)

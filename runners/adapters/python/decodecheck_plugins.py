@@ -22,3 +22,7 @@ def _start(hooks: str) -> None:
 
 def vllm() -> None:
     _start("decodecheck.vllm_hooks")
+
+
+def sglang() -> None:
+    _start("decodecheck.sglang_hooks")

@@ -56,7 +56,7 @@ _WORDS = {
     "history_start": ["prompt", "last-prompt-token"],
     "pick_from": ["logits", "logprobs"],
     "added_stages": ["last", "interleaved"],
-    "logprobs_from": ["raw", "processed"],
+    "logprobs_from": ["raw", "processed", "tempered"],
     "bad_words_read": ["output", "all"],
 }
 # How each preset differs from vllm.

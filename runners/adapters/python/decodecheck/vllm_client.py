@@ -131,8 +131,8 @@ def _on_response(spool: Spool, request: Any) -> Generator[None, Any, None]:
 
 
 def _on_stream(spool: Spool, request: Any) -> Generator[None, Any, None]:
-    while True:
-        for line in (yield).split("\n"):
+    while (chunk := (yield)) is not None:
+        for line in chunk.split("\n"):
             if line.startswith("data: {") and '"choices":[]' in line:
                 _tell_usage(spool, request, json.loads(line.removeprefix("data: ")).get("usage"))
 

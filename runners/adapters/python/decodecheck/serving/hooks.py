@@ -72,7 +72,7 @@ def watch(target: str, observer: Observer) -> None:
 
     The observer takes the spool, then any of the target's parameters by name. If it is a generator,
     the target runs at its one `yield`, which gives the result. If the target is an asynchronous generator,
-    each `yield` gives one item. CaptureError if the engine lacks a name.
+    each `yield` gives one item, and then None. CaptureError if the engine lacks a name.
     """
     if (target, observer) in _Process.watched:
         return
@@ -115,10 +115,13 @@ def watch(target: str, observer: Observer) -> None:
 
     async def streamed(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         tell = begin(args, kwargs)
-        async with aclosing(original(*args, **kwargs)) as items:
-            async for item in items:
-                tell(item)
-                yield item
+        try:
+            async with aclosing(original(*args, **kwargs)) as items:
+                async for item in items:
+                    tell(item)
+                    yield item
+        finally:
+            tell(None)
 
     wrapper: Callable[..., Any] = awaited if inspect.iscoroutinefunction(original) else watched
     wrapper = functools.wraps(original)(streamed if inspect.isasyncgenfunction(original) else wrapper)

@@ -146,6 +146,8 @@ def _timeline(name: str, events: list[Event], summary: Summary) -> list[Event]:
     request, finish = first["request"], first.get("finish")
     if finish and "usage" in first:
         finish["usage"] = first["usage"]["usage"]
+    if finish and "cut" in first:
+        finish["cut"] = True
     middle, whole = _committed(name, events, summary)
     steps = [event for event in middle if event["type"] == "step"]
     if whole and finish and finish["output"] and not steps:
@@ -162,7 +164,7 @@ def _timeline(name: str, events: list[Event], summary: Summary) -> list[Event]:
     if request["unchecked"]:
         summary.unchecked[request["unchecked"]] += 1
     else:
-        summary.rows += sum(step["rows"]["raw"][1] for step in steps)
+        summary.rows += sum(step["rows"]["raw"][1] for step in steps if step["rows"])
     timeline = [request, *middle, *([finish] if finish and whole else [])]
     for earlier, later in pairwise(timeline):
         later["time"] = max(earlier["time"], later["time"])
@@ -185,7 +187,7 @@ def _committed(name: str, events: list[Event], summary: Summary) -> tuple[list[E
         if event["type"] != "commit" or event["key"] in committed:
             continue
         ranks = held[event["key"]]
-        step = next((rank for rank in ranks if "raw" in rank["rows"]), None)
+        step = next((rank for rank in ranks if "raw" in rank["rows"] or "captured" in rank["fields"]), None)
         if step is None:
             summary.problems.append(f"the scheduler kept a step of request {name} whose rows no hook saw")
             return kept, False
@@ -239,6 +241,8 @@ def _write(writer: TraceWriter, event: Event) -> None:
         writer.resume(name, event["mode"])
     elif event["asked"]["unchecked"]:
         writer.step(name, event["tokens"], captured=False)
+    elif not event["rows"]:
+        writer.step(name, event["tokens"], **_given(**event["fields"]))
     else:
         rows = read_rows(event)
         masks = mask_fields(event, rows.pop("mask", None), writer.vocab)

@@ -164,6 +164,10 @@ class Spool:
         """The scheduler has kept this step."""
         self._append("commit", request=request, key=key)
 
+    def cut(self, request: str) -> None:
+        """The scheduler ends this request for a reason that its client is not told, such as a full cache."""
+        self._append("cut", request=request)
+
     def preempt(self, request: str, mode: str | None = None) -> None:
         self._append("preempt", request=request, mode=mode)
 
