@@ -16,7 +16,7 @@ void dc_count_round(dc_coverage *coverage, const dc_latest *latest, const dc_ste
     const dc_shape shape = dc_round_true_shape(&latest->round);
     const bool rejected = !step->uncaptured && dc_shape_rejected(shape);
     coverage->steps++;
-    coverage->unchecked += step->uncaptured;
+    coverage->unchecked += step->uncaptured && !step->top.count;
     coverage->rounds += shape.drafts != 0;
     coverage->proposed += shape.drafts;
     coverage->accepted += latest->round.shape.accepted;

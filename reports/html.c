@@ -205,16 +205,20 @@ static void put_overview(dc_page *page, dc_verdict verdict, dc_result *const *re
     fputs("</header></article>\n", page->out);
 }
 
-bool dc_report_html(FILE *out, dc_result *const *results, const dc_timeline *timelines, size_t count) {
-    const dc_verdict verdict = dc_worst_verdict(results, count);
-    dc_page page = {.out = out, .markup = DC_XML};
+void dc_html_start(FILE *out, const char *title, const char *more_style) {
     fprintf(out,
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\"/>\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
             "'unsafe-inline'\"/>\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"/>\n"
-            "<title>%s: decodecheck</title>\n<style>\n%s</style>\n</head>\n<body>\n",
-            VERDICT_WORDS[verdict], dc_html_style);
+            "<title>%s: decodecheck</title>\n<style>\n%s%s</style>\n</head>\n<body>\n",
+            title, dc_html_style, more_style);
+}
+
+bool dc_report_html(FILE *out, dc_result *const *results, const dc_timeline *timelines, size_t count) {
+    const dc_verdict verdict = dc_worst_verdict(results, count);
+    dc_page page = {.out = out, .markup = DC_XML};
+    dc_html_start(out, VERDICT_WORDS[verdict], "");
     if (count > 1)
         put_overview(&page, verdict, results, count);
     for (size_t i = 0; i < count; i++)

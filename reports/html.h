@@ -10,6 +10,8 @@ bool dc_report_html(FILE *out, dc_result *const *results, const dc_timeline *tim
 
 /* Its parts. */
 extern const char dc_html_style[];
+/* All that stands ahead of the body's content. Neither text is escaped. */
+void dc_html_start(FILE *out, const char *title, const char *more_style);
 void dc_html_strips(dc_page *page, const dc_timeline *timeline);
 enum { DC_MOST_NODES_DRAWN = 256 }; /* in one tree */
 /* `room` is how many tokens the request delivered from this round's first one on. */

@@ -88,6 +88,17 @@ typedef struct dc_logprob {
     double value;
 } dc_logprob;
 
+#define DC_MOST_TOP_LOGPROBS 256
+
+/* The best tokens of a raw row with their log-probabilities, as an API gives them. */
+typedef struct dc_top_row {
+    const dc_bias *listed;
+    size_t count;
+    double rest;          /* no other token has more */
+    double error;         /* how far rounding may have moved each value */
+    double rewrite_error; /* and how much further, the engine's bias and penalties */
+} dc_top_row;
+
 /* A window, or max_tokens, with no limit. */
 #define DC_UNLIMITED (-1)
 /* A penalty's own window when it has none and follows penalty_window. */
@@ -227,6 +238,7 @@ typedef struct dc_step { // NOLINT(clang-analyzer-optin.performance.Padding): or
      * follows draft i and its ancestors, and `tokens` walks from the anchor. */
     dc_ids parents;
     dc_verify verify;
+    dc_top_row top; /* for the checker alone, in a step that is `uncaptured` and has one token */
 } dc_step;
 
 /* An engine's own count, or nothing if it keeps none. */

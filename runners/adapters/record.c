@@ -15,8 +15,7 @@ static bool names(const char *word, const char *engine) {
     return strncmp(word, engine, length) == 0 && (word[length] == '\0' || word[length] == '.');
 }
 
-/* Reads past launchers such as `uv run` and `python -m`, but not into the options of any other program. */
-static const char *engine_of(const char *const *argv) {
+const char *dc_record_engine_named_by(const char *const *argv) {
     bool in_python = false;
     for (; *argv && (in_python || (*argv)[0] != '-'); argv++) {
         const char *slash = strrchr(*argv, '/');
@@ -24,10 +23,12 @@ static const char *engine_of(const char *const *argv) {
         for (size_t i = 0; i < DC_COUNT(SERVING); i++)
             if (names(word, SERVING[i]))
                 return SERVING[i];
+        if (strcmp(word, "llama-server") == 0)
+            return LLAMACPP;
         if (word[0] != '-')
             in_python = strncmp(word, "python", strlen("python")) == 0;
     }
-    return LLAMACPP;
+    return NULL;
 }
 
 static bool record_llamacpp(const dc_record_options *options, FILE *report, dc_error *error) {
@@ -40,8 +41,8 @@ static bool record_llamacpp(const dc_record_options *options, FILE *report, dc_e
 }
 
 bool dc_record(const dc_record_options *options, FILE *report, dc_error *error) {
-    const char *engine = options->engine ? options->engine : engine_of(options->argv);
-    if (strcmp(engine, LLAMACPP) == 0)
+    const char *engine = options->engine ? options->engine : dc_record_engine_named_by(options->argv);
+    if (!engine || strcmp(engine, LLAMACPP) == 0)
         return record_llamacpp(options, report, error);
     for (size_t i = 0; i < DC_COUNT(SERVING); i++)
         if (strcmp(engine, SERVING[i]) == 0)

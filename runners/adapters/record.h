@@ -10,5 +10,8 @@
  * `report` gets a few lines about it. False if no row was captured, or if the program or the capture failed.
  * In the last two cases there may still be a trace. */
 bool dc_record(const dc_record_options *options, FILE *report, dc_error *error);
+/* "vllm", "sglang" or, for llama-server, "llama.cpp"; otherwise NULL. It reads past launchers such as `uv
+ * run` and `python -m`, but not into the options of any other program. */
+const char *dc_record_engine_named_by(const char *const *argv);
 
 #endif
