@@ -69,10 +69,12 @@ static char *render_witness(const dc_matrix *matrix, size_t mutant, bool as_arm)
     if (!out)
         return NULL;
     snprintf(name, sizeof name, "kills_%s", matrix->set->items[mutant].id);
-    if (as_arm)
-        dc_report_witness_arm(out, matrix->results[mutant].witness, matrix->arms.framework, name);
-    else
-        dc_report_witness(out, matrix->results[mutant].witness, "original", "mutant");
+    const dc_witness *witness = matrix->results[mutant].witness;
+    const char *path = matrix->set->sources[matrix->set->items[mutant].edits[0].source].path;
+    if (!as_arm)
+        dc_report_witness(out, witness, "original", "mutant");
+    else if (!dc_report_witness_arm_for(out, witness, path, name))
+        dc_report_witness_arm(out, witness, matrix->arms.framework, name);
     if (fclose(out) == 0)
         return text;
     free(text);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "decodecheck/shim.h"
+#include "mutants/seam/batches.h"
 #include "support/arena.h"
 #include "support/files.h"
 #include "support/library.h"
@@ -93,8 +94,20 @@ static bool load(worker *in, const char *library, dc_error *error) {
            dc_fail(error, "%s does not export dc_shim_decide (in C++ it needs extern \"C\")", library);
 }
 
-bool dc_answers_work(const char *library, const char *file, dc_error *error) {
-    const size_t rounds = dc_rounds_visit(NULL, NULL);
+/* Python answers all rounds at once, so what it raises is an error and belongs to no one round. */
+static void ask_python(const worker *in, const char *function, dc_seam_rule rule, const char *file,
+                       size_t rounds) {
+    if (!dc_batches_ask_python(function, rule, file, in->file->items, rounds, &in->file->error))
+        return;
+    size_t count = 0;
+    for (bool same = true; same && count < rounds; count++)
+        same = !in->baseline || dc_answers_equal(&in->file->items[count], &in->baseline->items[count]);
+    in->file->count = count;
+    in->file->progress = FINISHED;
+}
+
+bool dc_answers_work(const char *library, dc_seam_rule rule, const char *file, dc_error *error) {
+    const size_t rounds = dc_rounds_visit(rule, NULL, NULL);
     worker in = {.file = map_file(file, rounds, false, error)};
     if (!in.file ||
         (*in.file->baseline && !(in.baseline = map_file(in.file->baseline, rounds, false, error))))
@@ -103,10 +116,14 @@ bool dc_answers_work(const char *library, const char *file, dc_error *error) {
     if (!freopen("/dev/null", "w", stdout))
         return dc_fail(error, "/dev/null: %s", strerror(errno));
     in.file->progress = LOADING;
+    if (dc_is_python_function(library)) {
+        ask_python(&in, library, rule, file, rounds);
+        return true;
+    }
     alarm(in.file->seconds + 30);
     if (load(&in, library, &in.file->error)) {
         in.file->progress = ANSWERING;
-        dc_rounds_visit(answer_round, &in);
+        dc_rounds_visit(rule, answer_round, &in);
         in.file->progress = FINISHED;
     }
     return true;
@@ -129,7 +146,8 @@ static bool run_worker(const dc_answers_job *job, dc_process_result *run, dc_err
             env[i] = job->process.env[i];
         env[count] = setting;
         dc_process_spec spec = job->process;
-        spec.argv = (const char *const[]){program, "seam", library, NULL};
+        spec.argv = (const char *const[]){
+            program, "seam", library, "--rule", job->rule == DC_SEAM_ANY ? "any" : "ratio", NULL};
         spec.env = env;
         spec.timeout = LONGEST_RUN;
         ok = dc_process_run(&spec, run, error);
@@ -162,10 +180,23 @@ static bool read_ending(const dc_answers_job *job, const dc_process_result *run,
     return true;
 }
 
-bool dc_answers_collect(const dc_answers_job *job, dc_answers *answers, dc_error *error) {
-    *answers = (dc_answers){.total = dc_rounds_visit(NULL, NULL)};
+static bool start_answers(const dc_answers_job *job, dc_answers *answers, dc_error *error) {
+    *answers = (dc_answers){.rule = job->rule, .total = dc_rounds_visit(job->rule, NULL, NULL)};
     answers->file = map_file(job->file, answers->total, true, error);
-    if (!answers->file)
+    return answers->file != NULL;
+}
+
+bool dc_answers_load(const dc_answers_job *job, const char *path, dc_answers *answers, dc_error *error) {
+    if (!start_answers(job, answers, error) ||
+        !dc_batches_read_answers(path, answers->file->items, answers->total, error))
+        return false;
+    answers->items = answers->file->items;
+    answers->count = answers->total;
+    return true;
+}
+
+bool dc_answers_collect(const dc_answers_job *job, dc_answers *answers, dc_error *error) {
+    if (!start_answers(job, answers, error))
         return false;
     answers->file->seconds = job->seconds;
     snprintf(answers->file->baseline, sizeof answers->file->baseline, "%s",

@@ -19,6 +19,9 @@ static const struct shape {
               {DC_GRID, 2, 3, 2, 2},    {DC_SEEDED, 2, 4, 4, 12}, {DC_GRID, 3, 3, 1, 1},
               {DC_SEEDED, 3, 3, 4, 12}, {DC_SEEDED, 4, 5, 4, 12}};
 
+/* Another rule has other thresholds. Those of block verification for two drafts in halves are twelfths. */
+static const struct shape FINER = {DC_GRID, 2, 2, 2, 12};
+
 /* A product or quotient of these and quarters is exact in f32 wherever it meets a threshold. */
 static const float EDGES[] = {0.5f, 0.25f, 0.75f, 0, 0.5f - 0x1p-25f, 1 - 0x1p-24f};
 
@@ -46,6 +49,7 @@ static void begin_shape(walk *in, const struct shape *shape) {
                                  .k = shape->k,
                                  .family = shape->family,
                                  .parts = shape->parts,
+                                 .cells = shape->cells,
                                  .table = in->round.table};
     int shares[DC_ROUND_MAX_VOCAB] = {0};
     in->row_count = 0;
@@ -127,11 +131,12 @@ static bool visit_sample(walk *in) {
     return true;
 }
 
-size_t dc_rounds_visit(dc_round_visitor *visit, void *context) {
+size_t dc_rounds_visit(dc_seam_rule rule, dc_round_visitor *visit, void *context) {
     walk in = {.visit = visit, .context = context};
-    for (size_t i = 0; i < DC_COUNT(SHAPES); i++) {
-        begin_shape(&in, &SHAPES[i]);
-        if (!(SHAPES[i].family == DC_SEEDED ? visit_sample(&in) : visit_all(&in)))
+    for (size_t i = 0; i < DC_COUNT(SHAPES) + (rule == DC_SEAM_ANY); i++) {
+        const struct shape *shape = i < DC_COUNT(SHAPES) ? &SHAPES[i] : &FINER;
+        begin_shape(&in, shape);
+        if (!(shape->family == DC_SEEDED ? visit_sample(&in) : visit_all(&in)))
             break;
     }
     return in.number;
@@ -151,7 +156,7 @@ static bool keep_numbered(void *context, size_t number, const dc_small_round *ro
 
 dc_small_round dc_round_numbered(size_t number) {
     round_search wanted = {.number = number};
-    dc_rounds_visit(keep_numbered, &wanted);
+    dc_rounds_visit(DC_SEAM_ANY, keep_numbered, &wanted);
     return wanted.round;
 }
 

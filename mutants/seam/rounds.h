@@ -8,6 +8,12 @@
 
 enum { DC_ROUND_MAX_K = 4, DC_ROUND_MAX_VOCAB = 5 };
 
+/* What a function is held to. */
+typedef enum dc_seam_rule {
+    DC_SEAM_RATIO, /* every answer of dc_seam_decide */
+    DC_SEAM_ANY    /* only that its tokens follow p */
+} dc_seam_rule;
+
 typedef enum dc_round_family {
     DC_GRID,   /* every p and q in steps of 1/parts, every draft that q allows, every cell's midpoint */
     DC_SEEDED, /* a fixed sample of longer rounds of that kind, of which there are too many */
@@ -22,6 +28,7 @@ typedef struct dc_small_round {
     float u_accept[DC_ROUND_MAX_K], u_sample;
     dc_round_family family;
     int parts;    /* every probability is a whole multiple of 1/parts */
+    int cells;    /* of the uniforms; 0 in a probe */
     size_t table; /* rounds with the same p and q come together, and share this number */
 } dc_small_round;
 
@@ -36,8 +43,8 @@ typedef struct dc_answer {
 typedef bool dc_round_visitor(void *context, size_t number, const dc_small_round *round);
 
 /* Visits the rounds, always the same, smallest first: by k, then vocabulary, then coarser values first.
- * Returns how many it visited. `visit` may be NULL. */
-size_t dc_rounds_visit(dc_round_visitor *visit, void *context);
+ * DC_SEAM_ANY has finer ones behind those. Returns how many it visited. `visit` may be NULL. */
+size_t dc_rounds_visit(dc_seam_rule rule, dc_round_visitor *visit, void *context);
 dc_small_round dc_round_numbered(size_t number);
 /* The answer of dc_seam_decide. */
 dc_answer dc_round_rule(const dc_small_round *round);

@@ -59,13 +59,35 @@ static dc_seam_part part_of(const dc_small_round *round, const dc_answer *rule) 
     return met ? DC_PART_SEVERAL : DC_PART_NEAR_EDGE;
 }
 
+const char *dc_answer_flaw(const dc_small_round *round, const dc_answer *answer) {
+    if (answer->count < 1 || answer->count > round->k + 1 || answer->overran)
+        return "a round emits from 1 to k + 1 tokens";
+    for (int i = 0; i < answer->count; i++) {
+        const int8_t token = answer->tokens[i];
+        if (token < 0 || token >= round->vocab || round->p[i * round->vocab + token] == 0)
+            return "a token with p = 0 is never emitted";
+        if (i + 1 < answer->count && token != round->drafts[i])
+            return "only a token that equals its draft can have another behind it";
+    }
+    return NULL;
+}
+
+/* No grid has more than three drafts and three tokens: 1 + 3 + 9 + 27 ways to begin a round. */
+enum { PREFIXES = 40 };
+
+typedef struct position_tally {
+    int position;
+    int8_t prefix[DC_ROUND_MAX_K];
+    int64_t counts[DC_ROUND_MAX_VOCAB], total;
+} position_tally;
+
 /* The tally owes nothing to the rule. In one table every cell of uniforms is as likely as any other, and
  * drafts come as often as the product of their shares of q. So each position's tokens, counted with that
- * weight, must stand in exactly the proportions of its row of p. */
+ * weight, must stand in exactly the proportions of its row of p, whatever tokens came ahead of them. */
 typedef struct uniform_tally {
     dc_small_round round;
     bool open;
-    int64_t counts[DC_ROUND_MAX_K + 1][DC_ROUND_MAX_VOCAB], totals[DC_ROUND_MAX_K + 1];
+    position_tally positions[DC_ROUND_MAX_K + 1], prefixes[PREFIXES];
 } uniform_tally;
 
 static int64_t shares(const dc_small_round *round, float probability) {
@@ -78,28 +100,49 @@ static void add_to_tally(uniform_tally *table, const dc_small_round *round, cons
     int64_t weight = 1;
     for (int i = 0; i < round->k; i++)
         weight *= shares(round, round->q[i * round->vocab + round->drafts[i]]);
-    for (int i = 0; i == 0 || (i < answer->count && i <= round->k); i++) {
-        table->totals[i] += weight;
-        if (i < answer->count && answer->tokens[i] >= 0 && answer->tokens[i] < round->vocab)
-            table->counts[i][answer->tokens[i]] += weight;
+    for (int i = 0, prefix = 0; i == 0 || (i < answer->count && i <= round->k); i++) {
+        const int8_t token = i < answer->count ? answer->tokens[i] : -1;
+        const bool known = token >= 0 && token < round->vocab;
+        position_tally *tallies[] = {&table->positions[i],
+                                     prefix < PREFIXES ? &table->prefixes[prefix] : NULL};
+        for (size_t at = 0; at < DC_COUNT(tallies) && tallies[at]; at++) {
+            tallies[at]->position = i;
+            memcpy(tallies[at]->prefix, answer->tokens, sizeof tallies[at]->prefix);
+            tallies[at]->total += weight;
+            tallies[at]->counts[known ? token : 0] += known ? weight : 0;
+        }
+        prefix = known && prefix < PREFIXES ? prefix * round->vocab + token + 1 : PREFIXES;
     }
 }
 
+static const position_tally *first_uneven(const dc_small_round *round, const position_tally *tallies,
+                                          size_t count) {
+    for (const position_tally *one = tallies; one < tallies + count; one++)
+        for (int id = 0; id < round->vocab; id++)
+            if (one->counts[id] * round->parts !=
+                one->total * shares(round, round->p[one->position * round->vocab + id]))
+                return one;
+    return NULL;
+}
+
 static void close_tally(uniform_tally *table, dc_seam_result *result) {
-    const dc_small_round *round = &table->round;
+    const position_tally *overall = first_uneven(&table->round, table->positions, DC_COUNT(table->positions));
+    const position_tally *uneven = overall ? overall : first_uneven(&table->round, table->prefixes, PREFIXES);
     table->open = false;
     result->tables++;
-    for (int i = 0; i <= round->k; i++)
-        for (int id = 0; id < round->vocab; id++) {
-            if (table->counts[i][id] * round->parts ==
-                table->totals[i] * shares(round, round->p[i * round->vocab + id]))
-                continue;
-            if (result->wrong_tables++ == 0) {
-                result->tally = (dc_tally_fault){.round = *round, .position = i, .total = table->totals[i]};
-                memcpy(result->tally.counts, table->counts[i], sizeof result->tally.counts);
-            }
-            return;
-        }
+    if (!uneven || result->wrong_tables++ > 0)
+        return;
+    result->tally = (dc_tally_fault){.round = table->round,
+                                     .position = uneven->position,
+                                     .after_prefix = !overall,
+                                     .total = uneven->total};
+    memcpy(result->tally.prefix, uneven->prefix, sizeof uneven->prefix);
+    memcpy(result->tally.counts, uneven->counts, sizeof uneven->counts);
+}
+
+/* Two cells are exact for the ratio rule, but need not be for another that looks at two drafts together. */
+static bool is_tallied(const dc_small_round *round, dc_seam_rule rule) {
+    return round->family == DC_GRID && (rule == DC_SEAM_RATIO || round->k == 1 || round->cells != 2);
 }
 
 typedef struct judge {
@@ -116,7 +159,8 @@ static bool judge_round(void *context, size_t number, const dc_small_round *roun
     const dc_answer want = dc_round_rule(round), got = answered ? in->answers->items[number] : (dc_answer){0};
     struct dc_seam_part_result *part = &in->result->parts[part_of(round, &want)];
     part->rounds++;
-    if (!dc_answers_equal(&want, &got)) {
+    const dc_seam_rule rule = in->answers->rule;
+    if (rule == DC_SEAM_ANY ? dc_answer_flaw(round, &got) != NULL : !dc_answers_equal(&want, &got)) {
         in->result->wrong++;
         if (part->wrong++ == 0) {
             part->smallest = (dc_witness){.number = number, .round = *round, .want = want, .got = got};
@@ -124,15 +168,15 @@ static bool judge_round(void *context, size_t number, const dc_small_round *roun
                 memcpy(part->smallest.failure, in->answers->failure, sizeof part->smallest.failure);
         }
     }
-    if (answered && round->family == DC_GRID)
+    if (answered && is_tallied(round, rule))
         add_to_tally(&in->table, round, &got);
     return answered;
 }
 
 void dc_seam_check(const dc_answers *answers, dc_seam_result *result) {
-    *result = (dc_seam_result){.unanswered = answers->total - answers->count};
+    *result = (dc_seam_result){.rule = answers->rule, .unanswered = answers->total - answers->count};
     judge in = {.answers = answers, .result = result};
-    dc_rounds_visit(judge_round, &in);
+    dc_rounds_visit(answers->rule, judge_round, &in);
     if (in.table.open && !result->unanswered)
         close_tally(&in.table, result);
 }

@@ -32,11 +32,14 @@ typedef struct dc_witness {
 typedef struct dc_tally_fault {
     dc_small_round round; /* for its rows */
     int position;
+    bool after_prefix; /* the counts are only of rounds that began with `prefix` */
+    int8_t prefix[DC_ROUND_MAX_K];
     int64_t counts[DC_ROUND_MAX_VOCAB],
         total; /* `total` also has answers that gave no token of the vocabulary */
 } dc_tally_fault;
 
 typedef struct dc_seam_result {
+    dc_seam_rule rule;
     struct dc_seam_part_result {
         size_t rounds, wrong;
         dc_witness smallest; /* if wrong > 0 */
@@ -46,6 +49,8 @@ typedef struct dc_seam_result {
     size_t wrong, unanswered;
 } dc_seam_result;
 
+/* Why no lossless rule could give this answer, or NULL. */
+const char *dc_answer_flaw(const dc_small_round *round, const dc_answer *answer);
 void dc_seam_check(const dc_answers *answers, dc_seam_result *result);
 
 static inline bool dc_seam_passed(const dc_seam_result *result) {

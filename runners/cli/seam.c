@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "mutants/seam/batches.h"
 #include "reports/seam.h"
 #include "runners/cli/cli.h"
 #include "support/files.h"
@@ -24,14 +25,21 @@ static void on_bad_usage(const dc_args *args, const char *message) {
     report_error(args, message);
 }
 
+static dc_seam_rule rule_of(const dc_args *args) {
+    return *dc_arg(args, "rule", "ratio") == 'a' ? DC_SEAM_ANY : DC_SEAM_RATIO;
+}
+
 static bool collect(const dc_args *args, dc_answers *answers, dc_error *error) {
     int64_t seconds = 5;
-    if (args->operand_count != 1)
-        return dc_fail(error, "seam takes one shared library (see `decodecheck seam --help`)");
+    const char *given = dc_arg(args, "answers", NULL);
+    if (args->operand_count != !given)
+        return dc_fail(error,
+                       "seam takes one shared library or Python function (see `decodecheck seam --help`)");
     if (!dc_arg_int(args, "timeout", 1, 3600, &seconds, error))
         return false;
     dc_answers_job job = {
-        .library = args->operands[0],
+        .library = given ? NULL : args->operands[0],
+        .rule = rule_of(args),
         .seconds = (unsigned)seconds,
         .process = {.max_memory = (size_t)MAX_MEMORY_MIB << 20, .cancel = dc_cancel_on_signals()}};
     char *folder = dc_folder_temporary(error);
@@ -39,7 +47,11 @@ static bool collect(const dc_args *args, dc_answers *answers, dc_error *error) {
         return false;
     char *file = dc_path_join(folder, "answers");
     job.file = file;
-    const bool ok = file ? dc_answers_collect(&job, answers, error) : dc_fail_memory(error);
+    bool ok = file || dc_fail_memory(error);
+    if (ok && given)
+        ok = dc_answers_load(&job, given, answers, error);
+    else if (ok)
+        ok = dc_answers_collect(&job, answers, error);
     dc_folder_remove(folder, NULL);
     free(file);
     free(folder);
@@ -47,10 +59,10 @@ static bool collect(const dc_args *args, dc_answers *answers, dc_error *error) {
 }
 
 /* Ends without the library's own exit handlers, which could hang or crash after the last answer. */
-static int work(const char *library, const char *file) {
+static int work(const char *library, dc_seam_rule rule, const char *file) {
     dc_error error;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    if (!dc_answers_work(library, file, &error))
+    if (!dc_answers_work(library, rule, file, &error))
         return dc_complain("%s", error.message);
     _exit(DC_EXIT_OK);
 }
@@ -58,17 +70,22 @@ static int work(const char *library, const char *file) {
 static int run(const dc_args *args) {
     const char *file = getenv(DC_ANSWERS_VARIABLE);
     if (file && args->operand_count == 1)
-        return work(args->operands[0], file);
+        return work(args->operands[0], rule_of(args), file);
     dc_error error;
+    const char *rounds = dc_arg(args, "write-rounds", NULL);
+    if (rounds)
+        return dc_batches_write(rounds, rule_of(args), &error) ? DC_EXIT_OK
+                                                               : dc_complain("%s", error.message);
     dc_answers answers = {.items = NULL};
     dc_seam_result result;
     bool ok = collect(args, &answers, &error);
     if (ok) {
         dc_seam_check(&answers, &result);
-        ok =
-            (*dc_arg(args, "format", "text") == 'j' ? dc_json_print(stdout, dc_report_seam_json(&result))
-                                                    : dc_report_seam_text(stdout, &result, answers.output)) ||
-            dc_fail_memory(&error);
+        const bool in_python = !args->operand_count || dc_is_python_function(args->operands[0]);
+        ok = (*dc_arg(args, "format", "text") == 'j'
+                  ? dc_json_print(stdout, dc_report_seam_json(&result))
+                  : dc_report_seam_text(stdout, &result, answers.output, in_python)) ||
+             dc_fail_memory(&error);
     }
     dc_answers_free(&answers);
     if (ok)
@@ -94,11 +111,19 @@ const dc_command dc_command_seam = {
         "a\n"
         "process of its own, so a crash or a hang is reported with its round.\n"
         "\n"
+        "FILE.py:FUNCTION in place of LIBRARY is a function of the same five inputs on NumPy arrays, with a\n"
+        "first axis of rounds. It needs the decodecheck package in $PYTHON (python3).\n"
+        "\n"
         "Exit 0 if every round is right, 1 if one is not, 2 if the library cannot be used.",
     .options =
-        (const dc_option[]){{"format", "text|json", "how to print the result (text)", 0},
-                            {"timeout", "SECONDS", "64 rounds that take longer count as a hang (5)", 0},
-                            {0}},
+        (const dc_option[]){
+            {"format", "text|json", "how to print the result (text)", 0},
+            {"rule", "ratio|any", "any: only that the tokens follow p, and none has p = 0 (ratio)", 0},
+            {"write-rounds", "FILE",
+             "only write the rounds to a new FILE, for a function in another language", 0},
+            {"answers", "FILE", "judge these answers to those rounds, in place of a LIBRARY", 0},
+            {"timeout", "SECONDS", "64 rounds that take longer count as a hang (5)", 0},
+            {0}},
     .example = "c++ -shared -fPIC shim.cpp -o shim.so\ndecodecheck seam shim.so",
     .run = run,
     .on_bad_usage = on_bad_usage,

@@ -63,3 +63,12 @@ Test(seam_command, a_library_that_cannot_be_used_exits_2) {
     t_expect_exit(t_decodecheck("seam", t_write("text.so", "no library")), 2);
     t_expect_exit(t_decodecheck("seam"), 2);
 }
+
+Test(seam_command, under_any_rule_a_sound_shim_passes_and_a_lossy_one_does_not) {
+    const dc_process_result *sound = t_decodecheck("seam", shim("-DFAULT=NONE"), "--rule", "any");
+    t_expect_exit(sound, 0);
+    t_expect_in(sound->out, "rounds follow p");
+    const dc_process_result *lossy = t_decodecheck("seam", shim("-DFAULT=NO_STOP"), "--rule", "any");
+    t_expect_exit(lossy, 1);
+    t_expect_in(lossy->out, "FAIL: the function is not lossless");
+}

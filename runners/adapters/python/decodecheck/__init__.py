@@ -4,6 +4,7 @@ The adapters import their engines, so they are modules of their own: `decodechec
 `decodecheck.mlx_lm`.
 """
 
+from .accept import AcceptVerdict, check_accept
 from .errors import CaptureError, EngineFaultWarning, OracleError, UnsupportedSetting
 from .oracle import Finding, Gap, Verdict, assert_passes, check, find_oracle
 from .rows import Rows, snapshot
@@ -12,6 +13,7 @@ from .writer import PendingStep, TraceWriter
 __version__ = "0.1.0"
 
 __all__ = [
+    "AcceptVerdict",
     "CaptureError",
     "EngineFaultWarning",
     "Finding",
@@ -24,6 +26,7 @@ __all__ = [
     "Verdict",
     "assert_passes",
     "check",
+    "check_accept",
     "find_oracle",
     "snapshot",
 ]
