@@ -2,21 +2,21 @@
 VLLM_ENV ?= $(BUILD)/vllm-env
 VLLM_NEWEST_ENV ?= $(BUILD)/vllm-newest-env
 vllm_tests = $(PYTHON_ENV) DC_DISTILGPT2='$(abspath $(MODELS))/distilgpt2' \
-	$(1)/bin/python -m pytest -q -p no:cacheprovider tests/vllm $(PYTEST_FLAGS)
+	$(1)/bin/python -m pytest -q -p no:cacheprovider tests/vllm -m $(2) $(PYTEST_FLAGS)
 
 .PHONY: test-vllm test-vllm-matrix test-vllm-newest
 test-engines: test-vllm
 test-engines-newest: test-vllm-newest
 test-vllm: all $(VLLM_ENV)/ready $(DISTILGPT2) ## test the vLLM adapter on the pinned release
-	$(Q)$(call vllm_tests,$(VLLM_ENV)) -m 'not matrix'
+	$(Q)$(call vllm_tests,$(VLLM_ENV),'not matrix')
 
 test-vllm-matrix: all $(VLLM_ENV)/ready ## run the vLLM tests that CI has no time for
-	$(Q)$(call vllm_tests,$(VLLM_ENV)) -m matrix
+	$(Q)$(call vllm_tests,$(VLLM_ENV),matrix)
 
 test-vllm-newest: all $(DISTILGPT2)
 	scripts/make-serving-env $(VLLM_NEWEST_ENV) scripts/packages/vllm.txt
 	scripts/upgrade-serving-env $(VLLM_NEWEST_ENV) vllm
-	$(Q)$(call vllm_tests,$(VLLM_NEWEST_ENV)) -m 'not matrix'
+	$(Q)$(call vllm_tests,$(VLLM_NEWEST_ENV),'not matrix')
 
 $(VLLM_ENV)/ready: scripts/packages/vllm.txt scripts/make-serving-env
 	scripts/make-serving-env $(VLLM_ENV) $<

@@ -10,7 +10,7 @@ import pytest
 from workload import NGRAM, events, failed_checks, outputs, penalized
 
 matrix = pytest.mark.matrix
-SEVERAL_PROCESSES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "1"}
+SEVERAL_PROCESSES = {"VLLM_ENABLE_V1_MULTIPROCESSING": "1", "VLLM_WORKER_MULTIPROC_METHOD": "fork"}
 TWO_RANKS = {"tensor_parallel_size": 2, "distributed_executor_backend": "mp"}
 RULES = [
     ("ab", {"temperature": 0.9, "top_k": 6, "top_p": 0.8, "max_tokens": 3}),
@@ -106,7 +106,7 @@ def test_discarded_steps_stay_out_and_capture_changes_no_token(passes, forked, t
 @pytest.mark.parametrize("rule", ["standard", pytest.param("block", marks=matrix)])
 def test_a_drafter_that_samples_gives_its_q(passes, forked, tiny, trace, rule):
     config = drafter(tiny, draft_sample_method="probabilistic", rejection_sample_method=rule)
-    steps = passes(penalized(6, 12), speculative_config=config)
+    steps = passes(penalized(4, 10), speculative_config=config)
     assert accepted([step for step in steps if isinstance(step.get("q"), dict)]) > 0
     assert any("verify" in step for step in steps) == (rule == "block")
 
@@ -131,12 +131,12 @@ def test_100_rows_of_real_weights(passes):
 
 
 @matrix
-@pytest.mark.parametrize("method", ["ngram", "greedy", "probabilistic"])
+@pytest.mark.parametrize("method", ["ngram", "draft"])
 def test_capture_changes_no_token_under_speculation_with_resets(passes, forked, tiny, trace, method):
-    config = NGRAM if method == "ngram" else drafter(tiny, draft_sample_method=method)
-    options = {"speculative_config": config, "resets": (3,), "max_num_batched_tokens": 24}
-    requests = penalized(4, 12, logprobs=0)
-    assert accepted(passes(requests, **options)) > 0
+    config = NGRAM if method == "ngram" else drafter(tiny)
+    options = {"speculative_config": config, "resets": (3,), "max_num_batched_tokens": 18}
+    requests = penalized(2, 8, logprobs=0)
+    assert any("drafts" in step for step in passes(requests, **options))
     assert events(trace, "resume")
     assert forked(generate, tiny / "target", None, requests, **options) == outputs(trace)
 

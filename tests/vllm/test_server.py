@@ -62,12 +62,13 @@ class Server:
 
 @contextmanager
 def recorded(tiny, folder, *options, fault=""):
+    start = "spawn" if options else "fork"  # the first is the default, and the second is quicker
     port = on_cpu.loopback.free_port()
     serve = ["vllm", "serve", tiny / "target", "--config", tiny / "serve.yaml", "--port", str(port), *options]
     with (folder / "log").open("w") as log:
         record = subprocess.Popen(
             [decodecheck.find_oracle(), "record", "-o", folder / "run.jsonl", "--", *serve],
-            env={**os.environ, "TEST_FAULT": fault},
+            env={**os.environ, "TEST_FAULT": fault, "VLLM_WORKER_MULTIPROC_METHOD": start},
             stdout=log,
             stderr=log,
             start_new_session=True,

@@ -46,7 +46,7 @@ def _on_batch(spool: Spool, self: Any, scheduler_output: Any) -> None:
     runner = self.worker.model_runner
     if spool.state.get("runner") != id(runner):
         spool.state["runner"] = id(runner)
-        _refuse_unmodelled(runner)
+        refuse_unmodelled(runner)
         watch(f"{_GPU}.model_runner:GPUModelRunner.sample", _on_sample)
         watch(f"{_GPU}.structured_outputs:StructuredOutputsWorker.apply_grammar_bitmask", _on_grammar)
         watch(f"{_GPU}.sample.sampler:Sampler.apply_sampling_params", _on_processing)
@@ -56,7 +56,7 @@ def _on_batch(spool: Spool, self: Any, scheduler_output: Any) -> None:
     count_turns(spool.state.setdefault("worker turns", Counter()), scheduler_output)
 
 
-def _refuse_unmodelled(runner: Any) -> None:
+def refuse_unmodelled(runner: Any) -> None:
     modules = [kind.__module__ for kind in type(runner).__mro__]
     if "vllm.v1.worker.gpu_model_runner" in modules:
         raise UnsupportedSetting(
