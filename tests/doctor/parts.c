@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "runners/adapters/llamacpp/releases.h"
 #include "tests/harness/harness.h"
 
 static const char *write_program(const char *name, const char *script) {
@@ -87,6 +88,11 @@ static void compile(const char *const *argv) {
     t_expect_exit(t_run((dc_process_spec){.argv = argv, .cwd = t_path("")}), 0);
 }
 
+static bool add_stub(void *source, const char *name) {
+    *(const char **)source = t_format("%svoid %s(void) {}\n", *(const char **)source, name);
+    return true;
+}
+
 Test(doctor, the_server_must_load_libllama) {
     t_needs_linux("the shim is preloaded into llama.cpp");
     t_write("llama.c", "int llama(void) { return 0; }");
@@ -95,9 +101,10 @@ Test(doctor, the_server_must_load_libllama) {
     compile(T_ARGV("cc", "main.c", "-L.", "-lllama", "-Wl,-rpath,$ORIGIN", "-o", "dynamic"));
     compile(T_ARGV("cc", "main.c", "llama.c", "-o", "static"));
     expect_failure(DOCTOR("--server", t_path("dynamic")), "has no llama_sampler_apply", "b9222");
-    compile(T_ARGV("cp", t_built("tests/llamacpp/libserver.so"), "libllama.so"));
-    compile(T_ARGV("cc", "main.c", "llama.c", "-Wl,--no-as-needed", "-L.", "-lllama", "-Wl,-rpath,$ORIGIN",
-                   "-o", "dynamic"));
+    const char *stubs = "";
+    dc_llama_missing_function(add_stub, &stubs);
+    t_write("stubs.c", stubs);
+    compile(T_ARGV("cc", "-shared", "-fPIC", "llama.c", "stubs.c", "-o", "libllama.so"));
     const dc_process_result *untried = DOCTOR("--server", t_path("dynamic"));
     t_expect_exit(untried, 0);
     t_expect_in(untried->out, "the adapter was run only on b9222");

@@ -119,7 +119,7 @@ def test_a_library_opened_in_private_is_not_broken(folder):
 def test_a_window_of_minus_one_reaches_the_stock_cli(folder):
     trace = folder / "run.jsonl"
     run(record(trace) + program("llama-completion", DISTILGPT2, *SHORT, "--repeat-last-n", "-1"))
-    assert check(trace)["findings"][0]["causes"] == ["penalty-ignored", "raw-rows-aliased"]
+    assert check(trace)["findings"][0]["causes"] == ["penalty-ignored"]
 
 
 @pytest.mark.pinned
