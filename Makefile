@@ -12,8 +12,9 @@ PYTHON ?= python3
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: deps after-deps $(LATER_GOALS)
-deps: ## install the Debian packages that building and testing need
+deps: ## install the Debian packages that building and testing need, and the parsers of mutate
 	scripts/install-packages scripts/packages/base.txt
+	PYTHON='$(PYTHON)' scripts/make-parsers $(BUILD)/parsers
 after-deps: deps
 	$(MAKE) $(LATER_GOALS)
 $(LATER_GOALS): after-deps

@@ -14,22 +14,10 @@ enum { MAX_SOURCE = 64 << 20 };
 
 const char *dc_operator_name(dc_operator kind) {
     static const char *const NAMES[DC_OPERATOR_COUNT] = {
-        "break-continue", "drop-operand", "force-condition", "delete-statement", "delete-guard", "boundary",
-        "equality",       "arithmetic",   "constant",        "min-max",          "patch"};
+        "break-continue", "drop-operand", "force-condition", "delete-statement", "delete-guard",
+        "boundary",       "equality",     "arithmetic",      "constant",         "min-max",
+        "patch",          "any-all",      "cumprod-cumsum",  "slice-end",        "drop-clone"};
     return NAMES[kind];
-}
-
-/* A .h file counts as C until it fails to parse as such. */
-static dc_language language_of(const char *path) {
-    static const char *const CXX[] = {".cc",  ".cpp", ".cxx", ".c++", ".C",   ".hh", ".hpp",
-                                      ".hxx", ".h++", ".H",   ".inl", ".ipp", ".tpp"};
-    const char *extension = strrchr(path, '.');
-    if (!extension)
-        return DC_LANGUAGE_OTHER;
-    for (size_t i = 0; i < DC_COUNT(CXX); i++)
-        if (strcmp(extension, CXX[i]) == 0)
-            return DC_LANGUAGE_CXX;
-    return strcmp(extension, ".c") == 0 || strcmp(extension, ".h") == 0 ? DC_LANGUAGE_C : DC_LANGUAGE_OTHER;
 }
 
 static const char *path_from_root(dc_mutants *set, const char *path, dc_error *error) {
@@ -62,7 +50,7 @@ bool dc_mutants_load_source(dc_mutants *set, const char *path, size_t *index, dc
     if (!text)
         return false;
     source.text = dc_arena_copy(&set->arena, text, source.size + 1, 1);
-    source.language = language_of(source.path);
+    source.language = dc_language_of(source.path);
     free(text);
     if (!source.text || !DC_RESERVE(set->sources, set->source_capacity, set->source_count + 1))
         return dc_fail_memory(error);

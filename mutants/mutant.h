@@ -5,16 +5,15 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "mutants/languages/language.h"
 #include "support/arena.h"
-
-/* Only patches apply to DC_LANGUAGE_OTHER. */
-typedef enum dc_language { DC_LANGUAGE_OTHER, DC_LANGUAGE_C, DC_LANGUAGE_CXX } dc_language;
 
 typedef struct dc_source_file {
     const char *path; /* from the project's root, with no link in it */
     const char *text;
     size_t size;
     dc_language language;
+    const char *note; /* for the user: what of it gives no mutants; or NULL */
 } dc_source_file;
 
 /* Bytes [start, end) of a source give way to `replacement`. */
@@ -36,6 +35,10 @@ typedef enum dc_operator {
     DC_CONSTANT,
     DC_MIN_MAX,
     DC_PATCH,
+    DC_ANY_ALL,
+    DC_CUMPROD_CUMSUM,
+    DC_SLICE_END,
+    DC_DROP_CLONE,
     DC_OPERATOR_COUNT
 } dc_operator;
 
@@ -66,7 +69,7 @@ typedef struct dc_mutants {
 
 /* Reads a file below the root, unless the set has it already, and gives its index. */
 bool dc_mutants_load_source(dc_mutants *set, const char *path, size_t *index, dc_error *error);
-/* Finds the sites of a C or C++ source with libclang. `flags` are the compiler's, NULL-terminated. */
+/* Finds the sites of a source. `flags` are those of a C or C++ compiler, NULL-terminated. */
 bool dc_mutants_add_sites(dc_mutants *set, size_t source, const char *const *flags, dc_error *error);
 /* Adds the unified diff at `path` as one mutant, or each *.patch and *.diff in that folder. */
 bool dc_mutants_add_patches(dc_mutants *set, const char *path, dc_error *error);

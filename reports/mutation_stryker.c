@@ -55,8 +55,7 @@ static void add_file(cJSON *files, const dc_mutants *set, size_t index, const dc
     const char *extension = strrchr(source->path, '.');
     cJSON *file = dc_json_object(files, source->path);
     dc_json_text(file, "language",
-                 source->language == DC_LANGUAGE_CXX    ? "cpp"
-                 : source->language == DC_LANGUAGE_C    ? "c"
+                 source->language != DC_LANGUAGE_OTHER  ? dc_language_name(source->language)
                  : extension && !strchr(extension, '/') ? extension + 1
                                                         : "text");
     dc_json_text(file, "source", source->text);

@@ -10,3 +10,14 @@ endif
 ifneq ($(wildcard $(LLVM_PREFIX)/include/clang-c/Index.h),)
 DC_CPPFLAGS += -DDC_HAVE_LIBCLANG -DDC_LLVM_PREFIX=\"$(LLVM_PREFIX)\" -idirafter $(LLVM_PREFIX)/include
 endif
+
+# The script that runs the other languages' parsers is compiled in, as a list of bytes.
+GENERATED += $(BUILD)/generated/read_tree.inc
+$(BUILD)/generated/read_tree.inc: mutants/languages/read_tree.py
+	@mkdir -p $(@D)
+	$(Q)od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+# A build within this one, such as the sanitized, finds the parsers in the folder above it.
+PARSERS ?= $(BUILD)/parsers
+export PARSERS
+TEST_NEEDS += parsers

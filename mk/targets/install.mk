@@ -19,6 +19,7 @@ install uninstall: export DC_DESTDIR = $(DESTDIR)
 install: export DC_LIBDIR = $(LIBDIR)
 
 install: all $(BUILD)/decodecheck.1 $(INSTALL_PRIVATE) $(INSTALL_LIBS) ## install under PREFIX (/usr/local); DESTDIR stages
+	$(Q)PYTHON='$(PYTHON)' scripts/make-parsers $(PARSERS) || echo 'without its parsers, mutate will read only C and C++'
 	$(Q)BUILD='$(BUILD)' VERSION='$(VERSION)' SHARED='$(SHARED_LIBRARY)' SONAME='$(SONAME)' NEEDED='$(DC_LIBS)' \
 		PRIVATE='$(INSTALL_PRIVATE)' LIBRARIES='$(INSTALL_LIBS)' DATA='$(INSTALL_DATA)' scripts/install add
 

@@ -1,4 +1,7 @@
-.PHONY: mutants mutants-seam mutants-penalty demo-mutants bench-mutate
+.PHONY: parsers mutants mutants-seam mutants-penalty demo-mutants bench-mutate
+
+parsers: ## install the parsers with which mutate reads Python, Rust and kernels; `make deps` does it too
+	$(Q)PYTHON='$(PYTHON)' scripts/make-parsers $(PARSERS)
 
 # One after the other, as each uses every core. MUTATE_FLAGS='--function accepts' narrows a run.
 mutants: all ## mutate the seam and the penalty reference: every mutant must die, and every arm must kill

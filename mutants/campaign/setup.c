@@ -175,7 +175,7 @@ static bool test_spoiled(dc_job *job, const dc_source_file *source, dc_error *er
 static bool prove_compiled(dc_job *job, dc_campaign_baseline *baseline, size_t index, double *seconds,
                            bool *shared, dc_error *error) {
     const dc_source_file *source = &baseline->set->sources[index];
-    const bool native = source->language != DC_LANGUAGE_OTHER;
+    const bool native = dc_language_is_c(source->language);
     struct timespec since, written;
     bool compiled;
     if (!build_spoiled(job, source, &compiled, error))

@@ -14,7 +14,7 @@ static bool write_source(dc_job *job, size_t index, const dc_edit *edit, struct 
     const dc_products *products = &job->baseline->products[index];
     char prefix[sizeof job->pragmas + 16];
     snprintf(prefix, sizeof prefix, "%s#line 1\n", job->pragmas);
-    const bool prefixed = edit && *job->pragmas && source->language != DC_LANGUAGE_OTHER;
+    const bool prefixed = edit && *job->pragmas && dc_language_is_c(source->language);
     /* Where no products are known that could be aged, time itself must pass. */
     if ((!products->count && !dc_copy_tick(&job->copy, written, error)) ||
         !dc_copy_write(&job->copy, source, prefixed ? prefix : NULL, edit, written, error))

@@ -1,4 +1,4 @@
-/* A parsed source as plain lexemes and nodes: all that the operators need of libclang. */
+/* A parsed source as plain lexemes and nodes: all that the operators need of a parser. */
 #ifndef DC_MUTANTS_LANGUAGES_SYNTAX_H
 #define DC_MUTANTS_LANGUAGES_SYNTAX_H
 
@@ -15,7 +15,7 @@ typedef enum dc_lexeme_kind {
 typedef struct dc_lexeme {
     size_t start, end; /* bytes */
     dc_lexeme_kind kind;
-    bool inactive;  /* in a branch of #if that is off */
+    bool inactive;  /* in a branch of #if that is off, or not understood */
     bool directive; /* on a preprocessor line */
 } dc_lexeme;
 
@@ -24,31 +24,25 @@ typedef struct dc_lexeme_span {
     size_t first, end;
 } dc_lexeme_span;
 
+/* A FUNCTION may be a lambda, and a LABEL a case. From EXPRESSION on, all are expressions. */
+// clang-format off
+#define DC_NODE_KINDS(X) \
+    X(OTHER) X(FUNCTION) X(VARIABLE) X(BLOCK) X(IF) X(WHILE) X(DO) X(FOR) X(SWITCH) X(LABEL) \
+    X(BREAK) X(CONTINUE) X(RETURN) X(GOTO) \
+    X(EXPRESSION) X(THROW) X(CALL) X(BINARY) X(UNARY) X(TERNARY) X(LITERAL) X(LIST) X(SLICE)
+// clang-format on
+
 typedef enum dc_node_kind {
-    DC_NODE_OTHER,
-    DC_NODE_FUNCTION, /* or a lambda */
-    DC_NODE_VARIABLE,
-    DC_NODE_BLOCK,
-    DC_NODE_IF,
-    DC_NODE_WHILE,
-    DC_NODE_DO,
-    DC_NODE_FOR,
-    DC_NODE_SWITCH,
-    DC_NODE_LABEL, /* also case and default */
-    DC_NODE_BREAK,
-    DC_NODE_CONTINUE,
-    DC_NODE_RETURN,
-    DC_NODE_GOTO,
-    /* From here on, expressions. */
-    DC_NODE_EXPRESSION,
-    DC_NODE_THROW,
-    DC_NODE_CALL,
-    DC_NODE_BINARY,
-    DC_NODE_UNARY,
-    DC_NODE_TERNARY,
-    DC_NODE_LITERAL,
-    DC_NODE_LIST
+#define DC_KIND(name) DC_NODE_##name,
+    DC_NODE_KINDS(DC_KIND)
+#undef DC_KIND
 } dc_node_kind;
+
+typedef enum dc_node_role {
+    DC_ROLE_PART,
+    DC_ROLE_STATEMENT,
+    DC_ROLE_RESULT /* it stands as a statement, but gives a Rust block or match its value */
+} dc_node_role;
 
 /* A node that a macro's body produced spans the macro's use, so its own lexemes are not to be found there. */
 typedef struct dc_node {
@@ -56,6 +50,9 @@ typedef struct dc_node {
     dc_lexeme_span span;
     const char *function;
     bool is_pointer, is_array; /* its type */
+    /* Not set in C and C++, where macros hide these, and the operators look for them among the lexemes. */
+    dc_node_role role;
+    dc_lexeme_span header, condition;
     struct dc_node *parent, *child, *last_child, *next;
 } dc_node;
 
@@ -65,12 +62,15 @@ typedef struct dc_syntax {
     dc_lexeme *lexemes;
     size_t lexeme_count;
     dc_node root;
+    const char *note; /* which lines were not understood, or NULL */
     dc_arena arena;
 } dc_syntax;
 
-/* A source with errors is refused, with the first of them. Free `syntax->arena` either way. */
+/* For C and C++. A source with errors is refused, with the first of them. Free `syntax->arena` either way. */
 bool dc_syntax_parse(dc_syntax *syntax, const dc_source_file *source, const char *const *flags,
                      dc_error *error);
+/* For the other languages. In a kernel, a statement that does not parse is only left out. */
+bool dc_syntax_parse_tree(dc_syntax *syntax, const dc_source_file *source, dc_error *error);
 
 /* False past the last lexeme, as for SIZE_MAX. */
 bool dc_lexeme_is(const dc_syntax *syntax, size_t lexeme, const char *text);

@@ -10,21 +10,45 @@ typedef struct swap {
     dc_operator kind;
 } swap;
 
-static const swap BINARY[] = {
-    {"<", "<=", DC_BOUNDARY},    {"<=", "<", DC_BOUNDARY},    {">", ">=", DC_BOUNDARY},
-    {">=", ">", DC_BOUNDARY},    {"==", "!=", DC_EQUALITY},   {"!=", "==", DC_EQUALITY},
-    {"+", "-", DC_ARITHMETIC},   {"-", "+", DC_ARITHMETIC},   {"*", "/", DC_ARITHMETIC},
-    {"/", "*", DC_ARITHMETIC},   {"%", "/", DC_ARITHMETIC},   {"+=", "-=", DC_ARITHMETIC},
-    {"-=", "+=", DC_ARITHMETIC}, {"*=", "/=", DC_ARITHMETIC}, {"/=", "*=", DC_ARITHMETIC},
-    {"%=", "/=", DC_ARITHMETIC}, {"&", "|", DC_ARITHMETIC},   {"|", "&", DC_ARITHMETIC},
-    {"^", "|", DC_ARITHMETIC},   {"&=", "|=", DC_ARITHMETIC}, {"|=", "&=", DC_ARITHMETIC},
-    {"<<", ">>", DC_ARITHMETIC}, {">>", "<<", DC_ARITHMETIC}};
+static const swap BINARY[] = {{"<", "<=", DC_BOUNDARY},
+                              {"<=", "<", DC_BOUNDARY},
+                              {">", ">=", DC_BOUNDARY},
+                              {">=", ">", DC_BOUNDARY},
+                              {"==", "!=", DC_EQUALITY},
+                              {"!=", "==", DC_EQUALITY},
+                              {"+", "-", DC_ARITHMETIC},
+                              {"-", "+", DC_ARITHMETIC},
+                              {"*", "/", DC_ARITHMETIC},
+                              {"/", "*", DC_ARITHMETIC},
+                              {"%", "/", DC_ARITHMETIC},
+                              {"+=", "-=", DC_ARITHMETIC},
+                              {"-=", "+=", DC_ARITHMETIC},
+                              {"*=", "/=", DC_ARITHMETIC},
+                              {"/=", "*=", DC_ARITHMETIC},
+                              {"%=", "/=", DC_ARITHMETIC},
+                              {"&", "|", DC_ARITHMETIC},
+                              {"|", "&", DC_ARITHMETIC},
+                              {"^", "|", DC_ARITHMETIC},
+                              {"&=", "|=", DC_ARITHMETIC},
+                              {"|=", "&=", DC_ARITHMETIC},
+                              {"<<", ">>", DC_ARITHMETIC},
+                              {">>", "<<", DC_ARITHMETIC},
+                              /* Python's and Rust's own. */
+                              {"//", "*", DC_ARITHMETIC},
+                              {"//=", "*=", DC_ARITHMETIC},
+                              {"**", "*", DC_ARITHMETIC},
+                              {"is", "is not", DC_EQUALITY},
+                              {"in", "not in", DC_EQUALITY},
+                              {"..", "..=", DC_BOUNDARY},
+                              {"..=", "..", DC_BOUNDARY}};
 
 static dc_lexeme_span only(size_t lexeme) {
     return (dc_lexeme_span){lexeme, lexeme + 1};
 }
 
 static void swap_binary(dc_sites *sites, size_t lexeme) {
+    if (sites->syntax->lexemes[lexeme].kind == DC_LEXEME_NAME)
+        return; /* `is` and `in` are names in C */
     for (size_t i = 0; i < DC_COUNT(BINARY); i++)
         if (dc_lexeme_is(sites->syntax, lexeme, BINARY[i].from))
             dc_site_replace(sites, BINARY[i].kind, only(lexeme), BINARY[i].to);
@@ -46,17 +70,22 @@ static bool is_either(const dc_syntax *syntax, size_t lexeme, const char *one, c
     return dc_lexeme_is(syntax, lexeme, one) || dc_lexeme_is(syntax, lexeme, other);
 }
 
-static void mutate_binary(dc_sites *sites, const dc_node *node) {
+static void mutate_binary(dc_sites *sites, const dc_node *node, const dc_node *left, const dc_node *right) {
     const dc_syntax *syntax = sites->syntax;
-    const dc_node *left = node->child, *right = node->last_child;
-    const size_t lexeme = left == right ? SIZE_MAX : operator_between(syntax, left->span, right->span);
+    const bool python = syntax->language == DC_LANGUAGE_PYTHON;
+    const dc_lexeme_span gap = {left->span.end, right->span.first};
+    if (python && gap.end == gap.first + 2) { /* `is not` or `not in` */
+        dc_site_replace(sites, DC_EQUALITY, gap, dc_lexeme_is(syntax, gap.first, "is") ? "is" : "in");
+        return;
+    }
+    const size_t lexeme = operator_between(syntax, left->span, right->span);
     if (lexeme == SIZE_MAX)
         return;
-    if (is_either(syntax, lexeme, "&&", "||") || is_either(syntax, lexeme, "and", "or")) {
+    const bool masks = python && is_either(syntax, lexeme, "&", "|");
+    if (masks || is_either(syntax, lexeme, "&&", "||") || is_either(syntax, lexeme, "and", "or")) {
         const dc_lexeme_span whole = dc_lexeme_span_balanced(syntax, node->span);
         dc_site_keep(sites, DC_DROP_OPERAND, whole, (dc_lexeme_span){whole.first, lexeme});
         dc_site_keep(sites, DC_DROP_OPERAND, whole, (dc_lexeme_span){lexeme + 1, whole.end});
-        return;
     }
     /* Neither pointer + pointer nor number - pointer would build, and in C++ << is mostly a stream's. */
     if (right->is_pointer && is_either(syntax, lexeme, "+", "-"))
@@ -66,11 +95,25 @@ static void mutate_binary(dc_sites *sites, const dc_node *node) {
         swap_binary(sites, lexeme);
 }
 
+/* Only Python's a < b < c has more than two. */
+static void mutate_operands(dc_sites *sites, const dc_node *node) {
+    if (sites->syntax->language == DC_LANGUAGE_PYTHON)
+        for (const dc_node *left = node->child; left && left->next; left = left->next)
+            mutate_binary(sites, node, left, left->next);
+    else if (node->child != node->last_child)
+        mutate_binary(sites, node, node->child, node->last_child);
+}
+
 /* In C++, and in a template also for numbers, `a < b` can be a call whose callee stands between the two. */
 static bool is_operator_call(const dc_syntax *syntax, const dc_node *node) {
     const dc_node *callee = node->child ? node->child->next : NULL;
     return callee && callee->next == node->last_child && callee->span.end == callee->span.first + 1 &&
            syntax->lexemes[callee->span.first].kind == DC_LEXEME_PUNCTUATION;
+}
+
+/* Rust has no +x, and in Python ~ turns a mask over. */
+static const char *sign_to_drop(dc_language language) {
+    return language == DC_LANGUAGE_RUST ? "-" : language == DC_LANGUAGE_PYTHON ? "~" : "";
 }
 
 /* Stepping a `for` the other way only ever crashes or hangs. */
@@ -84,6 +127,8 @@ static void mutate_unary(dc_sites *sites, const dc_node *node) {
     const size_t lexeme = prefix ? node->span.first : node->span.end - 1;
     if (is_either(syntax, lexeme, "++", "--"))
         dc_site_replace(sites, DC_ARITHMETIC, only(lexeme), dc_lexeme_is(syntax, lexeme, "++") ? "--" : "++");
+    else if (prefix && dc_lexeme_is(syntax, lexeme, sign_to_drop(syntax->language)))
+        dc_site_keep(sites, DC_ARITHMETIC, node->span, node->child->span);
     else if (prefix && dc_lexeme_is(syntax, lexeme, "-"))
         dc_site_replace(sites, DC_ARITHMETIC, only(lexeme), "+");
 }
@@ -92,16 +137,18 @@ static void mutate_unary(dc_sites *sites, const dc_node *node) {
 static void mutate_number(dc_sites *sites, size_t lexeme) {
     const dc_lexeme *own = &sites->syntax->lexemes[lexeme];
     char text[80], changed[160], *suffix;
+    const dc_language language = sites->syntax->language;
+    const char separator = language == DC_LANGUAGE_PYTHON || language == DC_LANGUAGE_RUST ? '_' : '\'';
     size_t length = 0;
     for (size_t at = own->start; at < own->end && length + 1 < sizeof text; at++)
-        if (sites->syntax->text[at] != '\'' || at == own->start)
+        if (sites->syntax->text[at] != separator || at == own->start)
             text[length++] = sites->syntax->text[at];
     text[length] = 0;
     if (!isdigit((unsigned char)text[0]) && text[0] != '.')
         return;
     const int base_letter = text[0] == '0' ? tolower((unsigned char)text[1]) : 0;
-    const unsigned long long whole =
-        base_letter == 'b' ? strtoull(text + 2, &suffix, 2) : strtoull(text, &suffix, 0);
+    const int base = base_letter == 'b' ? 2 : base_letter == 'o' ? 8 : 0;
+    const unsigned long long whole = strtoull(base ? text + 2 : text, &suffix, base);
     if (strchr(text, '.') || (*suffix && strchr("eEpP", *suffix))) {
         const double value = strtod(text, &suffix);
         char digits[40];
@@ -118,6 +165,10 @@ static void mutate_constant(dc_sites *sites, size_t lexeme) {
     if (is_either(sites->syntax, lexeme, "true", "false"))
         dc_site_replace(sites, DC_CONSTANT, only(lexeme),
                         dc_lexeme_is(sites->syntax, lexeme, "true") ? "false" : "true");
+    else if (sites->syntax->language == DC_LANGUAGE_PYTHON &&
+             is_either(sites->syntax, lexeme, "True", "False"))
+        dc_site_replace(sites, DC_CONSTANT, only(lexeme),
+                        dc_lexeme_is(sites->syntax, lexeme, "True") ? "False" : "True");
     else if (sites->syntax->lexemes[lexeme].kind == DC_LEXEME_LITERAL)
         mutate_number(sites, lexeme);
 }
@@ -141,7 +192,9 @@ void dc_mutate_expression(dc_sites *sites, const dc_node *node) {
     if (node->kind < DC_NODE_CALL || !is_worth_changing(syntax, node))
         return;
     if (node->kind == DC_NODE_BINARY || (node->kind == DC_NODE_CALL && is_operator_call(syntax, node)))
-        mutate_binary(sites, node);
+        mutate_operands(sites, node);
+    else if (node->kind == DC_NODE_SLICE)
+        dc_mutate_slice(sites, node);
     else if (node->kind == DC_NODE_UNARY)
         mutate_unary(sites, node);
     else if (node->kind == DC_NODE_LITERAL)

@@ -8,6 +8,8 @@ dc_lexeme_span dc_node_header(const dc_syntax *syntax, const dc_node *node) {
                                                              [DC_NODE_FOR] = "for",
                                                              [DC_NODE_SWITCH] = "switch"};
     const dc_lexeme_span span = node->span, none = {0, 0};
+    if (!dc_language_is_c(syntax->language))
+        return node->header;
     if (node->kind > DC_NODE_SWITCH || !KEYWORDS[node->kind] ||
         !dc_lexeme_is(syntax, span.first, KEYWORDS[node->kind]))
         return none;
@@ -21,6 +23,8 @@ dc_lexeme_span dc_node_header(const dc_syntax *syntax, const dc_node *node) {
 
 bool dc_node_is_statement(const dc_syntax *syntax, const dc_node *node) {
     const dc_node *parent = node->parent;
+    if (!dc_language_is_c(syntax->language))
+        return node->role != DC_ROLE_PART;
     if (parent->kind == DC_NODE_BLOCK)
         return dc_lexeme_is(syntax, parent->span.first, "{");
     if (parent->kind == DC_NODE_LABEL)
@@ -36,6 +40,8 @@ static dc_lexeme_span condition_of(const dc_syntax *syntax, const dc_node *node)
     const dc_lexeme_span header = dc_node_header(syntax, node), none = {0, 0};
     if (header.end == header.first || node->kind == DC_NODE_SWITCH)
         return none;
+    if (!dc_language_is_c(syntax->language))
+        return node->condition;
     dc_lexeme_span condition = {dc_lexeme_find(syntax, header, "(") + 1, header.end - 1};
     const size_t semicolon = dc_lexeme_find(syntax, condition, ";");
     if (semicolon < condition.end) {
@@ -53,10 +59,12 @@ static dc_lexeme_span condition_of(const dc_syntax *syntax, const dc_node *node)
 static void force(dc_sites *sites, dc_lexeme_span condition, bool value) {
     const dc_syntax *syntax = sites->syntax;
     const char *word = value ? "true" : "false", *digit = value ? "1" : "0";
+    if (syntax->language == DC_LANGUAGE_PYTHON)
+        word = value ? "True" : "False";
     if (condition.end == condition.first + 1 &&
         (dc_lexeme_is(syntax, condition.first, word) || dc_lexeme_is(syntax, condition.first, digit)))
         return;
-    dc_site_replace(sites, DC_FORCE_CONDITION, condition, syntax->language == DC_LANGUAGE_CXX ? word : digit);
+    dc_site_replace(sites, DC_FORCE_CONDITION, condition, syntax->language == DC_LANGUAGE_C ? digit : word);
 }
 
 /* The body of an `if` that has no `else`; otherwise NULL. */
@@ -80,6 +88,11 @@ static bool is_guard(const dc_syntax *syntax, const dc_node *node) {
 
 /* The statement with its semicolon. Empty if it does not end as a statement does, as within a macro's use. */
 static dc_lexeme_span whole_statement(const dc_syntax *syntax, const dc_node *node) {
+    if (!dc_language_is_c(syntax->language)) {
+        const bool semicolon =
+            syntax->language != DC_LANGUAGE_PYTHON && dc_lexeme_is(syntax, node->span.end, ";");
+        return (dc_lexeme_span){node->span.first, node->span.end + semicolon};
+    }
     dc_lexeme_span span = dc_lexeme_span_balanced(syntax, node->span);
     if (dc_lexeme_is(syntax, span.end, ";"))
         span.end++;
@@ -93,8 +106,9 @@ static dc_lexeme_span whole_statement(const dc_syntax *syntax, const dc_node *no
 }
 
 static void delete_whole(dc_sites *sites, dc_operator kind, const dc_node *node) {
+    const char *nothing = node->parent->kind == DC_NODE_BLOCK ? "" : "{}";
     dc_site_replace(sites, kind, whole_statement(sites->syntax, node),
-                    node->parent->kind == DC_NODE_BLOCK ? "" : "{}");
+                    sites->syntax->language == DC_LANGUAGE_PYTHON ? "pass" : nothing);
 }
 
 static bool is_deletable(const dc_syntax *syntax, const dc_node *node) {
@@ -102,6 +116,8 @@ static bool is_deletable(const dc_syntax *syntax, const dc_node *node) {
     const bool in_block = parent->kind == DC_NODE_BLOCK;
     const dc_node *body = in_block ? parent : node;
     const bool conditional = lone_body(syntax, body->parent) == body;
+    if (node->role == DC_ROLE_RESULT)
+        return false;
     /* To delete all that an `if` does is to force it false, which is another mutant already. */
     if (conditional && (!in_block || parent->child == parent->last_child))
         return false;
@@ -112,8 +128,8 @@ static bool is_deletable(const dc_syntax *syntax, const dc_node *node) {
         return !(dc_lexeme_is(syntax, node->span.first, "(") &&
                  dc_lexeme_is(syntax, node->span.first + 1, "void"));
     /* A statement such as CHECK(x), which a macro expands. */
-    return node->kind >= DC_NODE_BLOCK && node->kind <= DC_NODE_SWITCH &&
-           syntax->lexemes[node->span.first].kind == DC_LEXEME_NAME;
+    return dc_language_is_c(syntax->language) && node->kind >= DC_NODE_BLOCK &&
+           node->kind <= DC_NODE_SWITCH && syntax->lexemes[node->span.first].kind == DC_LEXEME_NAME;
 }
 
 static bool is_in_loop(const dc_node *node) {
@@ -125,7 +141,9 @@ static bool is_in_loop(const dc_node *node) {
 
 static void force_ternary(dc_sites *sites, const dc_node *node) {
     const dc_lexeme_span span = dc_lexeme_span_balanced(sites->syntax, node->span);
-    const dc_lexeme_span condition = {span.first, dc_lexeme_find(sites->syntax, span, "?")};
+    dc_lexeme_span condition = node->condition;
+    if (dc_language_is_c(sites->syntax->language))
+        condition = (dc_lexeme_span){span.first, dc_lexeme_find(sites->syntax, span, "?")};
     if (condition.end < span.end) {
         force(sites, condition, true);
         force(sites, condition, false);

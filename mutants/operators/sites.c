@@ -17,7 +17,12 @@ static void put_lexemes(FILE *out, const dc_syntax *syntax, dc_lexeme_span span)
         }
         if (at > span.first && dc_lexeme_follows_gap(syntax, at))
             fputc(' ', out);
-        fwrite(syntax->text + lexeme->start, 1, lexeme->end - lexeme->start, out);
+        const char *text = syntax->text + lexeme->start;
+        const size_t size = lexeme->end - lexeme->start;
+        if (dc_language_is_c(syntax->language) || !memchr(text, '\n', size))
+            fwrite(text, 1, size, out);
+        else
+            fputs("\"...\"", out);
     }
 }
 
@@ -76,7 +81,7 @@ static void add(dc_sites *sites, dc_operator kind, dc_lexeme_span span, const ch
                 size_t size) {
     const dc_syntax *syntax = sites->syntax;
     dc_edit edit = {sites->source, syntax->lexemes[span.first].start, syntax->lexemes[span.end - 1].end, NULL,
-                    true};
+                    syntax->language != DC_LANGUAGE_PYTHON}; /* where a new line ends a statement */
     const bool space_before = size && edit.start && would_join(syntax->text[edit.start - 1], text[0]);
     const bool space_after = size && would_join(text[size - 1], syntax->text[edit.end]);
     edit.replacement = dc_arena_printf(&sites->set->arena, "%s%.*s%s", space_before ? " " : "", (int)size,

@@ -36,6 +36,9 @@ void dc_mutate_statement(dc_sites *sites, const dc_node *node);
 void dc_mutate_expression(dc_sites *sites, const dc_node *node);
 /* min and max are often macros or unresolved templates, which have no node: they are found as lexemes. */
 void dc_mutate_min_max(dc_sites *sites, size_t lexeme);
+/* Not for C and C++. `owner` is the innermost node around the name. */
+void dc_mutate_tensor_name(dc_sites *sites, const dc_node *owner, size_t lexeme);
+void dc_mutate_slice(dc_sites *sites, const dc_node *node);
 /* A macro's body has only lexemes. */
 void dc_mutate_macro_body(dc_sites *sites, dc_lexeme_span body);
 

@@ -7,11 +7,20 @@
 /* Sets `hit` for each mutant that the entry matches. */
 typedef bool matcher(const dc_mutants *set, const char *entry, bool *hit, dc_error *error);
 
+/* Whether `entry` is a whole part of a Python name such as Class.method.inner. */
+static bool is_dotted_part(const char *function, const char *entry) {
+    for (const char *at = strstr(function, entry); at && *entry; at = strstr(at + 1, entry))
+        if ((at == function || at[-1] == '.') && strchr(".", at[strlen(entry)]))
+            return true;
+    return false;
+}
+
 static bool match_function(const dc_mutants *set, const char *entry, bool *hit, dc_error *error) {
     bool any = false;
     for (size_t i = 0; i < set->count; i++) {
         const char *function = set->items[i].function, *colon = strrchr(function, ':');
-        if (strcmp(function, entry) == 0 || (colon && strcmp(colon + 1, entry) == 0))
+        if (strcmp(function, entry) == 0 || is_dotted_part(function, entry) ||
+            (colon && strcmp(colon + 1, entry) == 0))
             any = hit[i] = true;
     }
     return any || dc_fail(error, "--function: no mutant lies in \"%s\"", entry);

@@ -6,7 +6,7 @@
 /* The statement, header or declaration that the node is part of. A body takes in the `if` ahead of it, which
  * tells one `return` or `break` from the next. */
 static dc_lexeme_span context_of(const dc_syntax *syntax, const dc_node *node) {
-    while (node->parent->parent && !dc_node_is_statement(syntax, node) &&
+    while (node->parent->parent && !dc_node_is_statement(syntax, node) && !node->header.end &&
            !(node->kind == DC_NODE_VARIABLE && !*node->function))
         node = node->parent;
     const dc_lexeme_span header = dc_node_header(syntax, node);
@@ -44,6 +44,8 @@ static void visit_nodes(dc_sites *sites) {
             !syntax->lexemes[at].directive) {
             stand_at(sites, owner);
             dc_mutate_min_max(sites, at);
+            if (!dc_language_is_c(syntax->language))
+                dc_mutate_tensor_name(sites, owner, at);
         }
     }
     free(owners);
@@ -73,13 +75,17 @@ static void visit_macros(dc_sites *sites) {
 
 bool dc_mutants_add_sites(dc_mutants *set, size_t source, const char *const *flags, dc_error *error) {
     dc_syntax syntax;
-    bool ok = dc_syntax_parse(&syntax, &set->sources[source], flags, error);
+    dc_source_file *file = &set->sources[source];
+    file->language = dc_language_by_flags(file->language, flags);
+    bool ok = dc_language_is_c(file->language) ? dc_syntax_parse(&syntax, file, flags, error)
+                                               : dc_syntax_parse_tree(&syntax, file, error);
     if (ok) {
-        set->sources[source].language = syntax.language;
+        file->language = syntax.language;
+        file->note = syntax.note ? dc_arena_text(&set->arena, syntax.note) : NULL;
         dc_sites sites = {.set = set, .source = source, .syntax = &syntax};
         visit_nodes(&sites);
         visit_macros(&sites);
-        ok = !sites.no_memory || dc_fail_memory(error);
+        ok = (!sites.no_memory && !file->note == !syntax.note) || dc_fail_memory(error);
     }
     dc_arena_free(&syntax.arena);
     return ok;

@@ -28,12 +28,14 @@ static bool find_mutants(const dc_args *args, dc_mutants *set, dc_error *error) 
             return false;
         if (set->sources[source].language == DC_LANGUAGE_OTHER) {
             if (!has_patches)
-                return dc_fail(error,
-                               "%s is not named as C or C++; other languages are mutated through --patch",
-                               args->operands[i]);
+                return dc_fail(
+                    error, "%s is in no language that mutate parses; other files are mutated through --patch",
+                    args->operands[i]);
         } else if (source == known && !dc_mutants_add_sites(set, source, args->rest, error)) {
             return false;
         }
+        if (source == known && set->sources[source].note)
+            dc_complain("%s: %s", args->operands[i], set->sources[source].note);
     }
     for (size_t i = 0; dc_arg_at(args, "patch", i); i++)
         if (!dc_mutants_add_patches(set, dc_arg_at(args, "patch", i), error))
@@ -198,7 +200,7 @@ static const dc_option OPTIONS[] = {
 
 const dc_command dc_command_mutate = {
     .name = "mutate",
-    .summary = "plant small faults in C or C++ code, and see which test arm notices each",
+    .summary = "plant small faults in your code, and see which test arm notices each",
     .usage = "FILE... --build CMD --test CMD [options] [-- compiler flags]",
     .description =
         "Changes each FILE in one place at a time, then builds and tests it. All of that happens in a "
