@@ -31,8 +31,8 @@ GRAMMARS = {"metal": "cpp", "objective-c++": "cpp"}
 
 # The grammars' node types for each dc_node_kind. The rest are plain expressions or statements.
 TYPES = {
-    "OTHER": """else_clause pass_statement default_parameter typed_default_parameter class_definition impl_item
-        trait_item mod_item namespace_definition struct_specifier class_specifier""",
+    "OTHER": """else_clause pass_statement default_parameter typed_default_parameter class_definition
+        impl_item trait_item mod_item namespace_definition struct_specifier class_specifier""",
     "FUNCTION": "function_definition function_item lambda lambda_expression closure_expression",
     "VARIABLE": "declaration field_declaration let_declaration const_item static_item",
     "BLOCK": "module source_file translation_unit block compound_statement declaration_list",
@@ -78,12 +78,15 @@ C_LEXEME = re.compile(
 )
 # Words that the nearest grammar lacks. Spaces take their place, so that no offset moves.
 FOREIGN_WORDS = {
-    "metal": rb"\[\[(?:[^\]\n]|\](?!\]))*\]\]|\b(?:kernel|vertex|fragment|device|constant|threadgroup|thread)\b"
-    rb"(?=\s+[A-Za-z_]|\s*[*&])",
+    "cuda": rb"\b__(?:align__\(\w+\)|restrict__)",
+    "metal": rb"\[\[(?:[^\]\n]|\](?!\]))*\]\]|"
+    rb"\b(?:kernel|vertex|fragment|device|constant|threadgroup|thread)\b(?=\s+[A-Za-z_]|\s*[*&])",
     "glsl": rb"\[\[[^\]\n]*\]\]|\b(?:precise|shared)\b|\blayout\s*\([^;{]*(?:\{[^}]*\}[^;]*)?;",
-    "objective-c++": rb"@(?:interface|protocol)\b[^;\n]*\n.*?@end|@implementation[^\n{]*|@end|@autoreleasepool|"
-    rb"@(?:class|synthesize|import)\b[^;]*;|@|\b(?:__(?:bridge\w*|block|weak|strong)|_Nonnull|_Nullable)\b",
+    "objective-c++": rb"@(?:interface|protocol)\b[^;\n]*\n.*?@end|@implementation[^\n{]*|@end|"
+    rb"@autoreleasepool|@(?:class|synthesize|import)\b[^;]*;|@|(?<=\()\^(?=\w*\))|"
+    rb"\b(?:__(?:bridge\w*|block|weak|strong)|_Nonnull|_Nullable)\b",
 }
+LOOP_MACRO = rb"\b[A-Z][A-Z_]{2,}(?= ?\([^;()\n]*;[^;\n]*;)"  # FOR_UNROLL (int i = 0; i < n; i++)
 OBJC_METHOD = rb"(?m)^[-+] *\([^)\n]*\) *(\w+)[^{;]*(?=\{)"
 
 
@@ -128,7 +131,9 @@ def for_grammar(text: bytes, language: str) -> bytes:
     )
     hidden = code
     code = re.sub(FOREIGN_WORDS[language], lambda found: padded(b"", found[0]), code, flags=re.S)
+    code = re.sub(LOOP_MACRO, lambda found: padded(b"for", found[0]), code)
     if language == "objective-c++":
+        code = re.sub(rb"(\bfor *\([\w<> *]+) in ", rb"\1 :  ", code)
         code = re.sub(OBJC_METHOD, lambda found: padded(b"T " + found[1] + b"()", found[0]), code)
         code = re.sub(rb"(?<=[,=(]) (\s*)\^(?=\s*[({])", rb"\1[]", messages_as_lists(code))
     result = bytearray(code)
@@ -173,7 +178,7 @@ class Reader:
         self.bound: set[tuple[str, bytes]] = set()  # Python's variables so far, each with its function
 
     def split(self, start: int, end: int) -> None:
-        """Adds the lexemes of text that the grammar does not split: a directive, or what was hidden from it."""
+        """Adds the lexemes that the grammar does not give: a directive's, and those hidden from it."""
         for found in C_LEXEME.finditer(self.text, start, end):
             if not found[0].startswith((b"//", b"/*", b"\xef\xbb\xbf")):
                 kind = LITERAL if re.match(rb"""\.?\d|["']""", found[0]) else PUNCTUATION
@@ -277,8 +282,7 @@ class Reader:
         if (
             NOT_MUTATED.fullmatch(node.type)
             or field in NOT_MUTATED_FIELDS
-            or node.is_extra
-            and not node.is_error
+            or (node.is_extra and not node.is_error)
         ):
             return True
         if (parent, field) in (("case_statement", "value"), ("function_definition", "declarator")):
