@@ -7,6 +7,6 @@ using namespace metal;
         return;
     device const float *row = (device const float *)p + id; // a kernel void comment
     sums[id] = simd_max(row[id]);
-    FOR_EACH(int i; in k) <=> 7;
+    sums[id] = SCALED 7 TIMES k;
     threadgroup_barrier(mem_flags::mem_threadgroup);
 }
