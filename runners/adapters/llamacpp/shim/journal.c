@@ -16,6 +16,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int file = -1;
 static _Atomic bool on;
+static _Thread_local unsigned depth; /* of calls into libllama */
 
 static bool write_all(const void *bytes, size_t size) {
     for (const char *at = bytes; size > 0;) {
@@ -52,9 +53,16 @@ static void open_journal(void) {
     pthread_atfork(NULL, NULL, stop_in_child);
 }
 
-bool journal_is_on(void) {
+bool watch_begin(void) {
+    if (depth++ > 0)
+        return false;
     pthread_once(&once, open_journal);
     return on;
+}
+
+void watch_end(const bool *watched) {
+    (void)watched;
+    depth--;
 }
 
 void journal_fail(int number) {

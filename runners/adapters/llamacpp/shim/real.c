@@ -1,4 +1,4 @@
-/* Finding libllama's own functions, and telling the program's calls from libllama's calls to itself. */
+/* Finding libllama's own functions, and which release they are from. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
@@ -7,8 +7,6 @@
 
 #include "runners/adapters/llamacpp/releases.h"
 #include "runners/adapters/llamacpp/shim/shim.h"
-
-static _Thread_local unsigned depth;
 
 /* RTLD_NEXT does not see a libllama that was opened with RTLD_LOCAL, as Python opens its extensions. */
 static void *find_in_private_library(const char *name) {
@@ -59,13 +57,4 @@ void describe_library(dc_journal_head *head) {
     const char *const *commit = dlsym(RTLD_DEFAULT, "LLAMA_COMMIT");
     if (number && commit)
         snprintf(head->release, sizeof head->release, "version: %d (%s)", *number, *commit);
-}
-
-bool watch_begin(void) {
-    return depth++ == 0 && journal_is_on();
-}
-
-void watch_end(const bool *watched) {
-    (void)watched;
-    depth--;
 }

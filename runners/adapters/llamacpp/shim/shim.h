@@ -22,20 +22,19 @@ void *real_function(void *_Atomic *cache, const char *name, bool needed);
 /* Fills in the release of llama.cpp, and what it lacks. */
 void describe_library(dc_journal_head *head);
 
+/* ---- journal.c ---- */
+
 /* libllama calls its own interface, as a chain does for its stages. Only the outermost call is recorded:
  * WATCH declares `watched`, which says so. Its end also runs when a C++ exception passes. */
 bool watch_begin(void);
 void watch_end(const bool *watched);
 #define WATCH __attribute__((cleanup(watch_end), unused)) const bool watched = watch_begin()
 
-/* ---- journal.c ---- */
-
 typedef struct part {
     const void *bytes;
     size_t size;
 } part;
 
-bool journal_is_on(void);
 /* Writes one record, whose body is the parts end to end. Any thread may call it. */
 void journal_write(dc_record_kind kind, const void *sampler, const part *parts, size_t count);
 /* Stops recording for good, and marks the journal as incomplete. */
