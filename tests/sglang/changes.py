@@ -1,5 +1,7 @@
 """What a test changes in SGLang before it starts an engine: other code paths, and deliberate faults."""
 
+import os
+
 import msgspec
 import torch
 from sglang.kernels.ops.speculative import target_only_sampling
@@ -13,6 +15,11 @@ from sglang.srt.speculative import eagle_utils
 def retraction():
     """What SGLANG_TEST_RETRACT does, which was read before this process was forked."""
     scheduler.TEST_RETRACT, scheduler.TEST_RETRACT_INTERVAL = True, 7
+
+
+def two_ranks():
+    """SGLang otherwise wants a NUMA node for each rank."""
+    os.environ["SGLANG_CPU_OMP_THREADS_BIND"] = "0|0"
 
 
 def sampled_verification():

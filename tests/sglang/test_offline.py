@@ -171,7 +171,13 @@ def test_real_weights_with_a_drafter(trace, measured):
 
 @pytest.mark.matrix
 def test_tensor_parallelism(tiny, trace, measured):
-    run(tiny / "target", together(traffic(GREEDY + SAMPLED, 30)), trace, tp_size=2)
+    run(
+        tiny / "target",
+        together(traffic(GREEDY + SAMPLED, 30)),
+        trace,
+        changes=[changes.two_ranks],
+        tp_size=2,
+    )
     measured(decodecheck.assert_passes(trace, min_rows=200))
 
 
@@ -184,7 +190,7 @@ def test_ranks_that_disagree_cannot_pass(tiny, trace):
             tiny / "target",
             in_turn([("abc", {"max_new_tokens": 3}), *requests]),
             trace,
-            changes=[fault],
+            changes=[changes.two_ranks, fault],
             tp_size=2,
         )
     assert decodecheck.check(trace).verdict == "error"

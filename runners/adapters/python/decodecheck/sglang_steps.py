@@ -236,9 +236,12 @@ def commit(spool: Spool, self: Any) -> None:
     """The scheduler calls this after it has added to a request's output, and before it tells the client."""
     scheduler = spool.state.get("scheduler")
     request = scheduler.requests.get(self) if scheduler else None
-    if not (scheduler and request and scheduler.samples) or len(self.output_ids) == request.length:
+    if not (scheduler and request and scheduler.samples):
         return
     key, start = scheduler.settling, request.length
+    # A pick that breaks the grammar aborts the request and never joins the output, but it must be judged.
+    if len(self.output_ids) == start and not (self.grammar is not None and key in request.held):
+        return
     request.length = len(self.output_ids)
     unsampled = (list(self.output_ids[start:]), {"captured": False})  # such as a diffusion model's tokens
     tokens, step = request.held.get(key, unsampled)
