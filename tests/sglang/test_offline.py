@@ -198,7 +198,7 @@ def test_ranks_that_disagree_cannot_pass(tiny, trace):
 
 @pytest.mark.matrix
 def test_a_wrong_penalty_in_a_tree_is_named(tiny, trace):
-    requests = together(traffic(GREEDY, 30))
+    requests = together([("abc", {"temperature": 0, "frequency_penalty": 0.3, "max_new_tokens": 16})])
     run(tiny / "target", requests, trace, changes=[changes.drafts_not_counted], **drafter(tiny, 2, 6))
     assert "penalty" in failed_checks(trace)
     assert any("drafts-not-counted" in finding.causes for finding in decodecheck.check(trace).findings)
