@@ -163,7 +163,7 @@ def test_sampled_chains(rule, tiny, trace, tmp_path, measured):
 
 @pytest.mark.matrix
 def test_real_weights_with_a_drafter(trace, measured):
-    requests = [("One, two. One, two. One,", settings) for _, settings in traffic(GREEDY, 16)]
+    requests = [("One, two. One, two. One,", settings) for _, settings in traffic(GREEDY, 28)]
     run(Path(os.environ["DC_MODELS"], "distilgpt2"), together(requests), trace, **NGRAM)
     measured(decodecheck.assert_passes(trace, min_rows=100))
     trace.with_suffix(".jsonl.rows").unlink()
