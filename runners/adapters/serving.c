@@ -34,12 +34,13 @@ static const char *last_line(char *text) {
 }
 
 /* Unless the merger gives its answer, the spools are all that is left of the run, and `keep` is set. */
-static bool merge(const char *python, const char *folder, const char *output, FILE *report, bool *keep,
-                  dc_error *error) {
-    const char *const argv[] = {python, "-m", MERGER, folder, output, NULL};
+static bool merge(const char *python, const char *folder, const dc_record_options *options, FILE *report,
+                  bool *keep, dc_error *error) {
+    const char *const argv[] = {
+        python, "-m", MERGER, folder, options->output, options->differences ? "--differences" : NULL, NULL};
     dc_process_result result;
     *keep = true;
-    if (!dc_launch_may_replace(output, error) ||
+    if (!dc_launch_may_replace(options->output, error) ||
         !dc_process_run(&(dc_process_spec){.argv = argv}, &result, error))
         return false;
     *keep = result.end != DC_EXITED || (result.status != 0 && result.status != MERGER_REFUSED);
@@ -70,7 +71,7 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const c
     free(note);
     if (!python)
         return fail_without_plugin(options, end, error);
-    const bool merged = merge(python, folder, options->output, report, keep, error);
+    const bool merged = merge(python, folder, options, report, keep, error);
     free(python);
     if (*keep)
         return dc_fail_within(error,
@@ -86,9 +87,8 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const c
 }
 
 bool dc_record_serving(const dc_record_options *options, FILE *report, dc_error *error) {
-    if (options->client_log || options->differences)
-        return dc_fail(error, "--%s is for llama.cpp only",
-                       options->client_log ? "client-log" : "differences");
+    if (options->client_log)
+        return dc_fail(error, "--client-log is for llama.cpp only");
     if (!dc_launch_may_replace(options->output, error))
         return false;
     char *folder = dc_launch_make_folder(options->output, error);

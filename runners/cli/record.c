@@ -41,7 +41,7 @@ const dc_command dc_command_record = {
             {"engine", "NAME", "vllm, sglang or llama.cpp, if the command does not show which", 0},
             {"client-log", "FILE", "llama.cpp: take settings, output and draft counts from the client's log",
              0},
-            {"differences", NULL, "llama.cpp: store penalized rows as differences, which halves the size", 0},
+            {"differences", NULL, "store penalized rows as differences, which halves the size", 0},
             {0}},
     .example = "decodecheck record -o run.jsonl -- vllm serve MODEL\n"
                "decodecheck record -o run.jsonl -- llama-server -m model.gguf\n"

@@ -111,9 +111,9 @@ def test_the_server_outlives_a_failed_capture_and_the_trace_cannot_pass(tmp_path
         (["--engine", "sglang", "--", "true"], "the plugin was never loaded"),
         (["--engine", "vllm", "--", "false"], "false exited with 1"),
         (["--engine", "vlm", "--", "true"], 'unknown engine "vlm"'),
-        (["--differences", "--", "vllm"], "for llama.cpp only"),
-        (["--differences", "--", "uv", "run", "/opt/bin/sglang", "serve"], "for llama.cpp only"),
-        (["--differences", "--", "python3", "-u", "-m", "sglang.launch_server"], "for llama.cpp only"),
+        (["--client-log", "log", "--", "vllm"], "for llama.cpp only"),
+        (["--client-log", "log", "--", "uv", "run", "/opt/bin/sglang", "serve"], "for llama.cpp only"),
+        (["--client-log", "log", "--", "python3", "-u", "-m", "sglang.launch_server"], "for llama.cpp only"),
         (["--", "true", "-m", "vllm.gguf"], "no call that the shim could see"),
     ],
 )

@@ -1,4 +1,4 @@
-"""usage: python -m decodecheck.serving FOLDER TRACE
+"""usage: python -m decodecheck.serving FOLDER TRACE [--differences]
 
 Merges the spools in FOLDER. `decodecheck record` runs this when the engine has ended. It reads the report
 from standard output, and the reason for exit status 2 from standard error. After any other failure it keeps
@@ -30,12 +30,13 @@ def _report(summary: Summary, path: Path) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    if len(arguments) != 2:
+    differences = arguments[2:] == ["--differences"]
+    if len(arguments) != 2 + differences:
         print(__doc__, file=sys.stderr)
         return 2
-    folder, path = map(Path, arguments)
+    folder, path = map(Path, arguments[:2])
     try:
-        summary = merge(folder, path)
+        summary = merge(folder, path, differences=differences)
         if summary.written:
             _report(summary, path)
         summary.raise_if_unsound(path)

@@ -46,7 +46,9 @@ class Summary:
         raise CaptureError(f"{outcome}: {self.problems[0]}{more}{caution}")
 
 
-def merge(folder: Path, path: Path, dialect: Dialect | None = None, *, seal: bool = True) -> Summary:
+def merge(
+    folder: Path, path: Path, dialect: Dialect | None = None, *, seal: bool = True, differences: bool = False
+) -> Summary:
     """Writes the trace, unless there is no row to put in it."""
     summary = Summary()
     about, requests = _read(folder, summary)
@@ -59,7 +61,9 @@ def merge(folder: Path, path: Path, dialect: Dialect | None = None, *, seal: boo
     timeline.sort(key=lambda event: event["time"])
     # An earlier trace goes only once this one is whole. The rows move first.
     with tempfile.TemporaryDirectory(prefix="decodecheck-draft-", dir=path.resolve().parent) as draft:
-        _write_trace(Path(draft, path.name), timeline, about, dialect, summary, seal=seal)
+        _write_trace(
+            Path(draft, path.name), timeline, about, dialect, summary, seal=seal, differences=differences
+        )
         for name in (f"{path.name}.rows", path.name):
             Path(draft, name).replace(path.with_name(name).resolve())
     summary.written = True
@@ -74,6 +78,7 @@ def _write_trace(
     summary: Summary,
     *,
     seal: bool,
+    differences: bool,
 ) -> None:
     preset = {"base": about["engine"]["dialect"], **about["model"]["dialect"]}
     meta = {
@@ -88,6 +93,7 @@ def _write_trace(
         about["model"]["vocab"],
         dialect or dialect_fields(preset),
         meta={key: value for key, value in meta.items() if value},
+        differences=differences,
         **_given(requires=_requires(timeline)),
     )
     try:
