@@ -14,7 +14,7 @@ fuzz-build:
 		CC='$(FUZZ_CC)' CFLAGS='-O1 -g' SANITIZE='$(FUZZ_SANITIZERS)'
 
 .SECONDARY: $(call objects,$(wildcard tests/fuzz/targets/*.c))
-$(BUILD)/fuzzer-%: $(BUILD)/obj/tests/fuzz/targets/%.o $(call objects,$(wildcard mutants/campaign/arms*.c)) $(LIB_OBJECTS)
+$(BUILD)/fuzzer-%: $(BUILD)/obj/tests/fuzz/targets/%.o $(call objects,$(wildcard mutants/campaign/arms*.c) runners/adapters/http/reply.c) $(LIB_OBJECTS)
 	$(Q)$(LINK) -fsanitize=fuzzer -o $@ $^ $(DC_LIBS)
 
 fuzz-%: fuzz-build

@@ -3,7 +3,7 @@ TEST_OBJECTS := $(call objects,$(TEST_SOURCES))
 
 .PHONY: test test-unit test-sanitized
 test: ## run the Criterion suites, plain and under ASan and UBSan
-	@$(MAKE) --no-print-directory test-unit test-soak test-golden test-structure test-docs
+	@$(MAKE) --no-print-directory test-unit test-soak test-golden test-audit test-structure test-docs
 	@$(MAKE) --no-print-directory test-sanitized
 
 $(BUILD)/tests/unit: $(TEST_OBJECTS) $(APP_OBJECTS) $(LIB_OBJECTS)

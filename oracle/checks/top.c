@@ -28,7 +28,7 @@ typedef struct top_bets {
     dc_rare tests[BET_COUNT];
     dc_rare failed[BET_COUNT]; /* a test as it stood when it failed */
     dc_map seeds;
-    uint64_t unjudged;
+    uint64_t unjudged, draws;
 } top_bets;
 
 typedef struct top_request {
@@ -228,6 +228,7 @@ static void check_sampled(const dc_view *view, const dc_top_evidence *top, const
         view->coverage->sampled_picks++;
     else
         view->coverage->undecided++;
+    ((top_bets *)view->state)->draws++;
     if (request->bet_on)
         place_bets(view, top, row->token);
 }
@@ -279,6 +280,13 @@ static void conclude(const dc_view *view) {
         if (test->observations)
             dc_findings_hold(view->findings, &finding);
     }
+    /* Against a sampler that is always greedy, the bets gain about one nat for each other token that was due.
+     */
+    const dc_rare *sharp = &bets->tests[TOO_SHARP];
+    if ((double)sharp->observations - sharp->allowed < log(FAILING_WEALTH * DC_RARE_ODDS))
+        dc_findings_gap(view->findings, "top-logprobs-untested", bets->draws,
+                        "too few draws fell among close tokens of a top list to test the distribution; "
+                        "record more tokens");
     dc_findings_gap(view->findings, "top-logprobs-unjudged", bets->unjudged,
                     "top log-probabilities cannot show a mask, a repetition penalty or a stage that reads "
                     "the whole row; capture the rows");

@@ -101,7 +101,7 @@ Test(audit_manners, the_script_shows_the_fault_and_a_servers_text_stays_text) {
 Test(audit_manners, junit_skips_what_is_not_shown) {
     const dc_process_result *run = t_audit("--format", "junit", "--requests", "90", SERVER, "wrong-usage");
     t_expect_exit(run, 1);
-    t_expect_in(run->out, "<failure message=\"wrong-completion-tokens\">");
+    t_expect_in(run->out, "<failure message=\"wrong-completion_tokens\">");
     t_expect_in(run->out, "gap past 64 requests");
 }
 

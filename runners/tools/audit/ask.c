@@ -60,20 +60,20 @@ bool dc_ended_by(const dc_choice *choice, const char *finish) {
 static void add_settings(cJSON *json, const dc_ask *ask, unsigned takes) {
     const double repetition = ask->repetition != 0 ? ask->repetition : 1;
     const struct {
-        unsigned field;
         const char *key;
         double value;
+        unsigned field;
         bool omitted;
     } settings[] = {
-        {DC_TAKES_TOP_P, "top_p", ask->top_p, false},
-        {DC_TAKES_FREQUENCY, "frequency_penalty", ask->frequency, ask->terse && ask->frequency == 0},
-        {DC_TAKES_PRESENCE, "presence_penalty", ask->presence, ask->terse && ask->presence == 0},
-        {DC_TAKES_TOP_K, "top_k", ask->top_k ? ask->top_k : -1, false},
-        {DC_TAKES_TOP_K_ZERO, "top_k", ask->top_k, false},
-        {DC_TAKES_MIN_P, "min_p", ask->min_p, false},
-        {DC_TAKES_REPETITION, "repetition_penalty", repetition, false},
-        {DC_TAKES_REPEAT, "repeat_penalty", repetition, false},
-        {DC_TAKES_SEED, "seed", ask->seed, !ask->seed}};
+        {"top_p", ask->top_p, DC_TAKES_TOP_P, false},
+        {"frequency_penalty", ask->frequency, DC_TAKES_FREQUENCY, ask->terse && ask->frequency == 0},
+        {"presence_penalty", ask->presence, DC_TAKES_PRESENCE, ask->terse && ask->presence == 0},
+        {"top_k", ask->top_k ? ask->top_k : -1, DC_TAKES_TOP_K, false},
+        {"top_k", ask->top_k, DC_TAKES_TOP_K_ZERO, false},
+        {"min_p", ask->min_p, DC_TAKES_MIN_P, false},
+        {"repetition_penalty", repetition, DC_TAKES_REPETITION, false},
+        {"repeat_penalty", repetition, DC_TAKES_REPEAT, false},
+        {"seed", ask->seed, DC_TAKES_SEED, !ask->seed}};
     dc_json_double(json, "temperature", ask->temperature);
     for (size_t i = 0; i < DC_COUNT(settings); i++) {
         const bool is_whole = settings[i].field & (DC_TAKES_TOP_K | DC_TAKES_TOP_K_ZERO | DC_TAKES_SEED);
@@ -131,7 +131,7 @@ char *dc_ask_body(const dc_profile *server, const dc_ask *ask) {
     if (!out)
         return NULL;
     cJSON *json = cJSON_CreateObject();
-    if (server->model)
+    if (server->names_model)
         dc_json_text(json, "model", server->model);
     add_prompt(json, ask);
     dc_json_int(json, endpoint->new_limit_name ? "max_completion_tokens" : "max_tokens", ask->max_tokens);

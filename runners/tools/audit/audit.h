@@ -109,6 +109,7 @@ typedef struct dc_habits {
 
 typedef struct dc_profile {
     const char *model, *owner, *fingerprint; /* each may be NULL */
+    bool names_model;                        /* in each request */
     dc_endpoint completions, chat;
     dc_word words[DC_WORDS];
     bool can_bias;         /* the words' ids are real, and a bias on them works */
@@ -169,7 +170,8 @@ typedef struct dc_audit_fault {
 typedef struct dc_feature_state {
     size_t evidence, experiments;
     size_t unconfirmed;
-    dc_rare suspicion; /* of soft signs */
+    size_t quiet_experiments; /* with no sign; a scene that has several forms moves on after each */
+    dc_rare suspicion;        /* of soft signs */
     bool failed, refused;
     const char *obstacle; /* why it cannot be shown, or NULL */
 } dc_feature_state;

@@ -43,7 +43,7 @@ dc_experiment *dc_experiment_without(dc_audit *audit, const dc_experiment *exper
 static bool clear_slots(dc_audit *audit) {
     dc_ask asks[2];
     for (size_t i = 0; i < DC_COUNT(asks); i++) {
-        asks[i] = dc_plain_ask(&audit->server, audit->server.sample_prompt, 1);
+        asks[i] = dc_plain_ask(&audit->server, dc_open_prompt(audit), 1);
         asks[i].logprobs = false;
     }
     return dc_send(audit, asks, DC_COUNT(asks));
@@ -74,7 +74,7 @@ static bool is_needed(const dc_audit_fault *fault, size_t index) {
     const int ask = fault->sign.ask;
     const dc_ask *asks = fault->reduced->asks;
     const bool all_needed = fault->sign.soft && strcmp(fault->sign.reason, "too-sharp") == 0;
-    const bool needs_twin = ask >= 0 && !(fault->sign.probe && asks[ask].relation == DC_PENALIZED_FROM) &&
+    const bool needs_twin = ask >= 0 && !(fault->sign.probe && asks[ask].relation != DC_FORWARD_OF) &&
                             asks[ask].twin == (int)index;
     return all_needed || (int)index == ask || needs_twin;
 }
@@ -90,7 +90,14 @@ static bool can_drop(dc_audit *audit, dc_audit_fault *fault, size_t begin, size_
         current = smaller = dc_experiment_without(audit, current, i, i + 1);
         sought.ask = index_without(sought.ask, i, i + 1);
     }
-    return smaller && smaller->count && shows(audit, smaller, sought, fault);
+    /* A lone request may have met what the clearing of the slots left, so it must show the sign twice. */
+    dc_audit_fault first = *fault;
+    if (!smaller || !smaller->count || !shows(audit, smaller, sought, &first))
+        return false;
+    if (smaller->count == 1)
+        return shows(audit, dc_experiment_without(audit, smaller, 0, 0), sought, fault);
+    *fault = first;
+    return true;
 }
 
 /* Drops ever smaller runs of requests. Where a fault takes a full batch, each try costs as much as the batch,
@@ -149,6 +156,8 @@ static void drop_settings(dc_audit *audit, dc_audit_fault *fault) {
 /* A wrong pick that takes other requests is a fault of what it takes, not of the setting. */
 static dc_feature feature_to_blame(const dc_audit_fault *fault) {
     const dc_experiment *reduced = fault->reduced;
+    if (strcmp(fault->sign.check, "distribution") == 0 && reduced->feature == DC_FEATURE_LOAD)
+        return DC_FEATURE_LOAD; /* the same setting was held alone */
     if (strcmp(fault->sign.check, "pick") != 0)
         return fault->sign.feature;
     const dc_ask *ask = &reduced->asks[fault->sign.ask];
@@ -198,7 +207,7 @@ void dc_confirm(dc_audit *audit, const dc_experiment *experiment, dc_sign sign) 
     fault.sign.feature = feature_to_blame(&fault);
     dc_add_fault(audit, fault);
     dc_feature_state *aim = &audit->features[experiment->feature];
-    if (!aim->failed && sign.soft) {
+    if (!aim->failed && (sign.soft || fault.sign.feature == DC_FEATURE_ISOLATION)) {
         aim->refused = true;
         aim->obstacle = dc_audit_text(audit, "its requests meet the fault in %s",
                                       dc_feature_info_of(fault.sign.feature)->name);

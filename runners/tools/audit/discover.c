@@ -21,6 +21,7 @@ static int read_models(dc_audit *audit) {
     audit->server.model = audit->options.model;
     if (count == 1 && !audit->options.model)
         audit->server.model = text_member(audit, list->child, "id");
+    audit->server.names_model = audit->options.model != NULL;
     if (count == 1)
         audit->server.owner = text_member(audit, list->child, "owned_by");
     cJSON_Delete(json);
@@ -75,22 +76,27 @@ static void find_logprobs(dc_audit *audit, dc_endpoint *endpoint, bool chat) {
         audit->server.sample_text = ask.answered ? dc_first_choice(&ask)->text : "";
 }
 
-/* Returns the server's reason if it does not offer the endpoint. */
-static const char *find_endpoint(dc_audit *audit, bool chat) {
-    dc_profile *server = &audit->server;
-    dc_endpoint *endpoint = chat ? &server->chat : &server->completions;
+static dc_ask try_endpoint(dc_audit *audit, dc_endpoint *endpoint, bool chat) {
+    endpoint->new_limit_name = false;
     const dc_ask first = attempt(audit, chat, 1, false);
     endpoint->works = first.answered;
     if (!endpoint->works && chat && first.status == 400) {
         endpoint->new_limit_name = true;
         endpoint->works = attempt(audit, chat, 1, false).answered;
     }
-    const char *model = server->model;
-    if (!endpoint->works && model && !audit->options.model && !server->completions.works) {
-        server->model = NULL;
-        endpoint->new_limit_name = false;
-        endpoint->works = attempt(audit, chat, 1, false).answered;
-        server->model = endpoint->works ? NULL : model;
+    return first;
+}
+
+/* Returns the server's reason if it does not offer the endpoint. */
+static const char *find_endpoint(dc_audit *audit, bool chat) {
+    dc_profile *server = &audit->server;
+    dc_endpoint *endpoint = chat ? &server->chat : &server->completions;
+    dc_ask first = try_endpoint(audit, endpoint, chat);
+    /* The listed model is named only if it must be: some servers list what is on disk, not what is loaded. */
+    if (!endpoint->works && server->model && !server->names_model && !server->completions.works) {
+        server->names_model = true;
+        first = try_endpoint(audit, endpoint, chat);
+        server->names_model = endpoint->works;
     }
     if (!endpoint->works)
         return first.reply.refusal ? first.reply.refusal : "no answer";

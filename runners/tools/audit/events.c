@@ -96,7 +96,7 @@ static bool make_row(dc_events *events, const dc_ask *ask, const dc_told_token *
         return false;
     *row = (dc_top_row){.listed = listed,
                         .error = server->grain > 0 ? fmax(0.04, server->grain / 2) : 0.006,
-                        .rewrite_error = server->grain > 0 ? fmax(0.5, server->grain) : 0};
+                        .rewrite_error = server->grain > 0 ? fmax(0.5, server->grain) : 0.04};
     bool has_pick = false;
     for (size_t i = 0; i < given; i++) {
         row->rest = token->top[i].logprob;
@@ -107,7 +107,9 @@ static bool make_row(dc_events *events, const dc_ask *ask, const dc_told_token *
     }
     if (given > 1 && row->count + 1 == given)
         row->rest = token->top[given - 2].logprob;
-    if (row->count && !has_pick && token->picked.logprob <= row->rest && token->picked.logprob > -60)
+    const bool trusts_pick = !events->audit->features[DC_FEATURE_LOGPROBS].failed;
+    if (row->count && !has_pick && trusts_pick && token->picked.logprob <= row->rest &&
+        token->picked.logprob > -60)
         listed[row->count++] = (dc_bias){id_of(events->audit, token->picked.text), token->picked.logprob};
     for (size_t i = 0; i < row->count; i++)
         if (listed[i].token < 0)

@@ -84,7 +84,7 @@ static double promise_of(const dc_ask *ask, const dc_spelling *output, size_t po
     if (!dc_is_penalized(ask))
         return 1;
     if (ask->frequency == 0)
-        return earlier == 1 ? 3 : 1.5;
+        return earlier == 1 || (earlier == 0 && position > 3) ? 3 : 1.5;
     return repeats && ends_run ? 3 : 1.5;
 }
 

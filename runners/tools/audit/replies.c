@@ -34,6 +34,8 @@ static void check_forced(const reply_case *c) {
     for (size_t i = 0; i < spelling.count; i++)
         forced &= spelling.words[i] == word;
     const dc_word *wanted = &c->audit->server.words[word];
+    /* A chat server may put text of its template around the output. */
+    forced |= c->ask->chat && strstr(c->choice->text, wanted->text + (wanted->text[0] == ' '));
     /* Until a bias has been seen to work, the token's text is not known. */
     if (!c->audit->server.can_bias)
         report(c, DC_FEATURE_BIAS, "pick", "bias-ignored",
@@ -80,11 +82,11 @@ static void check_usage(const reply_case *c) {
         return;
     if (reply->prompt_tokens >= 0 && reply->total_tokens >= 0 &&
         reply->total_tokens != reply->prompt_tokens + told)
-        report(c, DC_FEATURE_USAGE, "counters", "wrong-total-tokens",
+        report(c, DC_FEATURE_USAGE, "counters", "wrong-total_tokens",
                dc_audit_text(c->audit, "usage says %" PRId64 " + %" PRId64 " = %" PRId64,
                              reply->prompt_tokens, told, reply->total_tokens));
     else if (exact ? told != c->counted : told < listed)
-        report(c, DC_FEATURE_USAGE, "counters", "wrong-completion-tokens",
+        report(c, DC_FEATURE_USAGE, "counters", "wrong-completion_tokens",
                dc_audit_text(c->audit, "usage says %" PRId64 " completion tokens, but the text has %" PRId64,
                              told, exact ? c->counted : listed));
     else if (exact || (told == listed && told == c->ask->max_tokens))
@@ -99,7 +101,7 @@ static void check_usage(const reply_case *c) {
 static void check_prompt_usage(const reply_case *c) {
     const int64_t told = c->ask->reply.prompt_tokens, words = (int64_t)c->ask->word_count;
     if (told >= 0 && 2 * told < words && c->audit->server.can_bias)
-        report(c, DC_FEATURE_USAGE, "counters", "wrong-prompt-tokens",
+        report(c, DC_FEATURE_USAGE, "counters", "wrong-prompt_tokens",
                dc_audit_text(c->audit,
                              "usage says %" PRId64 " prompt tokens, but the prompt has %" PRId64 " words",
                              told, words));

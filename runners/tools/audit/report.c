@@ -78,11 +78,31 @@ static const char *why_not_shown(dc_audit *audit, dc_feature feature) {
                          dc_feature_info_of(feature)->needed, dc_feature_info_of(feature)->evidence);
 }
 
+static const char *in_words(const char *reason) {
+    static const dc_convention REASONS[] = {
+        {"not-the-best", "a greedy pick was not the best token"},
+        {"cut-by-top_p", "a pick lay outside the nucleus"},
+        {"bias-ignored", "a bias of 100 did not force its token"},
+        {"contradicted", "picks came out differently when they were asked for again"},
+        {"too-flat", "unlikely tokens were drawn too often"},
+        {"too-sharp", "the likeliest token was drawn too often"},
+        {"seed-ignored", "one seed gave two tokens from equal rows"},
+        {"identical-children", "the choices of one call were copies"},
+        {"past-max-tokens", "a reply went past its limit"},
+        {"past-stop-string", "a reply went past its stop string"},
+        {"stream-differs", "a stream was not the same as the plain reply"},
+        {"rows-apart", "one prompt gave rows further apart than drift"}};
+    for (size_t i = 0; i < DC_COUNT(REASONS); i++)
+        if (strcmp(REASONS[i].name, reason) == 0)
+            return REASONS[i].value;
+    return reason;
+}
+
 static const char *why(dc_audit *audit, dc_feature feature) {
     for (size_t i = 0; i < audit->fault_count; i++) {
         const dc_sign *sign = &audit->faults[i].sign;
         if (sign->feature == feature)
-            return dc_audit_text(audit, "%s%s%s", sign->reason, sign->cause ? ", which fits " : "",
+            return dc_audit_text(audit, "%s%s%s", in_words(sign->reason), sign->cause ? ", which fits " : "",
                                  sign->cause ? sign->cause : "");
     }
     if (dc_is_held(audit, feature))
@@ -158,7 +178,8 @@ static void put_faults(dc_page *page, dc_audit *audit) {
         if (page->markup == DC_XML)
             dc_list_exchanges(page, audit, fault);
         if (fault->script && fault->report)
-            dc_page_paragraph(page, "To see it: sh %s    To report it: %s", fault->script, fault->report);
+            dc_page_paragraph(page, "See it with `sh %s`, and report it with %s", fault->script,
+                              fault->report);
         put_markup(page, "</section>\n");
     }
 }

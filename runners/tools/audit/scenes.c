@@ -233,14 +233,16 @@ static bool can_judge_penalties(scene *s) {
 }
 
 static bool can_judge_counts(scene *s) {
-    return can_judge_penalties(s) &&
-           (may_use(s, DC_FEATURE_FREQUENCY, DC_TAKES_FREQUENCY) ||
-            may_use(s, DC_FEATURE_PRESENCE, DC_TAKES_PRESENCE) || block(s, "it takes a penalty that works"));
+    return can_judge_penalties(s) && (may_use(s, DC_FEATURE_FREQUENCY, DC_TAKES_FREQUENCY) ||
+                                      may_use(s, DC_FEATURE_PRESENCE, DC_TAKES_PRESENCE) ||
+                                      block(s, "it is judged through the penalties, and neither works"));
 }
 
 static bool can_load(scene *s, size_t requests) {
-    if (s->audit->features[DC_FEATURE_LOAD].failed && s->experiment->feature != DC_FEATURE_FORWARD)
+    if (s->audit->features[DC_FEATURE_LOAD].failed)
         return block(s, "mixed batches fail already");
+    if (s->audit->features[DC_FEATURE_FORWARD].failed && !rows_judge_penalties(s->server))
+        return block(s, "probes cannot judge a pick under load while the forward is wrong there");
     return s->audit->http.concurrency >= requests ||
            block(s, s->audit->http.waits ? "the server asked for fewer requests at once"
                                          : "--concurrency is too low");
@@ -295,20 +297,24 @@ static bool play_frequency(scene *s) {
 
 static bool play_presence(scene *s) {
     for (int i = 0; i < 4; i++)
-        add_with_plain_twin(s, race_for_presence(s, rows_judge_penalties(s->server) ? 12 : 6), 0, 2);
+        add_with_plain_twin(s, race_for_presence(s, SHORT_RACE), 0, 2);
     return can_judge_penalties(s) &&
            (may_use(s, DC_FEATURE_PRESENCE, DC_TAKES_PRESENCE) || block(s, "the server refuses it"));
 }
 
 /* A greedy race, then the same with settings that leave no other pick, then the same without them. */
 static bool add_nearly_greedy(scene *s, double temperature, double top_p) {
+    const bool loaded = s->together;
     const int greedy = add(s, dc_race(s->audit, true, 8));
-    for (uint32_t i = 1; i <= 5; i++) {
-        dc_ask ask = twin_of(s, greedy, i < 5 ? DC_NEARLY : DC_UNRELATED);
-        ask.temperature = i < 5 || top_p < 1 ? temperature : 1;
-        ask.top_p = i < 5 ? top_p : 1;
+    if (loaded)
+        start_batch(s);
+    for (uint32_t i = 1; i <= 9; i++) {
+        const bool narrowed = i < 9;
+        dc_ask ask = twin_of(s, greedy, narrowed ? DC_NEARLY : DC_UNRELATED);
+        ask.temperature = narrowed || top_p < 1 ? temperature : 1;
+        ask.top_p = narrowed ? top_p : 1;
         ask.seed += 16 * i;
-        ask.probes = i < 5;
+        ask.probes = narrowed;
         ask.logprobs = false;
         add(s, ask);
     }
@@ -320,10 +326,16 @@ static bool rows_judge_draws(const scene *s, bool raw) {
     return raw && s->server->rows_are_dense && !s->server->hidden_stage;
 }
 
+/* Where rows settle nothing, as when the model is too sure of itself, probes take over. */
+static bool rows_have_had_their_turn(const scene *s) {
+    return s->round > 0 && !s->together && s->server->can_bias &&
+           !dc_is_held(s->audit, s->experiment->feature) &&
+           s->audit->features[s->experiment->feature].quiet_experiments > 0;
+}
+
 static bool play_cold(scene *s) {
-    /* Where rows settle nothing in two rounds, as when the model is too sure of itself, probes take over. */
-    if (!rows_judge_draws(s, s->server->raw_of_temperature) ||
-        (s->round > 1 && s->server->can_bias && !s->audit->options.keep_going))
+
+    if (!rows_judge_draws(s, s->server->raw_of_temperature) || rows_have_had_their_turn(s))
         return add_nearly_greedy(s, 0.02, 1);
     for (int i = 0; i < 8; i++) {
         dc_ask ask =
@@ -352,8 +364,7 @@ static bool play_top_p(scene *s) {
         return block(s, "the server refuses it");
     if (s->audit->features[DC_FEATURE_HOT].failed)
         return block(s, "the server does not sample");
-    if (!rows_judge_draws(s, s->server->raw_of_top_p) ||
-        (s->round > 1 && s->server->can_bias && !s->audit->options.keep_going))
+    if (!rows_judge_draws(s, s->server->raw_of_top_p) || rows_have_had_their_turn(s))
         return add_nearly_greedy(s, 1.5, 0.125);
     for (int i = 0; i < 6; i++) {
         dc_ask ask =
@@ -496,20 +507,31 @@ static bool play_long(scene *s) {
  */
 static bool play_isolation(scene *s) {
     for (int i = 0; i < 4; i++) {
+        dc_ask victim = i % 2 ? race_for_penalties(s, 8) : penalized_race(s, 8);
+        if (i % 2 && !rows_judge_penalties(s->server)) {
+            victim.probes = 0;
+            victim = twin_of(s, add(s, victim), DC_NEARLY);
+            victim.probes = 1;
+        }
         dc_ask before = i % 2 ? penalized_race(s, 6) : forced(s, 8);
         before.probes = 0;
         if (i == 0 && may_use(s, DC_FEATURE_FREQUENCY, DC_TAKES_FREQUENCY))
             before.frequency = 0.25;
         add(s, before);
-        dc_ask victim = i % 2 ? race_for_penalties(s, 8) : penalized_race(s, 8);
         victim.terse = s->server->can_be_terse;
         add(s, victim);
     }
     return can_judge_counts(s);
 }
 
+/* A wrong law shows only in many draws, so temperature and top_p each get a batch of their own in turn. */
 static bool play_load(scene *s) {
+    const size_t form = s->audit->features[DC_FEATURE_LOAD].quiet_experiments % 3;
     start_batch(s);
+    if (form == 1 && dc_is_held(s->audit, DC_FEATURE_COLD))
+        return can_load(s, 2) && play_cold(s);
+    if (form == 2 && dc_is_held(s->audit, DC_FEATURE_TOP_P) && !rows_judge_draws(s, s->server->raw_of_top_p))
+        return can_load(s, 2) && play_top_p(s);
     for (size_t i = 0; i < 12; i++)
         add(s, any_request(s, i, 8 + (int)below(s->audit, 8)));
     return can_load(s, 2) && can_judge_counts(s);

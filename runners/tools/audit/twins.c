@@ -77,7 +77,7 @@ static void compare_prompt_usage(const twin_case *c) {
     const int64_t own = c->ask->reply.prompt_tokens, other = c->twin->reply.prompt_tokens;
     if (own >= 0 && other >= 0 && own != other && c->ask->children == c->twin->children)
         report(c, (dc_sign){.check = "counters",
-                            .reason = "wrong-prompt-tokens",
+                            .reason = "wrong-prompt_tokens",
                             .feature = DC_FEATURE_USAGE,
                             .message = dc_audit_text(c->audit,
                                                      "usage says %" PRId64 " prompt tokens, but %" PRId64

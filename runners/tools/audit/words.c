@@ -91,7 +91,7 @@ static void try_suggested_ids(word_search *search) {
     dc_audit *audit = search->audit;
     cJSON *body = cJSON_Parse("{\"content\":\" apple river tiger garden window silver\",\"prompt\":\" apple "
                               "river tiger garden window silver\"}");
-    if (audit->server.model)
+    if (audit->server.names_model)
         cJSON_AddStringToObject(body, "model", audit->server.model);
     char *text = cJSON_PrintUnformatted(body);
     cJSON *json = text ? dc_fetch(audit, "/tokenize", text) : NULL;

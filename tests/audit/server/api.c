@@ -42,6 +42,8 @@ static const char *objection(const cJSON *body) {
             return "unknown member";
     if (trait("strict") && (number(body, "logprobs", 0) > 5 || number(body, "n", 1) > 2))
         return "too many";
+    if ((trait("strict") || trait("hostile-text")) && !get(body, "model"))
+        return "model is missing";
     if (trait("refuses-bias") && get(body, "logit_bias"))
         return "logit_bias is not supported";
     for (const cJSON *bias = get(body, "logit_bias") ? get(body, "logit_bias")->child : NULL; bias;
