@@ -146,6 +146,7 @@ bool dc_mutants_finish(dc_mutants *set) {
 void dc_mutants_free(dc_mutants *set) {
     free(set->sources);
     free(set->items);
+    free(set->unparsed);
     dc_arena_free(&set->arena);
 }
 

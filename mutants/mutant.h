@@ -55,7 +55,18 @@ typedef struct dc_mutant {
     size_t edit_count;
     const char *patch; /* its text, for DC_PATCH */
     bool selected;
+    /* A change of the original that fails the tests if, and only if, they reach this mutant's statement. Its
+     * replacement is NULL where there is none. */
+    dc_edit trap;
+    bool trap_stops_build; /* it renames a constant or a macro, so it is the build that fails */
 } dc_mutant;
+
+/* Bytes [start, end) of code that #if hid from the parser. The build must not compile what is selected. */
+typedef struct dc_unparsed {
+    size_t source, start, end;
+    const char *function;
+    bool selected;
+} dc_unparsed;
 
 /* Start from {.root = the project's real path}. */
 typedef struct dc_mutants {
@@ -65,6 +76,8 @@ typedef struct dc_mutants {
     dc_mutant *items;
     size_t count, capacity;
     dc_arena arena;
+    dc_unparsed *unparsed;
+    size_t unparsed_count, unparsed_capacity;
 } dc_mutants;
 
 /* Reads a file below the root, unless the set has it already, and gives its index. */

@@ -105,13 +105,35 @@ static void put_survivor(report *page, size_t index) {
     }
 }
 
+static bool is_unexplained(const dc_matrix *matrix, size_t mutant) {
+    return !matrix->is_known[mutant] &&
+           (!dc_config_reason(matrix->config, mutant) || dc_is_false_equivalent(matrix, mutant));
+}
+
 static void put_survivors(report *page) {
     const dc_matrix *matrix = page->matrix;
     page->heading = "Survivors";
     for (size_t i = 0; i < matrix->set->count; i++)
         if (matrix->set->items[i].selected && matrix->results[i].outcome == DC_MUTANT_SURVIVED &&
-            !matrix->is_known[i] && (!dc_config_reason(matrix->config, i) || matrix->results[i].witness))
+            is_unexplained(matrix, i))
             put_survivor(page, i);
+}
+
+/* With no arm to print, a line is enough: what is missing is a test of the statement, whatever the change. */
+static void put_uncovered(report *page) {
+    const dc_matrix *matrix = page->matrix;
+    page->heading = "No coverage: no test reaches this code";
+    for (size_t i = 0; i < matrix->set->count; i++) {
+        if (matrix->results[i].outcome != DC_MUTANT_NO_COVERAGE || !is_unexplained(matrix, i))
+            continue;
+        if (matrix->results[i].witness) {
+            put_survivor(page, i);
+        } else {
+            begin_item(page);
+            put_mutant(page, i);
+            fputc('\n', page->out);
+        }
+    }
 }
 
 static void put_known_survivors(report *page) {
@@ -193,18 +215,16 @@ static void put_remarks(report *page) {
     }
 }
 
+static bool has_silent_death(const dc_matrix *matrix) {
+    for (size_t i = 0; i < matrix->set->count; i++)
+        if (matrix->results[i].died && matrix->results[i].cells[0] == DC_ARM_ABSENT)
+            return true;
+    return false;
+}
+
 static void put_notes(report *page) {
     const dc_matrix *matrix = page->matrix;
     page->heading = "Notes";
-    for (size_t i = 0; i < matrix->set->count; i++)
-        if (dc_starts_unbuilt_function(matrix, i)) {
-            begin_item(page);
-            fputs("No mutant of ", page->out);
-            put_text(page, matrix->set->items[i].function);
-            fputs(" changes the binary. Either the tests never use it, or the optimizer worked out their "
-                  "results: try -O0.\n",
-                  page->out);
-        }
     if (matrix->arms.repeated) {
         begin_item(page);
         fputs("Results that share a name count as one arm, so one of them may kill nothing unseen: ",
@@ -217,7 +237,12 @@ static void put_notes(report *page) {
             ? "Only some mutants were tried, so an arm that kills none of them does not fail the run."
             : NULL,
         matrix->shared_products
-            ? "The build links nothing within the scratch copy, so jobs might share a program: one ran."
+            ? "What the tests run may lie outside the scratch copy, where jobs would share it: one ran."
+            : NULL,
+        matrix->arms.by_exit_code ? "The tests name no arm, so their exit code is the only one." : NULL,
+        matrix->idle_arms && has_silent_death(matrix)
+            ? "Some mutants ended the tests before any result. If an arm dies by `assert`, it gets the kill "
+              "once each arm flushes its line."
             : NULL,
         matrix->shim_breaks_rule ? "The original breaks the accept rule (see `decodecheck seam`), so check "
                                    "what a printed arm expects."
@@ -248,8 +273,9 @@ static void put_verdict(const report *page) {
     put_count(out, &separator, matrix->jobs, "job", "jobs");
     fprintf(out, ", %.1f s:", matrix->setup_seconds + matrix->mutant_seconds);
     for (dc_mutant_outcome outcome = 0; outcome < DC_MUTANT_OUTCOME_COUNT; outcome++)
-        fprintf(out, "%s %zu %s", outcome ? "," : "", matrix->counts[outcome],
-                dc_mutant_outcome_name(outcome));
+        if (outcome != DC_MUTANT_NO_COVERAGE || matrix->counts[outcome])
+            fprintf(out, "%s %zu %s", outcome ? "," : "", matrix->counts[outcome],
+                    dc_mutant_outcome_name(outcome));
     if (matrix->equivalent)
         fprintf(out, " (%zu declared equivalent)", matrix->equivalent);
     if (matrix->known)
@@ -263,6 +289,7 @@ static void put_verdict(const report *page) {
     } else {
         separator = "FAIL: ";
         put_count(out, &separator, matrix->unexplained, "unexplained survivor", "unexplained survivors");
+        put_count(out, &separator, matrix->uncovered, "mutant with no coverage", "mutants with no coverage");
         put_count(out, &separator, matrix->arms_must_kill ? matrix->idle_arms : 0, "arm kills nothing",
                   "arms kill nothing");
         put_count(out, &separator, matrix->broken_claims, "broken claim", "broken claims");
@@ -275,6 +302,7 @@ static void put_verdict(const report *page) {
 
 static void put_findings(report *page) {
     put_survivors(page);
+    put_uncovered(page);
     put_broken_promises(page);
     put_idle_arms(page);
     put_notes(page);

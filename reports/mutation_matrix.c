@@ -19,7 +19,7 @@ static const char *outcome_word(const dc_matrix *matrix, size_t mutant) {
     const dc_mutant_outcome outcome = matrix->results[mutant].outcome;
     const bool explained =
         dc_config_reason(matrix->config, mutant) && !dc_is_false_equivalent(matrix, mutant);
-    return outcome == DC_MUTANT_SURVIVED && explained ? "equivalent" : dc_mutant_outcome_name(outcome);
+    return dc_mutant_outcome_is_missed(outcome) && explained ? "equivalent" : dc_mutant_outcome_name(outcome);
 }
 
 /* One character for each arm, under its number written downwards. */

@@ -14,12 +14,12 @@ static void add_position(cJSON *location, const char *key, const dc_source_file 
 
 /* The format has no word for same-binary or equivalent. Both are Ignored, and the reason tells them apart. */
 static void add_status(cJSON *object, const dc_matrix *matrix, size_t index) {
-    static const char *const STATUS[DC_MUTANT_OUTCOME_COUNT] = {"Killed",       "RuntimeError", "Timeout",
-                                                                "CompileError", "Ignored",      "Survived"};
+    static const char *const STATUS[DC_MUTANT_OUTCOME_COUNT] = {
+        "Killed", "RuntimeError", "Timeout", "CompileError", "Ignored", "Survived", "NoCoverage"};
     const dc_mutant_result *result = &matrix->results[index];
     const char *reason = dc_config_reason(matrix->config, index);
     const bool false_equivalent = dc_is_false_equivalent(matrix, index);
-    const bool equivalent = reason && !false_equivalent && result->outcome == DC_MUTANT_SURVIVED;
+    const bool equivalent = reason && !false_equivalent && dc_mutant_outcome_is_missed(result->outcome);
     dc_json_text(object, "status", equivalent ? "Ignored" : STATUS[result->outcome]);
     char *arm = result->witness ? dc_report_missing_arm(matrix, index) : NULL;
     dc_arena arena = {NULL};

@@ -99,10 +99,7 @@ void dc_report_witness_arm(FILE *out, const dc_witness *witness, dc_framework fr
         fprintf(out, " && tokens[%d] == -1", round->k + 1);
     fputs(";\n", out);
     if (framework == DC_FRAMEWORK_OTHER)
-        fprintf(
-            out,
-            "    printf(\"%%s %s\\n\", passed ? \"ok\" : \"FAIL\");\n    if (!passed)\n        return 1;\n",
-            name);
+        fprintf(out, "    printf(\"%%s %s\\n\", passed ? \"ok\" : \"FAIL\");\n    fflush(stdout);\n", name);
     else
         fprintf(out, "    %s(passed);\n", framework == DC_FRAMEWORK_CRITERION ? "cr_expect" : "EXPECT_TRUE");
     fputs("}\n", out);

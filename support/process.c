@@ -318,7 +318,7 @@ void dc_process_describe(const dc_process_result *result, dc_error *text) {
         dc_error_set(text, "was killed by signal %d (%s)", result->status, strsignal(result->status));
         break;
     case DC_TIMED_OUT:
-        dc_error_set(text, "ran out of time after %.1f s", result->seconds);
+        dc_error_set(text, "ran out of time after %.*f s", result->seconds < 1 ? 2 : 1, result->seconds);
         break;
     case DC_OUT_OF_MEMORY:
         dc_error_set(text, "passed its memory limit");

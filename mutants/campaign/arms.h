@@ -30,12 +30,15 @@ typedef struct dc_arms {
     dc_arm_status *status; /* [names.count] */
     size_t capacity;
     dc_framework framework;
-    size_t planned, reported; /* the results that TAP plans announce, and the lines that give one */
-    const char *repeated;     /* the first name under which two results ran, or NULL */
+    size_t planned, reported;  /* the results that TAP plans announce, and the lines that give one */
+    const char *repeated;      /* the first name under which two results ran, or NULL */
+    bool from_runner;          /* pytest, cargo or ctest named some, and need not name them in order */
+    bool counted, counted_any; /* a summary says how many tests passed; and that is not 0 */
+    bool by_exit_code;         /* the tests name no arm, so the one here stands for their exit code */
 } dc_arms;
 
-/* Adds the arms in `bytes`, which may hold anything: JUnit XML, TAP, the console output of GoogleTest or
- * Criterion, or `ok NAME` and `FAIL NAME` lines. False only without memory. */
+/* Adds the arms in `bytes`, which may hold anything: JUnit XML, TAP, the console output of GoogleTest,
+ * Criterion, pytest, `cargo test` or ctest, or `ok NAME` and `FAIL NAME` lines. False only without memory. */
 bool dc_arms_parse(dc_arms *arms, const char *bytes, size_t size);
 /* The JUnit part of that, on NUL-terminated text. `*cases` counts its test cases. */
 bool dc_arms_parse_junit(dc_arms *arms, const char *text, size_t *cases);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "mutants/campaign/arms.h"
+#include "mutants/campaign/arms_runners.h"
 #include "support/arena.h"
 
 #define DIGITS "0123456789"
@@ -15,12 +15,8 @@ typedef struct arm_reader {
     bool tap;       /* the text has a TAP version or plan */
     bool criterion; /* results are "suite::arm" and then remarks */
     char *running;  /* the GoogleTest arm that has started and not ended */
+    dc_runner_reader runner;
 } arm_reader;
-
-/* What follows `prefix` in `text`, or NULL. */
-static char *after(char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
 
 static char *trim(char *text) {
     text += strspn(text, BLANKS);
@@ -61,9 +57,9 @@ static bool cut_directive(char *text, bool any_comment) {
 static bool add_criterion(arm_reader *in, char *text, dc_arm_status status) {
     char *remarks = text + strcspn(text, BLANKS);
     if (status == DC_ARM_FAILED) {
-        if (after(remarks, " timed out") || after(remarks, " Timed out"))
+        if (dc_text_after(remarks, " timed out") || dc_text_after(remarks, " Timed out"))
             status = DC_ARM_TIMED_OUT;
-        else if (after(remarks, " unexpected signal") || after(remarks, " CRASH!"))
+        else if (dc_text_after(remarks, " unexpected signal") || dc_text_after(remarks, " CRASH!"))
             status = DC_ARM_CRASHED;
     }
     if (remarks > text && remarks[-1] == ':')
@@ -79,9 +75,9 @@ static bool add_result(arm_reader *in, char *text, dc_arm_status status) {
         status = DC_ARM_SKIPPED;
     text = trim(text);
     char *rest = text + strspn(text, DIGITS);
-    if (rest > text && *rest == ' ' && (in->tap || after(rest, " - ")))
+    if (rest > text && *rest == ' ' && (in->tap || dc_text_after(rest, " - ")))
         text = trim(rest);
-    if (after(text, "- "))
+    if (dc_text_after(text, "- "))
         text = trim(text + 2);
     if (in->criterion && strstr(text, "::"))
         return add_criterion(in, text, status);
@@ -126,7 +122,8 @@ static bool read_googletest(arm_reader *in, char *line, bool *taken) {
 /* TAP lets a result go without a name. That makes no arm, but it counts towards the plan. */
 static void count_towards_plan(dc_arms *arms, char *line) {
     enum { MOST_DIGITS = 9 };
-    const char *count = after(line, "1.."), *rest = after(line, after(line, "not ") ? "not ok" : "ok");
+    const char *count = dc_text_after(line, "1.."),
+               *rest = dc_text_after(line, dc_text_after(line, "not ") ? "not ok" : "ok");
     const size_t digits = count ? strspn(count, DIGITS) : 0;
     if (digits && digits <= MOST_DIGITS && strchr("#", count[digits + strspn(count + digits, BLANKS)]))
         arms->planned += strtoul(count, NULL, 10);
@@ -142,7 +139,9 @@ static bool read_line(arm_reader *in, char *line) {
                                    {"FAIL", DC_ARM_FAILED},
                                    {"SKIP", DC_ARM_SKIPPED}};
     bool taken = false;
-    if (!read_googletest(in, line, &taken))
+    if (!in->running && !dc_runner_read(&in->runner, line, &taken))
+        return false;
+    if (!taken && !read_googletest(in, line, &taken))
         return false;
     if (taken || in->running)
         return true;
@@ -151,12 +150,12 @@ static bool read_line(arm_reader *in, char *line) {
     if (!in->tap)
         line += strspn(line, BLANKS);
     for (size_t i = 0; i < DC_COUNT(CONSOLE); i++) {
-        char *rest = after(line, CONSOLE[i].text);
+        char *rest = dc_text_after(line, CONSOLE[i].text);
         if (rest && strstr(rest, "::"))
             return add_criterion(in, rest, CONSOLE[i].status);
     }
     for (size_t i = 0; i < DC_COUNT(WORDS); i++) {
-        char *rest = after(line, WORDS[i].text);
+        char *rest = dc_text_after(line, WORDS[i].text);
         if (rest && *rest && strchr(BLANKS ":", *rest))
             return add_result(in, rest + 1, WORDS[i].status);
     }
@@ -195,8 +194,8 @@ static void cut_summary(char *text) {
     bool uses_ok = false;
     for (char *line = text; *line; line += strcspn(line, "\n")) {
         line += strspn(line, BLANKS "\n");
-        uses_ok = uses_ok || after(line, "ok ");
-        if (!after(line, "PASS"))
+        uses_ok = uses_ok || dc_text_after(line, "ok ");
+        if (!dc_text_after(line, "PASS"))
             continue;
         const char *rest = line + strcspn(line, "\n");
         if (uses_ok && !rest[strspn(rest, BLANKS "\n")])
@@ -208,13 +207,15 @@ static void cut_summary(char *text) {
 static bool parse_lines(dc_arms *arms, char *text) {
     cut_summary(text);
     arm_reader in = {.arms = arms,
+                     .runner.arms = arms,
                      .tap = starts_a_line(text, "TAP version ") || starts_a_line(text, "1.."),
                      .criterion = starts_a_line(text, "# Criterion v")};
     char *position;
     for (char *line = strtok_r(text, "\n", &position); line; line = strtok_r(NULL, "\n", &position))
         if (!read_line(&in, line))
             return false;
-    return !in.running || dc_arms_add(arms, in.running, DC_ARM_UNFINISHED);
+    const char *running = in.running ? in.running : in.runner.running;
+    return !running || dc_arms_add(arms, running, DC_ARM_UNFINISHED);
 }
 
 bool dc_arms_parse(dc_arms *arms, const char *bytes, size_t size) {

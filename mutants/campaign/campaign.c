@@ -33,8 +33,8 @@ static size_t take_mutant(campaign *run) {
 static void record_result(campaign *run, size_t index) {
     const dc_matrix *matrix = run->matrix;
     pthread_mutex_lock(&run->lock);
-    run->survived +=
-        matrix->results[index].outcome == DC_MUTANT_SURVIVED && !dc_config_reason(matrix->config, index);
+    run->survived += dc_mutant_outcome_is_missed(matrix->results[index].outcome) &&
+                     !dc_config_reason(matrix->config, index);
     run->baseline.plan->progress(NULL, ++run->done, run->total, run->survived);
     pthread_mutex_unlock(&run->lock);
 }
@@ -107,7 +107,9 @@ static bool run_in_scratch(campaign *run, dc_error *error) {
     dc_job *jobs = dc_arena_alloc(&matrix->arena, job_count, sizeof *jobs);
     baseline->used = dc_arena_alloc(&matrix->arena, set->source_count, sizeof *baseline->used);
     baseline->products = dc_arena_alloc(&matrix->arena, set->source_count, sizeof *baseline->products);
-    if (!jobs || !baseline->used || !baseline->products)
+    baseline->compiled = dc_arena_alloc(&matrix->arena, set->source_count, sizeof *baseline->compiled);
+    baseline->reach = dc_arena_alloc(&matrix->arena, set->count, sizeof *baseline->reach);
+    if (!jobs || !baseline->used || !baseline->compiled || !baseline->reach || !baseline->products)
         return dc_fail_memory(error);
     for (const dc_mutant *mutant = set->items; mutant < set->items + set->count; mutant++)
         for (size_t i = 0; mutant->selected && i < mutant->edit_count; i++)
@@ -166,9 +168,10 @@ bool dc_campaign_run(const dc_plan *plan, const dc_mutants *set, const dc_config
     char *scratch = make_scratch(set->root, error);
     if (!scratch)
         return false;
-    campaign run = {.baseline = {.plan = plan, .set = set, .scratch = scratch, .arms = &matrix->arms},
-                    .matrix = matrix,
-                    .total = total};
+    campaign run = {
+        .baseline = {.plan = plan, .set = set, .scratch = scratch, .arms = &matrix->arms, .config = config},
+        .matrix = matrix,
+        .total = total};
     pthread_mutex_init(&run.lock, NULL);
     const bool ok = run_in_scratch(&run, error);
     pthread_mutex_destroy(&run.lock);

@@ -1,5 +1,6 @@
 #include "mutants/campaign/copy.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -22,7 +23,7 @@ static const char *const *make_environment(dc_copy *copy) {
     size_t count = 0;
     while (environ[count])
         count++;
-    const char **changes = dc_arena_alloc(&copy->arena, count + 8, sizeof *changes);
+    const char **changes = dc_arena_alloc(&copy->arena, count + 10, sizeof *changes);
     if (!changes)
         return NULL;
     const char **next = changes;
@@ -30,6 +31,13 @@ static const char *const *make_environment(dc_copy *copy) {
         *next++ = dc_relocate(&copy->move, &copy->arena, environ[i]);
     *next++ = dc_arena_printf(&copy->arena, "PWD=%s", copy->tree);
     *next++ = dc_arena_printf(&copy->arena, "TMPDIR=%s/tmp", copy->folder);
+    /* Python takes bytecode for current if the source has the same size and the same second. */
+    *next++ = "PYTHONDONTWRITEBYTECODE=1";
+    *next++ = "PYTHONPYCACHEPREFIX";
+    /* Has pytest name the tests that pass, however quiet it is told to be. */
+    const char *options = getenv("PYTEST_ADDOPTS");
+    options = dc_arena_printf(&copy->arena, "PYTEST_ADDOPTS=%s -rfEp", options ? options : "");
+    *next++ = dc_relocate(&copy->move, &copy->arena, options);
     /* Under a make, these carry its job server and its variables, which are not meant for the copy's. */
     if (getenv("MAKELEVEL")) {
         *next++ = "MAKEFLAGS";
@@ -52,7 +60,7 @@ bool dc_copy_open(dc_copy *copy, const dc_plan *plan, const char *root, const ch
     if (!copy->folder || !copy->tree || !temporary ||
         !dc_relocation_init(&copy->move, arena, root, copy->tree))
         return dc_fail_memory(error);
-    copy->build = dc_relocate(&copy->move, arena, plan->build);
+    copy->build = dc_relocate(&copy->move, arena, plan->build ? plan->build : ":");
     copy->test = dc_relocate(&copy->move, arena, plan->test);
     copy->process = (dc_process_spec){.env = make_environment(copy),
                                       .cwd = copy->tree,
@@ -101,6 +109,21 @@ static void put_source(FILE *out, const dc_source_file *source, const char *pref
     fwrite(text + done, 1, source->size - done, out);
 }
 
+/* Removes what Python has cached of a source, as a build step may do even when told not to. */
+static void forget_bytecode(const dc_copy *copy, const char *path) {
+    const char *name = strrchr(path, '/') + 1;
+    const size_t stem = strcspn(name, ".") + 1;
+    char cache[PATH_MAX];
+    snprintf(cache, sizeof cache, "%.*s__pycache__/.", (int)(name - path), path);
+    DIR *entries = is_in_copy(copy, cache) ? opendir(cache) : NULL;
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (strncmp(entry->d_name, name, stem) == 0)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+}
+
 bool dc_copy_write(const dc_copy *copy, const dc_source_file *source, const char *prefix, const dc_edit *edit,
                    struct timespec *written, dc_error *error) {
     char path[PATH_MAX];
@@ -109,6 +132,7 @@ bool dc_copy_write(const dc_copy *copy, const dc_source_file *source, const char
         !is_in_copy(copy, path) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return dc_fail(error, "%s is not in the scratch copy: --exclude, --link or a command took it away",
                        source->path);
+    forget_bytecode(copy, path);
     /* A new file rather than new bytes in the old one, which a command may have linked elsewhere. */
     const int file =
         unlink(path) == 0 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777) : -1;
@@ -141,7 +165,10 @@ static bool run_command(dc_process_spec spec, const char *command, dc_process_re
     spec.argv = (const char *const[]){"/bin/sh", "-c", command, NULL};
     if (!dc_process_run(&spec, run, error))
         return false;
-    if (run->end != DC_CANCELLED)
+    if (run->end == DC_TIMED_OUT) /* without the time that it took to end it */
+        run->seconds = spec.timeout;
+    /* The signal that interrupts us may have ended the command first. */
+    if (run->end != DC_CANCELLED && !*spec.cancel)
         return true;
     dc_process_result_free(run);
     return dc_fail(error, "interrupted");

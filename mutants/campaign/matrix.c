@@ -4,8 +4,8 @@
 #include <string.h>
 
 const char *dc_mutant_outcome_name(dc_mutant_outcome outcome) {
-    static const char *const NAMES[DC_MUTANT_OUTCOME_COUNT] = {"killed",      "crashed",     "timed out",
-                                                               "unbuildable", "same-binary", "survived"};
+    static const char *const NAMES[DC_MUTANT_OUTCOME_COUNT] = {
+        "killed", "crashed", "timed out", "unbuildable", "same-binary", "survived", "no coverage"};
     return NAMES[outcome];
 }
 
@@ -23,7 +23,7 @@ bool dc_is_false_equivalent(const dc_matrix *matrix, size_t mutant) {
 static bool is_known_survivor(const dc_matrix *matrix, size_t mutant) {
     const dc_mutant *own = &matrix->set->items[mutant];
     const dc_survivors *survivors = &matrix->config->survivors;
-    return own->selected && matrix->results[mutant].outcome == DC_MUTANT_SURVIVED &&
+    return own->selected && dc_mutant_outcome_is_missed(matrix->results[mutant].outcome) &&
            !dc_config_reason(matrix->config, mutant) &&
            (survivors->updating || dc_survivors_list(survivors, own));
 }
@@ -37,21 +37,31 @@ size_t dc_sole_killer(const dc_matrix *matrix, size_t mutant) {
     return killers == 1 ? killer : count;
 }
 
-bool dc_starts_unbuilt_function(const dc_matrix *matrix, size_t mutant) {
-    const dc_mutant *items = matrix->set->items, *own = &items[mutant];
-    if (!own->selected || !*own->function || matrix->results[mutant].outcome != DC_MUTANT_SAME_BINARY)
-        return false;
-    size_t count = 0;
-    for (size_t i = 0; i < matrix->set->count; i++) {
-        if (!items[i].selected || items[i].edits->source != own->edits->source ||
-            strcmp(items[i].function, own->function) != 0 ||
-            matrix->results[i].outcome == DC_MUTANT_UNBUILDABLE)
-            continue;
-        if (i < mutant || matrix->results[i].outcome != DC_MUTANT_SAME_BINARY)
-            return false;
-        count++;
+/* The first arm with no result, if the run died and no later arm has one. Otherwise the count of arms. */
+static size_t arm_at_death(const dc_matrix *matrix, size_t mutant) {
+    const dc_mutant_result *result = &matrix->results[mutant];
+    const size_t count = matrix->arms.names.count;
+    size_t arm = count;
+    while (result->died && arm > 0 && result->cells[arm - 1] == DC_ARM_ABSENT)
+        arm--;
+    return arm;
+}
+
+/* An arm that dies by `assert` prints nothing, but the death is its kill. Which arm that was is plain if
+ * there is only one, or if the arms print in turn and some death has shown that their lines are not held
+ * back. */
+static void blame_deaths(dc_matrix *matrix) {
+    const size_t count = matrix->arms.names.count;
+    const bool in_turn = matrix->arms.framework == DC_FRAMEWORK_OTHER && !matrix->arms.from_runner;
+    bool flushes = false;
+    for (size_t i = 0; in_turn && i < matrix->set->count; i++)
+        flushes |= arm_at_death(matrix, i) > 0 && arm_at_death(matrix, i) < count;
+    for (size_t i = 0; (count == 1 || flushes) && i < matrix->set->count; i++) {
+        dc_mutant_result *result = &matrix->results[i];
+        const size_t arm = count == 1 ? 0 : arm_at_death(matrix, i);
+        if (result->died && arm < count)
+            result->cells[arm] = result->outcome == DC_MUTANT_TIMED_OUT ? DC_ARM_TIMED_OUT : DC_ARM_CRASHED;
     }
-    return count >= 3;
 }
 
 static void count_mutant(dc_matrix *matrix, size_t mutant) {
@@ -64,8 +74,10 @@ static void count_mutant(dc_matrix *matrix, size_t mutant) {
         matrix->false_equivalents++;
     else if (matrix->is_known[mutant])
         matrix->known++;
-    else if (result->outcome == DC_MUTANT_SURVIVED)
-        ++*(dc_config_reason(matrix->config, mutant) ? &matrix->equivalent : &matrix->unexplained);
+    else if (dc_config_reason(matrix->config, mutant))
+        matrix->equivalent += dc_mutant_outcome_is_missed(result->outcome);
+    else if (dc_mutant_outcome_is_missed(result->outcome))
+        ++*(result->outcome == DC_MUTANT_SURVIVED ? &matrix->unexplained : &matrix->uncovered);
     for (size_t arm = 0; arm < arm_count; arm++)
         matrix->scores[arm].kills += dc_arm_kills(result->cells[arm]);
     const size_t killer = dc_sole_killer(matrix, mutant);
@@ -79,6 +91,7 @@ bool dc_matrix_judge(dc_matrix *matrix) {
     matrix->is_known = dc_arena_alloc(&matrix->arena, matrix->set->count, sizeof *matrix->is_known);
     if (!matrix->scores || !matrix->is_known)
         return false;
+    blame_deaths(matrix);
     for (size_t i = 0; i < matrix->set->count; i++)
         if (matrix->set->items[i].selected)
             count_mutant(matrix, i);
@@ -92,8 +105,9 @@ bool dc_matrix_judge(dc_matrix *matrix) {
     matrix->partial = matrix->tried < matrix->set->count;
     matrix->arms_must_kill = !matrix->partial && !matrix->config->survivors.path;
     const size_t untested = matrix->counts[DC_MUTANT_UNBUILDABLE] + matrix->counts[DC_MUTANT_SAME_BINARY];
-    matrix->passed = untested < matrix->tried && !matrix->unexplained && !matrix->false_equivalents &&
-                     !matrix->broken_claims && (!matrix->arms_must_kill || !matrix->idle_arms);
+    matrix->passed = untested < matrix->tried && !matrix->unexplained && !matrix->uncovered &&
+                     !matrix->false_equivalents && !matrix->broken_claims &&
+                     (!matrix->arms_must_kill || !matrix->idle_arms);
     return true;
 }
 

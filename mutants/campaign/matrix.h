@@ -12,6 +12,7 @@ typedef enum dc_mutant_outcome {
     DC_MUTANT_UNBUILDABLE,
     DC_MUTANT_SAME_BINARY,
     DC_MUTANT_SURVIVED,
+    DC_MUTANT_NO_COVERAGE, /* the tests pass with a trap in its place too */
     DC_MUTANT_OUTCOME_COUNT
 } dc_mutant_outcome;
 
@@ -22,12 +23,18 @@ static inline bool dc_mutant_outcome_is_caught(dc_mutant_outcome outcome) {
     return outcome <= DC_MUTANT_TIMED_OUT;
 }
 
+/* Such a mutant fails the run, unless it is declared equivalent or a known survivor. */
+static inline bool dc_mutant_outcome_is_missed(dc_mutant_outcome outcome) {
+    return outcome >= DC_MUTANT_SURVIVED;
+}
+
 typedef struct dc_mutant_result {
     dc_mutant_outcome outcome;
     uint8_t *cells;   /* a dc_arm_status for each arm */
     char detail[200]; /* what the cells do not tell, such as the compiler's error */
     double seconds;
     dc_witness *witness; /* malloc'd, or NULL: a round on which this survivor differs from the original */
+    bool died;           /* with no arm to blame, the run ended by a signal, a bad status or its time limit */
 } dc_mutant_result;
 
 typedef struct dc_arm_score {
@@ -51,7 +58,7 @@ typedef struct dc_matrix {
     dc_arm_score *scores; /* for each arm */
     bool *is_known;       /* for each mutant: an unexplained survivor that is stored, or about to be */
     size_t counts[DC_MUTANT_OUTCOME_COUNT];
-    size_t tried, equivalent, known, unexplained, false_equivalents, broken_claims, idle_arms;
+    size_t tried, equivalent, known, unexplained, uncovered, false_equivalents, broken_claims, idle_arms;
     bool partial;        /* a subset ran */
     bool arms_must_kill; /* not if a subset ran, or with a file of known survivors */
     bool passed;
@@ -65,9 +72,6 @@ bool dc_claim_holds(const dc_matrix *matrix, const dc_claim *claim);
 bool dc_is_false_equivalent(const dc_matrix *matrix, size_t mutant);
 /* The arm that alone kills this mutant, or the count of arms. */
 size_t dc_sole_killer(const dc_matrix *matrix, size_t mutant);
-/* Whether this is the first mutant of a function none of whose mutants, three at least, changes the binary.
- */
-bool dc_starts_unbuilt_function(const dc_matrix *matrix, size_t mutant);
 void dc_matrix_free(dc_matrix *matrix);
 
 #endif

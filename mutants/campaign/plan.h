@@ -5,7 +5,7 @@
 #include "mutants/campaign/tree.h"
 
 typedef struct dc_plan {
-    const char *build, *test;   /* for sh -c, in the copy's root */
+    const char *build, *test;   /* for sh -c, in the copy's root; scripts need no build */
     const char *const *results; /* NULL-terminated globs: files in which the tests leave their results */
     const char *shim;           /* or NULL: a library that the build makes, with dc_shim_decide */
     dc_copy_rules copy;         /* its `cancel` ends every run too, and is not NULL */

@@ -34,6 +34,8 @@ static dc_product_kind kind_of(const char *path) {
         return (head[16] | head[17]) == 1 ? DC_PRODUCT_OBJECT : DC_PRODUCT_LINKED;
     if (begins(start, "\xcf\xfa\xed\xfe") || begins(start, "\xca\xfe\xba\xbe")) /* Mach-O, and its fat form */
         return head[0] == 0xcf && head[12] == 1 ? DC_PRODUCT_OBJECT : DC_PRODUCT_LINKED;
+    if (begins(start, "\x03\x02\x23\x07")) /* SPIR-V */
+        return DC_PRODUCT_OBJECT;
     return begins(start, ARCHIVE) ? DC_PRODUCT_ARCHIVE : DC_PRODUCT_DATA;
 }
 
@@ -187,8 +189,9 @@ uint64_t dc_products_fingerprint(const dc_products *products, const char *folder
     char path[PATH_MAX];
     struct stat status;
     for (size_t i = 0; i < products->count; i++)
-        if (!locate(folder, &products->items[i], path, &status) ||
-            !hash_file(path, (size_t)status.st_size, &hash))
+        if (products->items[i].kind != DC_PRODUCT_DATA &&
+            (!locate(folder, &products->items[i], path, &status) ||
+             !hash_file(path, (size_t)status.st_size, &hash)))
             return 0;
     return hash;
 }

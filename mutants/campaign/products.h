@@ -32,7 +32,8 @@ void dc_products_age(const dc_products *products, const char *folder, struct tim
                      dc_product_kind least);
 /* Whether any was written at or after `moment`. */
 bool dc_products_renewed(const dc_products *products, const char *folder, struct timespec moment);
-/* A hash of their contents, less an ELF file's debugging data. 0 if there are none, or one cannot be read. */
+/* A hash of the object code among them, less an ELF file's debugging data. 0 if there is none, or some cannot
+ * be read. */
 uint64_t dc_products_fingerprint(const dc_products *products, const char *folder);
 void dc_products_free(dc_products *products);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "mutants/campaign/job.h"
+#include "mutants/languages/rules.h"
 #include "support/files.h"
 
 /* Seconds for the original, where the user gave none. */
@@ -68,6 +69,9 @@ static bool open_and_build(dc_job *job, double *seconds, dc_error *error) {
     if (!dc_copy_open(&job->copy, baseline->plan, set->root, baseline->scratch, job->number, error) ||
         !dc_copy_tick(&job->copy, &now, error))
         return false;
+    job->changed = dc_arena_alloc(&job->copy.arena, set->source_count, sizeof *job->changed);
+    if (!job->changed)
+        return dc_fail_memory(error);
     for (size_t i = 0; i < set->source_count; i++)
         if (baseline->used[i]) {
             if (!dc_copy_write(&job->copy, &set->sources[i], NULL, NULL, &now, error))
@@ -94,10 +98,13 @@ static bool check_original(const dc_process_result *run, const dc_arms *arms, dc
                        arms->planned, arms->reported);
     if (passed == 0 && arms->names.count)
         return dc_fail(error, "the baseline runs no arms: it skips all %zu", arms->names.count);
-    return passed ||
-           dc_fail(error, "the baseline runs no arms: the test command must print TAP (Criterion: --tap), "
-                          "JUnit XML, GoogleTest's lines or `ok NAME` and `FAIL NAME`, or write a file "
-                          "that --results names");
+    return passed || dc_fail(error, "the baseline runs no arms: the tests say that they ran none, or left no "
+                                    "file that --results names");
+}
+
+/* Not so if results were to come in a file, or if a test runner says that it ran nothing. */
+static bool has_only_exit_code(const dc_plan *plan, const dc_arms *arms) {
+    return !arms->names.count && !(plan->results && *plan->results) && (!arms->counted || arms->counted_any);
 }
 
 /* `passing` gets the arms that ran. */
@@ -108,13 +115,17 @@ static bool test_original(dc_job *job, dc_arms *passing, size_t *skipped, double
     say(job, "testing the baseline");
     if (!dc_copy_test(&job->copy, given > 0 ? given : FIRST_TEST_TIMEOUT, &run, &arms, error))
         return false;
-    bool ok = check_original(&run, &arms, error);
+    passing->by_exit_code = has_only_exit_code(job->baseline->plan, &arms);
+    bool ok =
+        !passing->by_exit_code || dc_arms_add(&arms, "exit code", DC_ARM_PASSED) || dc_fail_memory(error);
+    ok = ok && check_original(&run, &arms, error);
     if (!ok)
         keep_log(job, &run);
     for (size_t i = 0; ok && i < arms.names.count; i++)
         if (arms.status[i] == DC_ARM_PASSED)
             ok = dc_arms_add(passing, dc_arm_name(&arms, i), DC_ARM_PASSED) || dc_fail_memory(error);
     passing->framework = arms.framework;
+    passing->from_runner = arms.from_runner;
     if (ok && arms.repeated)
         passing->repeated = dc_map_find(&passing->names, arms.repeated)->key;
     *skipped = arms.names.count - passing->names.count;
@@ -158,40 +169,37 @@ static bool build_spoiled(dc_job *job, const dc_source_file *source, bool *faile
 
 /* A script, or a shader that is compiled at run time, has no build to fail; the tests must. */
 static bool test_spoiled(dc_job *job, const dc_source_file *source, dc_error *error) {
-    dc_process_result run;
-    dc_arms arms;
-    if (!dc_copy_test(&job->copy, job->baseline->test_timeout, &run, &arms, error))
+    dc_mutant_result result = {.cells = NULL};
+    if (!dc_job_test(job, source, &result, error))
         return false;
-    bool failed = !dc_run_succeeded(&run);
-    for (size_t i = 0; i < arms.names.count; i++)
-        failed |= dc_arm_kills(arms.status[i]);
-    dc_arms_free(&arms);
-    dc_process_result_free(&run);
-    return failed ||
-           dc_fail(error, "%s is not compiled or read: build and tests still pass with a syntax error in it",
-                   source->path);
+    return result.outcome != DC_MUTANT_SURVIVED ||
+           dc_fail(
+               error,
+               "%s is not compiled or read: build and tests still pass with a syntax error in it. If they "
+               "load an installed copy, put the current folder first, as PYTHONPATH=. does",
+               source->path);
 }
 
 static bool prove_compiled(dc_job *job, dc_campaign_baseline *baseline, size_t index, double *seconds,
                            bool *shared, dc_error *error) {
     const dc_source_file *source = &baseline->set->sources[index];
-    const bool native = dc_language_is_c(source->language);
+    const bool native = dc_rules_of(source->language).needs_build;
     struct timespec since, written;
-    bool compiled;
-    if (!build_spoiled(job, source, &compiled, error))
+    bool *compiled = &baseline->compiled[index];
+    if (!build_spoiled(job, source, compiled, error))
         return false;
-    if (!compiled) { /* some makes see only whole seconds */
+    if (!*compiled && baseline->plan->build) { /* some makes see only whole seconds */
         nanosleep(&(struct timespec){.tv_sec = 1, .tv_nsec = 50000000}, NULL);
-        if (!build_spoiled(job, source, &compiled, error))
+        if (!build_spoiled(job, source, compiled, error))
             return false;
     }
-    if (!compiled && native)
+    if (!*compiled && native)
         return dc_fail(
             error,
             "%s is not compiled by the build: it still succeeds with an #error in that file. Compile "
             "in --build, not in --test, and make the objects depend on their headers",
             source->path);
-    if ((!compiled && !test_spoiled(job, source, error)) ||
+    if ((!*compiled && !test_spoiled(job, source, error)) || !dc_copy_tick(&job->copy, &written, error) ||
         !dc_copy_write(&job->copy, source, NULL, NULL, &written, error))
         return false;
     /* What was linked a moment ago for another source must be linked again, to be seen as this one's too. */
@@ -199,10 +207,10 @@ static bool prove_compiled(dc_job *job, dc_campaign_baseline *baseline, size_t i
         dc_products_age(&baseline->products[i], job->copy.folder, written, DC_PRODUCT_ARCHIVE);
     dc_products *products = &baseline->products[index];
     if (!dc_copy_tick(&job->copy, &since, error) || !build_original(job, seconds, error) ||
-        (compiled && !dc_products_find(products, job->copy.folder, since,
-                                       native ? DC_PRODUCT_OBJECT : DC_PRODUCT_DATA, error)))
+        (*compiled && !dc_products_find(products, job->copy.folder, since,
+                                        native ? DC_PRODUCT_OBJECT : DC_PRODUCT_DATA, error)))
         return false;
-    *shared |= compiled && (native ? !dc_products_have(products, DC_PRODUCT_LINKED) : products->count == 0);
+    *shared |= *compiled && (native ? !dc_products_have(products, DC_PRODUCT_LINKED) : products->count == 0);
     return true;
 }
 
@@ -268,7 +276,13 @@ bool dc_job_prove(dc_job *job, dc_campaign_baseline *baseline, dc_matrix *matrix
             return false;
     baseline->build_timeout =
         plan->build_timeout > 0 ? plan->build_timeout : BUILD_SLACK + SLOWDOWN * build_seconds;
-    return take_fingerprints(job, error) && test_again(job, error) &&
+    if (!take_fingerprints(job, error))
+        return false;
+    say(job, "proving that the tests load them");
+    for (size_t i = 0; i < baseline->set->source_count; i++)
+        if (baseline->compiled[i] && !dc_job_prove_loaded(job, i, &matrix->shared_products, error))
+            return false;
+    return dc_job_prove_parsed(job, error) && test_again(job, error) &&
            (!plan->shim || prove_shim(job, baseline, matrix, error));
 }
 
@@ -282,10 +296,8 @@ bool dc_job_prepare(dc_job *job, dc_error *error) {
 bool dc_job_restore(dc_job *job, dc_error *error) {
     struct timespec written;
     double seconds = 0;
-    for (size_t i = 0; job->applied && i < job->applied->edit_count; i++)
-        if (!dc_copy_write(&job->copy, &job->baseline->set->sources[job->applied->edits[i].source], NULL,
-                           NULL, &written, error))
+    for (size_t i = 0; i < job->baseline->set->source_count; i++)
+        if (job->changed[i] && !dc_job_write(job, i, NULL, &written, error))
             return false;
-    job->applied = NULL;
     return build_original(job, &seconds, error);
 }

@@ -90,7 +90,9 @@ static void add(dc_sites *sites, dc_operator kind, dc_lexeme_span span, const ch
                               .kind = kind,
                               .function = dc_arena_text(&sites->set->arena, sites->function),
                               .edits = &edit,
-                              .edit_count = 1};
+                              .edit_count = 1,
+                              .trap = sites->trap,
+                              .trap_stops_build = sites->trap_stops_build};
     sites->no_memory |= !edit.replacement || !mutant.function || !dc_mutants_add(sites->set, &mutant);
 }
 

@@ -12,6 +12,8 @@ typedef struct dc_sites {
     const char *function;
     dc_lexeme_span context;
     bool no_memory;
+    dc_edit trap; /* of the mutants that are made there */
+    bool trap_stops_build;
 } dc_sites;
 
 /* Adds the mutant in which `replacement` stands for these lexemes. A NULL one counts as lack of memory. */
@@ -30,6 +32,12 @@ bool dc_lexeme_span_is_editable(const dc_syntax *syntax, dc_lexeme_span span);
 bool dc_node_is_statement(const dc_syntax *syntax, const dc_node *node);
 /* "if (...)", "for (...)" and so on. Empty if the node is no such statement, or a macro made it. */
 dc_lexeme_span dc_node_header(const dc_syntax *syntax, const dc_node *node);
+
+/* Set the trap: ahead of the node's statement, or as a new name for the macro or constant at a lexeme. */
+void dc_trap_node(dc_sites *sites, const dc_node *node);
+void dc_trap_name(dc_sites *sites, size_t name);
+/* Adds the code that #if turns off to the set's `unparsed`. */
+void dc_note_unparsed(dc_sites *sites);
 
 /* The operators. */
 void dc_mutate_statement(dc_sites *sites, const dc_node *node);

@@ -21,6 +21,7 @@ static dc_lexeme_span context_of(const dc_syntax *syntax, const dc_node *node) {
 static void stand_at(dc_sites *sites, const dc_node *node) {
     sites->function = node->function;
     sites->context = context_of(sites->syntax, node);
+    dc_trap_node(sites, node);
 }
 
 static void visit_nodes(dc_sites *sites) {
@@ -67,7 +68,12 @@ static void visit_macros(dc_sites *sites) {
         char function[256];
         snprintf(function, sizeof function, "%.*s", (int)(name->end - name->start),
                  syntax->text + name->start);
-        dc_sites inner = {sites->set, sites->source, syntax, function, body, false};
+        dc_sites inner = {.set = sites->set,
+                          .source = sites->source,
+                          .syntax = syntax,
+                          .function = function,
+                          .context = body};
+        dc_trap_name(&inner, at + 2);
         dc_mutate_macro_body(&inner, body);
         sites->no_memory |= inner.no_memory;
     }
@@ -85,6 +91,7 @@ bool dc_mutants_add_sites(dc_mutants *set, size_t source, const char *const *fla
         dc_sites sites = {.set = set, .source = source, .syntax = &syntax};
         visit_nodes(&sites);
         visit_macros(&sites);
+        dc_note_unparsed(&sites);
         ok = (!sites.no_memory && !file->note == !syntax.note) || dc_fail_memory(error);
     }
     dc_arena_free(&syntax.arena);

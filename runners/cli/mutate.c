@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "mutants/campaign/campaign.h"
+#include "mutants/languages/rules.h"
 #include "reports/mutation.h"
 #include "runners/cli/cli.h"
 #include "support/json.h"
@@ -86,8 +87,8 @@ static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_er
         .progress = show_progress};
     if (!plan->results || !plan->copy.exclude || !plan->copy.link)
         return dc_fail_memory(error);
-    if ((!plan->build || !plan->test) && !dc_flag(args, "list"))
-        return dc_fail(error, "mutate needs --build CMD and --test CMD (see `decodecheck mutate --help`)");
+    if (!plan->test && !dc_flag(args, "list"))
+        return dc_fail(error, "mutate needs --test CMD (see `decodecheck mutate --help`)");
     const long cores = sysconf(_SC_NPROCESSORS_ONLN);
     int64_t jobs = cores < 1 ? 1 : cores > 8 ? 8 : cores, memory = 4096, output = 16;
     if (!dc_arg_int(args, "jobs", 1, 256, &jobs, error) ||
@@ -99,6 +100,13 @@ static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_er
     plan->jobs = (size_t)jobs;
     plan->max_memory = (size_t)memory << 20;
     plan->max_output = (size_t)output << 20;
+    return true;
+}
+
+static bool check_build(const dc_args *args, const dc_mutants *set, dc_error *error) {
+    for (size_t i = 0; !dc_flag(args, "build") && !dc_flag(args, "list") && i < set->source_count; i++)
+        if (dc_rules_of(set->sources[i].language).needs_build)
+            return dc_fail(error, "%s must be compiled, so mutate needs --build CMD", set->sources[i].path);
     return true;
 }
 
@@ -159,7 +167,8 @@ static int run(const dc_args *args) {
     dc_error error;
     int status;
     if (!read_plan(args, &set.arena, &plan, &error) || !find_mutants(args, &set, &error) ||
-        !select_mutants(args, &set, &error) || !read_config(args, &set, &config, &error))
+        !check_build(args, &set, &error) || !select_mutants(args, &set, &error) ||
+        !read_config(args, &set, &config, &error))
         status = dc_complain("%s", error.message);
     else if (dc_flag(args, "list"))
         status = print_report(args, &set, NULL) ? DC_EXIT_OK : dc_complain("out of memory");
@@ -172,8 +181,8 @@ static int run(const dc_args *args) {
 }
 
 static const dc_option OPTIONS[] = {
-    {"build", "CMD", "builds the tests; run by sh in the scratch copy", 0},
-    {"test", "CMD", "runs them, and prints each arm's result", 0},
+    {"build", "CMD", "builds the tests; run by sh in the scratch copy. A script needs none", 0},
+    {"test", "CMD", "runs them; if it prints no arm's result, its exit code is the one arm", 0},
     {"results", "GLOB", "read the arms from files that the tests write, such as JUnit XML", 0},
     {"config", "FILE", "claims and equivalent mutants", 0},
     {"survivors", "FILE", "known survivors: only a new one fails the run", 0},
@@ -201,7 +210,7 @@ static const dc_option OPTIONS[] = {
 const dc_command dc_command_mutate = {
     .name = "mutate",
     .summary = "plant small faults in your code, and see which test arm notices each",
-    .usage = "FILE... --build CMD --test CMD [options] [-- compiler flags]",
+    .usage = "FILE... [--build CMD] --test CMD [options] [-- compiler flags]",
     .description =
         "Changes each FILE in one place at a time, then builds and tests it. All of that happens in a "
         "scratch\n"

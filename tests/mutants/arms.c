@@ -95,3 +95,28 @@ Test(arms, a_failure_message_leads_to_the_longest_name) {
     cr_expect_eq(dc_arms_find(&arms, "summary"), 2);
     dc_arms_free(&arms);
 }
+
+Test(arms, pytest_in_each_of_its_forms_without_what_it_quotes) {
+    expect_arms("t.py::a PASSED    [ 25%]\nt.py::C::b[1 - 2] FAILED [ 50%]\nt.py::c SKIPPED (no GPU) [ 75%]\n"
+                "[gw1] [100%] PASSED t.py::d \n=== FAILURES ===\nok quoted\nt.py::x PASSED\n"
+                "=== short test summary info ===\nFAILED t.py::C::b[1 - 2] - assert [1] == 2\n"
+                "ERROR t.py::e - OSError\nERROR u.py\nPASSED t.py::a\n=== 1 failed in 0.1s ===\n",
+                "t.py::a=P|t.py::C::b[1 - 2]=F|t.py::c=S|t.py::d=P|t.py::e=C");
+}
+
+Test(arms, cargo_test_with_and_without_capture) {
+    expect_arms(
+        "running 4 tests\ntest m::a ... ok\ntest m::b ... FAILED\ntest c ... ignored, slow\n"
+        "test d ... said this\nok\nfailures:\nFAIL quoted\ntest result: FAILED. 2 passed\ntest e ... ",
+        "m::a=P|m::b=F|c=S|d=P|e=U");
+}
+
+Test(arms, ctest_without_what_it_quotes) {
+    expect_arms(
+        "Test project /b\n    Start 1: a b\n 1/12 Test  #1: a b ......   Passed    0.00 sec\n"
+        " 2/12 Test  #2: f ...***Failed    0.00 sec\nFAIL quoted\n"
+        " 3/12 Test  #3: c ...Subprocess aborted***Exception:   0.00 sec\n"
+        " 4/12 Test  #4: t ...***Timeout   1.00 sec\n 5/12 Test  #5: s ...***Not Run (Disabled)   0.00 sec\n"
+        "      Start  6: u\n",
+        "a b=P|f=F|c=C|t=T|s=S|u=U");
+}

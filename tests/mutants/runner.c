@@ -27,7 +27,8 @@ Test(mutate, outcomes_are_kept_apart) {
         {"awk 'BEGIN { s = 1; for (i = 0; i < 27; i++) s = s s; system(\"sleep 600\") }'", "RuntimeError",
          "memory limit"},
         {"fi", "CompileError", "unbuildable"},
-        {"echo ok b; echo ok a", "Survived", "survived"}};
+        {"echo ok b; echo ok a", "Survived", "survived"},
+        {"echo ok a; exit 134", "RuntimeError", "signal 6"}};
     for (size_t i = 0; i < DC_COUNT(FAULTS); i++)
         add_script_patch(t_format("%zu", i), FAULTS[i][0]);
     const dc_process_result *run =
@@ -38,7 +39,7 @@ Test(mutate, outcomes_are_kept_apart) {
         const int i = t_text(mutant, "description")[strlen("check.sh: patch ")] - '0';
         cr_expect_str_eq(t_text(mutant, "status"), FAULTS[i][1]);
         t_expect_in(t_text(mutant, "statusReason"), FAULTS[i][2]);
-        cr_expect_eq(cJSON_GetArraySize(t_at(mutant, "killedBy")), i == 0);
+        cr_expect_eq(cJSON_GetArraySize(t_at(mutant, "killedBy")), i < 2 || i == 8);
     }
     cr_expect_str_eq(t_text(t_parse(run->out), "testFiles.arms.tests.1.name"), "b");
     cr_expect_str_eq(t_text(t_parse(run->out), "decodecheck.idle_arms.0"), "a");
@@ -152,7 +153,7 @@ Test(mutate, same_binary_is_seen_through_debugging_data_and_werror_hides_no_muta
                "./arms", "--only", "=> age >= 18}", "--only", "{a && b => a}");
     t_expect_in(run->out, "0 unbuildable");
 #ifdef __linux__ /* elsewhere a debugging map with dates is part of the program */
-    t_expect_in(run->out, "1 same-binary, 1 survived");
+    t_expect_in(run->out, "1 same-binary, 0 survived, 1 no coverage");
 #endif
 }
 

@@ -5,7 +5,7 @@
 
 #define WITH_FILE "subject.c", BUILD_AND_TEST, "--survivors", "known.json"
 
-/* No arm calls is_old, so both of its mutants survive. */
+/* No arm calls is_old, so the tests miss both of its mutants. */
 static void add_untested_function(const char *limit) {
     add_small_project();
     in_project(t_format("echo 'int is_old(int age) { return age > %s; }' >>subject.c", limit));
@@ -21,8 +21,8 @@ Test(mutate_survivors, only_a_new_one_fails) {
     cr_assert_eq(stored_count(), 1);
     const dc_process_result *run = mutate(WITH_FILE);
     t_expect_exit(run, 1);
-    t_expect_in(run->out, "(1 known)\nFAIL: 1 unexplained survivor\n");
-    t_expect_in(strstr(run->out, "SURVIVED"), "{90 => 91}");
+    t_expect_in(run->out, "(1 known)\nFAIL: 1 mutant with no coverage\n");
+    t_expect_in(strstr(run->out, "== No coverage"), "{90 => 91}");
     cr_expect_eq(stored_count(), 1);
 
     t_expect_exit(mutate(WITH_FILE, "--update-survivors", "--operator", "constant"), 0);

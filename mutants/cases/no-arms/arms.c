@@ -2,8 +2,8 @@
 
 int is_adult(int age);
 
-/* It passes, but names no arm. */
+/* It passes, but says that it ran no arm, as a test runner does whose filter matches nothing. */
 int main(void) {
-    puts("all done");
+    puts("1..0");
     return !is_adult(18);
 }
