@@ -24,6 +24,8 @@ static const dc_option OPTIONS[] = {
     {"request-count", "N", "decode N requests, repeating the fixture's if it has fewer", 0},
     {"dialect", "NAME", "a preset or a JSON object (default vllm)", 0},
     {"k", "N", "drafts a round (default 3)", 'k'},
+    {"branches", "N", "draft a tree of k levels with N nodes in each (default 1: a chain)", 0},
+    {"verify", "token|block", "how sampled drafts are judged (default token)", 0},
     {"slots", "N", "requests in a batch (default 3)", 0},
     {"lanes", "N", "the older name of --slots", 0},
     {"preempt", "none|recompute|swap", "how a request loses its slot (default none)", 0},
@@ -36,6 +38,11 @@ static const dc_option OPTIONS[] = {
     {"top-k", "N", "default 0: off", 0},
     {"top-p", "X", "default 1: off", 0},
     {"min-p", "X", "default 0: off", 0},
+    {"typical-p", "X", "default 1: off", 0},
+    {"top-n-sigma", "X", "default 0: off", 0},
+    {"xtc-probability", "X", "default 0: off", 0},
+    {"dry-multiplier", "X", "default 0: off", 0},
+    {"no-repeat-ngram-size", "N", "default 0: off", 0},
     {"max-tokens", "N", "default 48", 0},
     {"params", "JSON", "any of a trace's params, such as {\"stop_tokens\":[13]}", 0},
     {"dtype", "f32|f16|bf16", "the type of the logit rows (default f32)", 0},
@@ -52,9 +59,9 @@ static const dc_option OPTIONS[] = {
     {0}};
 
 /* The options that stand for a fixture's key, or for one in its `params`, with '-' in place of '_'. */
-static const char *const SETTINGS[] = {"seed",  "vocab",       "request-count", "k",
-                                       "lanes", "slots",       "preempt",       "preempt-every",
-                                       "dtype", "activations", "backend",       "evidence"};
+static const char *const SETTINGS[] = {"seed",    "vocab",    "request-count", "k",     "lanes",
+                                       "slots",   "preempt",  "preempt-every", "dtype", "activations",
+                                       "backend", "evidence", "branches",      "verify"};
 static const char *const PARAMS[] = {"repetition-penalty",
                                      "frequency-penalty",
                                      "presence-penalty",
@@ -63,6 +70,11 @@ static const char *const PARAMS[] = {"repetition-penalty",
                                      "top-k",
                                      "top-p",
                                      "min-p",
+                                     "typical-p",
+                                     "top-n-sigma",
+                                     "xtc-probability",
+                                     "dry-multiplier",
+                                     "no-repeat-ngram-size",
                                      "max-tokens"};
 
 /* Applies {"KEY": VALUE}, or {"params": {"KEY": VALUE}}, if the option was given. */

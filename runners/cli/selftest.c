@@ -23,7 +23,7 @@ static int report(const dc_args *args, const dc_selftest *selftest) {
 }
 
 static int run(const dc_args *args) {
-    int64_t seed = 1, clean_runs = 200;
+    int64_t seed = 1, clean_runs = DC_CLEAN_RUNS;
     dc_error error;
     if (args->operand_count > 0)
         return dc_complain("selftest takes no operand, such as \"%s\"", args->operands[0]);
@@ -48,7 +48,8 @@ const dc_command dc_command_selftest = {
         "run without it, and prints which check caught the fault and after how many rows. A fault that is a\n"
         "known cause must also be named. Then it makes clean runs, greedy and sampled, in every dialect.\n"
         "\n"
-        "Exits 0 if every fault is caught and no clean run raises anything, 1 if not, 2 if it cannot run.",
+        "Exits 0 if every fault is caught and no clean run raises anything, 1 if not, 2 if it cannot run.\n"
+        "With 200 clean runs or more, it also exits 1 if they leave a stage unreached.",
     .options = OPTIONS,
     .example = "decodecheck selftest\n"
                "decodecheck selftest --seed 7 --clean-runs 2000",

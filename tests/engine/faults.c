@@ -15,6 +15,8 @@ Test(engine_faults, selftest_catches_every_fault_and_200_clean_runs_raise_nothin
     }
     cr_expect_eq(t_number(report, "clean.greedy_runs"), 100);
     cr_expect_eq(t_number(report, "clean.sampled_runs"), 100);
+    for (dc_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
+        cr_expect_gt(t_number(report, t_format("clean.runs_reaching.%s", dc_feature_name(feature))), 0);
     cr_expect_eq(cJSON_GetArraySize(t_at(report, "clean.false_alarms")), 0);
 }
 
@@ -48,6 +50,15 @@ Test(engine_faults, selftest_fails_a_fault_that_is_not_what_it_claims) {
     cr_expect_str_eq(problem_with(fault), "not caught");
     fault.kind = DC_FAULT_FORWARD;
     cr_expect_str_eq(problem_with(fault), "compare did not class it as forward");
+}
+
+Test(engine_faults, selftest_fails_if_its_clean_runs_leave_a_stage_out) {
+    dc_selftest selftest = {.greedy_runs = DC_CLEAN_RUNS};
+    for (size_t i = 0; i < DC_FEATURE_COUNT; i++)
+        selftest.runs_reaching[i] = 1;
+    cr_expect(dc_selftest_passed(&selftest));
+    selftest.runs_reaching[DC_FEATURE_xtc] = 0;
+    cr_expect_not(dc_selftest_passed(&selftest));
 }
 
 Test(engine_faults, the_docs_list_every_fault) {

@@ -8,8 +8,8 @@ static void expect_p(const char *dialect, const dc_params *params, dc_ids banned
     const float logits[4] = {logf(4), logf(1), logf(3), logf(2)};
     float p[4];
     dc_engine_candidate scratch[4];
-    const dc_engine_sampler sampler = {4, dc_dialect_preset(dialect)->sampler_order, scratch};
-    cr_assert(dc_sampler_weigh(&sampler, params, logits, banned, p));
+    const dc_engine_sampler sampler = {4, dc_dialect_preset(dialect), scratch};
+    cr_assert(dc_sampler_weigh(&sampler, params, logits, banned, p, NULL));
     for (size_t i = 0; i < 4; i++)
         cr_expect(fabsf(p[i] - want[i]) < 1e-6f, "%s, token %zu: %g, not %g", dialect, i, p[i], want[i]);
 }
@@ -72,6 +72,50 @@ Test(engine_forward, the_three_paths_agree_up_to_rounding) {
     cr_expect_lt(distance_from_prefill(DC_PREFILL, 6, DC_F32), 1e-4);
     const float bf16 = distance_from_prefill(DC_VERIFY, 4, DC_BF16);
     cr_expect(bf16 > 1e-3 && bf16 < 0.5, "%g", bf16);
+}
+
+Test(engine_forward, each_node_of_a_tree_gets_the_row_of_its_path) {
+    enum { NODES = 8, PAST = 3 };
+    static const int32_t past[PAST] = {5, 9, 96}, tokens[NODES] = {0, 5, 9, 31, 31, 2, 77, 40};
+    static const int32_t parents[NODES] = {-1, 0, 0, 2, 1, 2, 4, 0};
+    dc_blas blas;
+    dc_model model;
+    dc_kv kv;
+    float tree[NODES * VOCAB];
+    cr_assert(dc_blas_load(&blas, NULL) && dc_model_seed(&model, VOCAB, 3, NULL) &&
+              dc_kv_init(&kv, &model, PAST + NODES, NULL));
+    dc_forward forward = {.blas = &blas, .model = &model};
+    dc_segment segment = {&kv, past, PAST, .logit_rows = 1};
+    cr_assert(dc_forward_run(&forward, DC_PREFILL, &segment, 1, NULL));
+    segment = (dc_segment){&kv, tokens, NODES, NODES, .parents = parents};
+    cr_assert(dc_forward_run(&forward, DC_VERIFY, &segment, 1, NULL));
+    memcpy(tree, segment.logits, sizeof tree);
+    for (size_t node = 0; node < NODES; node++) {
+        int32_t path[NODES];
+        size_t first = NODES;
+        for (int32_t at = (int32_t)node; at >= 0; at = parents[at])
+            path[--first] = tokens[at];
+        for (kv.length = PAST; first < NODES; first++) {
+            segment = (dc_segment){&kv, path + first, 1, .logit_rows = 1};
+            cr_assert(dc_forward_run(&forward, DC_DECODE, &segment, 1, NULL));
+        }
+        for (size_t id = 0; id < VOCAB; id++)
+            cr_assert(fabsf(segment.logits[id] - tree[node * VOCAB + id]) < 1e-4f, "node %zu", node);
+    }
+    dc_forward_free(&forward);
+    dc_kv_free(&kv);
+    dc_model_free(&model);
+}
+
+Test(engine_drafters, a_tree_is_lossless) {
+    const char *plain = t_path("plain.jsonl"), *tree = t_path("tree.jsonl");
+    const dc_process_result *runs[] = {
+        t_decodecheck("run", "--drafter", "none", "--dry-multiplier", "0.8", "--format", "json", "-o", plain),
+        t_decodecheck("run", "--branches", "3", "--dry-multiplier", "0.8", "--format", "json", "-o", tree)};
+    t_expect_exit(runs[1], 0);
+    cr_expect_str_eq(t_text(t_parse(runs[0]->out), "run.transcript"),
+                     t_text(t_parse(runs[1]->out), "run.transcript"));
+    t_expect_exit(t_decodecheck("compare", plain, tree), 0);
 }
 
 typedef struct tally {

@@ -138,7 +138,13 @@ Test(engine_run, refuses_bad_fixtures_with_file_line_and_cause) {
         {"{'requests':[{'prompt':[1]},\n{'id':'b','prompt':[509]}]}", "f.json:2: request \"b\""},
         {"{'requests':[{'id':'a','prompt':[1]},{'id':'a','prompt':[1]}]}", "the same id"},
         {"{'params':{'repetition_penalty':0}}", "repetition_penalty"},
-        {"{'params':{'presence_window':3}}", "one window"},
+        {"{'params':{'unmodelled':['mirostat']}}", "cannot apply the setting unmodelled"},
+        {"{'backend':'vulkan','params':{'presence_window':3}}", "one window"},
+        {"{'backend':'vulkan','params':{'dry_multiplier':1}}", "has no DRY"},
+        {"{'branches':2,'drafter':'lookup'}", "drafts no tree"},
+        {"{'branches':2,'verify':'block'}", "takes no tree"},
+        {"{'branches':11}", "at most 32 nodes"},
+        {"{'requests':[{'prompt':[1],'banned':[509]}]}", "outside the vocabulary"},
         {"{'vocab':2,'k':1,'params':{'stop_tokens':[0,1],'min_tokens':1}}", "every token is banned"}};
     for (size_t i = 0; i < DC_COUNT(cases); i++) {
         const dc_process_result *run = t_decodecheck("run", t_write_json("f.json", cases[i][0]));

@@ -36,12 +36,16 @@ typedef struct dc_rewrite {
     size_t rows;
     const dc_params *params; /* of which a backend reads the three penalties and the bias */
     /* Row i sees the slot's table plus prefix[0..prefix_ends[i]): the drafts ahead of it, and the tokens that
-     * they push out of a window. That is at most two changes a draft. The table itself stays as it is. */
+     * they push out of a window. That is at most three changes a draft. The table itself stays as it is. */
     const dc_count_change *prefix;
     const size_t *prefix_ends; /* [rows], never falling */
     dc_ids banned;             /* not to be picked in the first `banned_rows` rows; never written */
     size_t banned_rows;
     int32_t *picks; /* out, [rows]: the lowest id with the best selectable, unbanned logit, or -1 */
+    /* Each is [rows][vocab] or NULL, and only a backend that `takes_dense_rows` gets one. */
+    const bool
+        *present;     /* whether presence reads the token, if its window is not that of the table's count */
+    const float *dry; /* to subtract after the penalties */
 } dc_rewrite;
 
 typedef struct dc_backend {
@@ -53,6 +57,7 @@ typedef struct dc_backend {
     bool (*rewrite)(void *state, const dc_rewrite *rewrite, dc_error *error);
     /* Always frees the state. False fails the run, as for a validation message that came late. */
     bool (*close)(void *state, dc_error *error);
+    bool takes_dense_rows;
 } dc_backend;
 
 extern const dc_backend dc_backend_cpu, dc_backend_vulkan;

@@ -53,36 +53,37 @@ static float scale(const kernel *k, float x) {
     return step(k, x * k->repetition);
 }
 
-static float subtract(const kernel *k, float x, int32_t count) {
+static float subtract(const kernel *k, float x, int32_t count, bool present) {
+    const float presence = present ? k->presence : 0;
     const unsigned forms = k->dialect->grouping;
     const float product = step(k, k->frequency * step(k, (float)count));
     if (allows(forms, DC_GROUPED))
-        return step(k, x - step(k, product + k->presence));
+        return step(k, x - step(k, product + presence));
     if (allows(forms, DC_SEQUENTIAL))
-        return step(k, step(k, x - product) - k->presence);
+        return step(k, step(k, x - product) - presence);
     if (allows(forms, DC_RUNNING_SUM)) {
         float sum = 0;
         for (int32_t i = 0; i < count; i++)
             sum = step(k, sum + k->frequency);
-        return step(k, x - step(k, sum + k->presence));
+        return step(k, x - step(k, sum + presence));
     }
-    x = step(k, x - k->presence);
+    x = step(k, x - presence);
     for (int32_t i = 0; i < count; i++)
         x = step(k, x - k->frequency);
     return x;
 }
 
-static float penalize(const kernel *k, float x, float bias, cell counts) {
+static float penalize(const kernel *k, float x, float bias, cell counts, bool present) {
     const bool seen = counts.seen > 0;
-    const bool counted = counts.count > 0 && (k->frequency != 0 || k->presence != 0);
+    const bool counted = (counts.count > 0 || present) && (k->frequency != 0 || k->presence != 0);
     if (k->dialect->order == DC_ADDITIVE_FIRST) {
-        x = counted ? subtract(k, x, counts.count) : x;
+        x = counted ? subtract(k, x, counts.count, present) : x;
         x = seen ? scale(k, x) : x;
         x = bias != 0 ? step(k, x + step(k, bias)) : x;
     } else {
         x = bias != 0 ? step(k, x + step(k, bias)) : x;
         x = seen ? scale(k, x) : x;
-        x = counted ? subtract(k, x, counts.count) : x;
+        x = counted ? subtract(k, x, counts.count, present) : x;
     }
     if (k->dialect->saturate && (seen || counted) && isinf(x))
         return copysignf(FLT_MAX, x);
@@ -97,13 +98,19 @@ static void add_changes(cell *table, const dc_count_change *changes, size_t from
 }
 
 /* Returns the pick. */
-static int32_t rewrite_row(const tables *t, const kernel *k, const cell *table, float *logits) {
+static int32_t rewrite_row(const tables *t, const kernel *k, const cell *table, const dc_rewrite *rewrite,
+                           size_t row) {
+    const size_t start = row * t->config.vocab;
+    float *logits = rewrite->logits + start;
     float best = -INFINITY;
     int32_t pick = -1;
     for (size_t id = 0; id < t->config.vocab; id++) {
-        const bool touched = table[id].seen || table[id].count || t->bias[id] != 0;
+        const bool present = rewrite->present ? rewrite->present[start + id] : table[id].count > 0;
+        const float dry = rewrite->dry ? rewrite->dry[start + id] : 0;
+        const bool touched = table[id].seen || table[id].count || present || t->bias[id] != 0 || dry != 0;
         if (touched && logits[id] > -INFINITY)
-            logits[id] = dc_round_to(t->config.dtype, penalize(k, logits[id], t->bias[id], table[id]));
+            logits[id] =
+                dc_round_to(t->config.dtype, penalize(k, logits[id], t->bias[id], table[id], present) - dry);
         if (logits[id] > best && !t->banned[id]) {
             best = logits[id];
             pick = (int32_t)id;
@@ -131,7 +138,7 @@ static bool cpu_rewrite(void *state, const dc_rewrite *rewrite, dc_error *error)
         add_changes(table, rewrite->prefix, added, rewrite->prefix_ends[row], 1);
         added = rewrite->prefix_ends[row];
         mark_banned(t, rewrite->banned, row < rewrite->banned_rows);
-        rewrite->picks[row] = rewrite_row(t, &k, table, rewrite->logits + row * t->config.vocab);
+        rewrite->picks[row] = rewrite_row(t, &k, table, rewrite, row);
     }
 
     add_changes(table, rewrite->prefix, 0, added, -1);
@@ -185,4 +192,5 @@ static void *cpu_open(const dc_backend_config *config, dc_error *error) {
     return NULL;
 }
 
-const dc_backend dc_backend_cpu = {"cpu", cpu_open, cpu_clear, cpu_update, cpu_rewrite, cpu_close};
+const dc_backend dc_backend_cpu = {
+    "cpu", cpu_open, cpu_clear, cpu_update, cpu_rewrite, cpu_close, .takes_dense_rows = true};

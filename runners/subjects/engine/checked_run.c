@@ -47,7 +47,9 @@ static bool open_capture(const dc_checked_run *run, dc_capture **capture, dc_err
                                         .dialect = dialect,
                                         .meta = meta,
                                         .meta_count = run->fault ? 3 : 2,
-                                        .differences = run->differences};
+                                        .differences = run->differences,
+                                        .trees = run->workload->branches > 1,
+                                        .block = run->workload->verify == DC_VERIFY_BLOCK};
     const bool ok = dialect ? dc_capture_open(capture, &options, error) : dc_fail_memory(error);
     cJSON_free(dialect);
     cJSON_Delete(fields);

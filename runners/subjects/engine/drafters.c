@@ -39,7 +39,7 @@ static bool extend_proposal(dc_engine *engine, dc_engine_round *round, const flo
         *token = dc_seam_greedy_pick(logits, engine->vocab);
         if (*token >= 0)
             return true;
-    } else if (dc_sampler_weigh(&engine->sampler, &sequence->entry->params, logits, (dc_ids){0}, q)) {
+    } else if (dc_sampler_weigh(&engine->sampler, &sequence->entry->params, logits, (dc_ids){0}, q, NULL)) {
         return engine->phases->draw_draft(engine, sequence, q, token);
     }
     return dc_fail(engine->error, "request \"%s\": all of the drafter's logits are NaN or -inf",
@@ -92,11 +92,22 @@ static bool propose_from_model(void *context, const dc_draft_request *request, d
     return true;
 }
 
+static bool draft_trees(dc_engine *engine, dc_engine_round *rounds, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t left = tokens_left(rounds[i].sequence), k = engine->workload->k;
+        if (!dc_draft_tree_round(engine, &rounds[i], k < left ? k : left))
+            return false;
+    }
+    return true;
+}
+
 bool dc_draft_rounds(dc_engine *engine, dc_engine_round *rounds, size_t count) {
     const dc_workload *workload = engine->workload;
     const bool by_model = workload->drafter == DC_DRAFTER_MODEL;
     if (workload->drafter == DC_DRAFTER_NONE || workload->k == 0)
         return true;
+    if (workload->branches > 1)
+        return draft_trees(engine, rounds, count);
     if (by_model && !run_drafter(engine, rounds, count))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -105,6 +116,8 @@ bool dc_draft_rounds(dc_engine *engine, dc_engine_round *rounds, size_t count) {
         const dc_draft_request request = {sequence->tokens, sequence->length, engine->vocab, workload->k};
         /* A refused draft comes back empty, and the slot takes a plain step. */
         (void)dc_seam_ask(&provider, &request, tokens_left(sequence), &rounds[i].draft);
+        rounds[i].is_block =
+            workload->verify == DC_VERIFY_BLOCK && dc_sequence_samples(sequence) && rounds[i].draft.count > 0;
     }
     return true;
 }

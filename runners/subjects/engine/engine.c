@@ -16,9 +16,12 @@ static size_t longest_sequence(const dc_workload *workload, size_t context) {
 
 static bool allocate(dc_engine *engine) {
     const dc_workload *workload = engine->workload;
-    const size_t values = (workload->k + 1) * engine->vocab;
+    const size_t values = (dc_workload_drafts(workload) + 1) * engine->vocab;
     dc_arena *arena = &engine->arena;
     engine->p = dc_arena_alloc(arena, values, sizeof(float));
+    engine->last_law = dc_arena_alloc(arena, engine->vocab, sizeof(float));
+    engine->dry = dc_arena_alloc(arena, values, sizeof(float));
+    engine->present = dc_arena_alloc(arena, values, sizeof(bool));
     engine->raw = dc_arena_alloc(arena, values, sizeof(float));
     engine->penalized = dc_arena_alloc(arena, values, sizeof(float));
     engine->sampler.candidates = dc_arena_alloc(arena, engine->vocab, sizeof(dc_engine_candidate));
@@ -27,14 +30,17 @@ static bool allocate(dc_engine *engine) {
     engine->sequences = dc_arena_alloc(arena, workload->entry_count, sizeof *engine->sequences);
     engine->transcript->outputs =
         dc_arena_alloc(&engine->transcript->arena, workload->entry_count, sizeof(dc_ids));
-    return (engine->p && engine->raw && engine->penalized && engine->sampler.candidates && engine->slots &&
-            engine->rounds && engine->sequences && engine->transcript->outputs) ||
+    return (engine->p && engine->last_law && engine->dry && engine->present && engine->raw &&
+            engine->penalized && engine->sampler.candidates && engine->slots && engine->rounds &&
+            engine->sequences && engine->transcript->outputs) ||
            dc_fail_memory(engine->error);
 }
 
 static bool open_slots(dc_engine *engine) {
     const dc_workload *workload = engine->workload;
-    const size_t capacity = longest_sequence(workload, dc_models_context(engine->setup->models));
+    /* A tree has more nodes than positions. */
+    const size_t capacity = longest_sequence(workload, dc_models_context(engine->setup->models)) +
+                            dc_workload_drafts(workload) - workload->k;
     for (size_t i = 0; i < workload->slots; i++) {
         dc_slot *slot = &engine->slots[i];
         slot->index = i;
@@ -98,7 +104,7 @@ bool dc_engine_run(const dc_engine_setup *setup, dc_transcript *transcript, dc_e
         .vocab = workload->vocab,
         .target = {.blas = &models->blas, .model = &models->target, .activations = workload->activations},
         .drafter = {.blas = &models->blas, .model = &models->drafter, .activations = workload->activations},
-        .sampler = {.vocab = workload->vocab, .order = workload->dialect.sampler_order}};
+        .sampler = {.vocab = workload->vocab, .dialect = &workload->dialect}};
     bool ok = allocate(&engine) && open_slots(&engine) && decode(&engine);
     if (engine.tables && !workload->backend->close(engine.tables, ok ? error : NULL))
         ok = false;

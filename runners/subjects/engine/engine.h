@@ -4,6 +4,7 @@
 
 #include "decodecheck/trace.h"
 #include "runners/subjects/engine/models.h"
+#include "runners/subjects/engine/reach.h"
 
 typedef enum dc_flow { DC_GO_ON, DC_STOP_EARLY, DC_FLOW_ERROR } dc_flow;
 
@@ -24,6 +25,7 @@ typedef struct dc_transcript {
     dc_ids *outputs; /* for the first `count` of the workload's requests: all, unless it was stopped early */
     size_t count;
     uint64_t tokens, rounds, proposed, accepted;
+    dc_features reached; /* those that made a difference to some row or round */
     double seconds;
     dc_arena arena;
 } dc_transcript;

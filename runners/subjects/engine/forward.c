@@ -83,6 +83,26 @@ static void causal_softmax(float *scores, size_t visible, size_t count, float sc
         scores[i] = i < visible ? scores[i] / sum : 0;
 }
 
+static size_t position_of(const dc_segment *segment, size_t row) {
+    if (!segment->parents)
+        return segment->kv->length + row;
+    size_t position = segment->kv->length;
+    for (int32_t at = segment->parents[row]; at >= 0; at = segment->parents[at])
+        position++;
+    return position;
+}
+
+/* Hides the tokens of a tree that stand ahead of `row` and are not its ancestors. `scores` has one a token.
+ */
+static void hide_other_branches(const int32_t *parents, size_t row, float *scores) {
+    int32_t ancestor = parents[row];
+    for (int32_t at = (int32_t)row - 1; at >= 0; at--)
+        if (at == ancestor)
+            ancestor = parents[at];
+        else
+            scores[at] = -INFINITY;
+}
+
 /* One head of one segment, whose rows start at `first`. The result goes to p->input. */
 static void attend_head(const pass *p, const dc_segment *segment, size_t first, size_t layer, size_t head) {
     const size_t width = p->model->width, size = width / p->model->heads;
@@ -104,6 +124,8 @@ static void attend_head(const pass *p, const dc_segment *segment, size_t first, 
         const size_t visible = past + row + 1;
         keys.out = values.in = visible;
         dc_blas_row(p->blas, queries + row * 3 * width, keys, p->scores);
+        if (segment->parents)
+            hide_other_branches(segment->parents, row, p->scores + past);
         causal_softmax(p->scores, visible, visible, scale);
         dc_blas_row(p->blas, p->scores, values, mixed + row * width);
     }
@@ -156,7 +178,7 @@ static void embed(const pass *p) {
         const dc_segment *segment = &p->segments[i];
         for (size_t row = 0; row < segment->count; row++, stream += width) {
             const float *token = p->model->token_embedding + (size_t)segment->tokens[row] * width;
-            const float *position = p->model->position_embedding + (segment->kv->length + row) * width;
+            const float *position = p->model->position_embedding + position_of(segment, row) * width;
             for (size_t at = 0; at < width; at++)
                 stream[at] = token[at] + position[at];
         }
@@ -179,13 +201,20 @@ static void read_out(const pass *p) {
     project(p, &p->model->head, p->input, gathered, p->logits);
 }
 
+static bool within_context(const dc_segment *segment, const dc_model *model) {
+    for (size_t row = 0; row < segment->count; row++)
+        if (position_of(segment, row) >= model->context)
+            return false;
+    return true;
+}
+
 /* Counts the batch's rows and points its activations into the scratch memory. */
 static bool lay_out(dc_forward *forward, pass *p, dc_error *error) {
     size_t scores = 0, logit_rows = 0;
     for (size_t i = 0; i < p->segment_count; i++) {
         const dc_segment *segment = &p->segments[i];
         const size_t positions = segment->kv->length + segment->count;
-        if (positions > segment->kv->capacity || positions > p->model->context)
+        if (positions > segment->kv->capacity || !within_context(segment, p->model))
             return dc_fail(error, "%zu positions do not fit in the cache", positions);
         scores = segment->count * positions > scores ? segment->count * positions : scores;
         logit_rows += segment->logit_rows;

@@ -19,6 +19,9 @@ typedef struct dc_segment {
     size_t count;
     size_t logit_rows; /* how many of the last tokens need logits */
     float *logits;     /* set by dc_forward_run: [logit_rows][vocab], valid until its next call */
+    /* NULL, or for a tree the earlier token that each follows (-1: the cache). A token then stands one
+     * position behind that, and attends to its ancestors alone. Not for DC_PREFILL. */
+    const int32_t *parents;
 } dc_segment;
 
 /* Set the first three members and zero the rest. */

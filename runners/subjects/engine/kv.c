@@ -18,6 +18,13 @@ void dc_kv_copy(dc_kv *to, const dc_kv *from) {
     to->length = from->length;
 }
 
+void dc_kv_move(const dc_kv *kv, size_t to, size_t from) {
+    for (size_t plane = 0; plane < 2 * kv->layers; plane++) {
+        float *data = kv->data + plane * kv->capacity * kv->width;
+        memmove(data + to * kv->width, data + from * kv->width, kv->width * sizeof *data);
+    }
+}
+
 void dc_kv_free(dc_kv *kv) {
     free(kv->data);
     *kv = (dc_kv){0};

@@ -14,6 +14,8 @@ typedef struct dc_kv {
 bool dc_kv_init(dc_kv *kv, const dc_model *model, size_t capacity, dc_error *error);
 /* `to` has the same model, and room for from->length positions. */
 void dc_kv_copy(dc_kv *to, const dc_kv *from);
+/* Puts what position `from` holds into position `to`. */
+void dc_kv_move(const dc_kv *kv, size_t to, size_t from);
 void dc_kv_free(dc_kv *kv);
 
 static inline float *dc_kv_keys(const dc_kv *kv, size_t layer) {

@@ -62,19 +62,30 @@ static void add_rows(const dc_engine *engine, const dc_engine_round *round, dc_s
     step->penalized.data = dtype == DC_F32 ? round->logits : engine->penalized;
 }
 
+/* From the request's own list, not from the rows. `masks` has room for one a row. */
+static void add_masks(const dc_engine_round *round, dc_ids *masks, dc_step *step) {
+    const dc_ids banned = round->sequence->entry->banned;
+    step->mask_count = banned.count ? round->rows : 0;
+    step->banned = banned.count ? masks : NULL;
+    for (size_t row = 0; row < step->mask_count; row++)
+        masks[row] = banned;
+}
+
 /* `uniforms` has room for one a draft. */
 static void add_evidence(const dc_engine *engine, const dc_engine_round *round, dc_uniform *uniforms,
                          dc_step *step) {
     const dc_step_detail evidence = engine->workload->evidence;
     const dc_draft *draft = &round->draft;
     if (evidence >= DC_DETAIL_Q && draft->count > 0) {
+        step->verify = round->is_block ? DC_VERIFY_BLOCK : DC_VERIFY_TOKEN;
         step->q_one_hot = draft->q.one_hot != NULL;
         if (draft->q.values)
             step->q = (dc_rows){draft->q.values, DC_F32, draft->count, engine->vocab};
     }
     if (evidence < DC_DETAIL_UNIFORMS)
         return;
-    step->u_accept_count = round->token_count < draft->count ? round->token_count : draft->count;
+    step->u_accept_count =
+        round->token_count < draft->count && !round->is_block ? round->token_count : draft->count;
     step->u_accept = step->u_accept_count ? uniforms : NULL;
     for (size_t i = 0; i < step->u_accept_count; i++)
         uniforms[i] = (dc_uniform){true, round->u_accept[i]};
@@ -87,20 +98,25 @@ bool dc_observe_step(dc_engine *engine, const dc_engine_round *round) {
     const dc_timing ms[] = {
         {paths[round->path], round->forward_ms}, {"accept", round->accept_ms}, {"draft", round->draft_ms}};
     dc_uniform uniforms[DC_ENGINE_MAX_K];
-    dc_event event = {.type = DC_EVENT_STEP,
-                      .step = {.request = round->sequence->entry->request.id,
-                               .has_anchor = true,
-                               .anchor = round->fed[0],
-                               .drafts = {round->fed + 1, round->draft.count},
-                               .tokens = {round->tokens, round->token_count},
-                               .uncaptured = !engine->workload->capture,
-                               .ms = ms,
-                               .ms_count = round->path == DC_VERIFY ? 3 : 2}};
+    dc_ids masks[DC_ENGINE_MAX_ROWS];
+    dc_event event = {
+        .type = DC_EVENT_STEP,
+        .step = {.request = round->sequence->entry->request.id,
+                 .has_anchor = true,
+                 .anchor = round->fed[0],
+                 .drafts = {round->fed + 1, round->draft.count},
+                 .parents = {round->is_tree ? round->parents : NULL, round->is_tree ? round->draft.count : 0},
+                 .tokens = {round->tokens, round->token_count},
+                 .uncaptured = !engine->workload->capture,
+                 .ms = ms,
+                 .ms_count = round->path == DC_VERIFY ? 3 : 2}};
     if (engine->workload->capture) {
         add_rows(engine, round, &event.step);
+        add_masks(round, masks, &event.step);
         event.step.logprobs = round->logprobs;
         event.step.logprob_count = round->logprob_count;
-        if (dc_sequence_samples(round->sequence))
+        /* A walk ends on the draw that missed, so the uniform of a tree's last token is no fair one. */
+        if (dc_sequence_samples(round->sequence) && !round->is_tree)
             add_evidence(engine, round, uniforms, &event.step);
     }
     return report(engine, &event);

@@ -2,11 +2,6 @@
 
 /* ---- History ---- */
 
-bool dc_remember(dc_engine *engine, dc_sequence *sequence, dc_ids tokens, dc_readers readers) {
-    return dc_ledger_add(&sequence->ledger, tokens.ids, tokens.count, readers) ||
-           dc_fail_memory(engine->error);
-}
-
 dc_ids dc_history_prompt(const dc_engine *engine, const dc_sequence *sequence) {
     const dc_ids prompt = sequence->entry->request.prompt;
     if (engine->workload->dialect.history_start == DC_FROM_LAST_PROMPT_TOKEN)
@@ -38,46 +33,9 @@ static int32_t anchor(const dc_sequence *sequence) {
 
 /* ---- Penalties ---- */
 
-/* The leading rows in which min_tokens still bans the stop tokens. */
-static size_t banned_rows(const dc_engine_round *round, const dc_params *params) {
-    const int64_t missing = params->min_tokens - (int64_t)dc_sequence_output(round->sequence).count;
-    return missing <= 0 ? 0 : (uint64_t)missing < round->rows ? (size_t)missing : round->rows;
-}
-
-size_t dc_counted_drafts(const dc_engine *engine, const dc_engine_round *round) {
-    return engine->workload->dialect.drafts_counted ? round->draft.count : 0;
-}
-
-bool dc_rewrite_rows(dc_engine *engine, dc_engine_round *round, const dc_params *params,
-                     size_t counted_drafts) {
-    const dc_backend *backend = engine->workload->backend;
-    dc_ledger *ledger = &round->sequence->ledger;
-    if (!dc_ledger_flush(ledger, backend, engine->tables, round->slot->index, engine->error))
-        return false;
-
-    /* The drafts stand in the ledger only for as long as it takes to read off their changes. */
-    const size_t settled = ledger->count;
-    if (!dc_remember(engine, round->sequence, (dc_ids){round->draft.ids, counted_drafts}, DC_ALL_READERS))
-        return false;
-    dc_count_change prefix[2 * DC_ENGINE_MAX_K];
-    size_t prefix_ends[DC_ENGINE_MAX_ROWS] = {0}, end = 0;
-    for (size_t row = 1; row < round->rows; row++) {
-        if (row <= counted_drafts)
-            end += dc_ledger_changes(ledger, settled + row - 1, prefix + end);
-        prefix_ends[row] = end;
-    }
-    ledger->count = settled;
-
-    const dc_rewrite rewrite = {.slot = round->slot->index,
-                                .logits = round->logits,
-                                .rows = round->rows,
-                                .params = params,
-                                .prefix = prefix,
-                                .prefix_ends = prefix_ends,
-                                .banned = params->stop_tokens,
-                                .banned_rows = banned_rows(round, params),
-                                .picks = round->picks};
-    return backend->rewrite(engine->tables, &rewrite, engine->error);
+static void mask(dc_engine *engine, dc_engine_round *round) {
+    const dc_workload_entry *entry = round->sequence->entry;
+    dc_mask_rows(engine, round, &entry->params, entry->banned);
 }
 
 static bool penalize(dc_engine *engine, dc_engine_round *round) {
@@ -86,27 +44,25 @@ static bool penalize(dc_engine *engine, dc_engine_round *round) {
 
 /* ---- Decisions ---- */
 
-bool dc_seam_agrees(dc_engine *engine, dc_seam_status status) {
-    return status == DC_SEAM_OK ||
-           dc_fail(engine->error, "the seam refused a round: %s", dc_seam_status_name(status));
-}
-
 static bool draw_draft(dc_engine *engine, dc_sequence *sequence, const float *q, int32_t *token) {
     return dc_seam_agrees(engine, dc_seam_draw(q, engine->vocab, dc_rng_float(&sequence->rng), token));
 }
 
 bool dc_weigh_rows(dc_engine *engine, dc_engine_round *round, const dc_params *params) {
-    const size_t vocab = engine->vocab, banning = banned_rows(round, params);
-    const bool samples = params->temperature > 0;
+    const size_t vocab = engine->vocab;
+    const dc_choosing choosing = dc_sampler_choosing(&engine->sampler, params);
     for (size_t row = 0; row < round->rows; row++) {
-        const dc_ids banned = row < banning ? params->stop_tokens : (dc_ids){0};
-        if (round->picks[row] < 0 ||
-            (samples && !dc_sampler_weigh(&engine->sampler, params, round->logits + row * vocab, banned,
-                                          engine->p + row * vocab)))
+        const dc_ids banned = dc_stop_bans_left(round, row, params) ? params->stop_tokens : (dc_ids){0};
+        float *p = engine->p + row * vocab;
+        if (round->picks[row] < 0 || (choosing != DC_TAKES_BEST &&
+                                      !dc_sampler_weigh(&engine->sampler, params, round->logits + row * vocab,
+                                                        banned, p, &engine->transcript->reached)))
             return dc_fail(engine->error, "request \"%s\": every token is banned, NaN or -inf",
                            round->sequence->entry->request.id);
+        if (choosing == DC_TAKES_BEST_LEFT)
+            round->picks[row] = dc_seam_greedy_pick(p, vocab);
     }
-    if (samples)
+    if (choosing == DC_DRAWS)
         round->p = (dc_seam_rows){.count = round->rows, .values = engine->p, .width = vocab};
     else
         round->p = (dc_seam_rows){.count = round->rows, .one_hot = round->picks};
@@ -142,6 +98,12 @@ static bool decide(dc_engine *engine, dc_engine_round *round) {
     return dc_seam_agrees(engine, status);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): a fault may change the token
+static size_t descend(dc_engine *engine, const dc_engine_round *round, size_t node, int32_t *token) {
+    (void)engine;
+    return dc_child_with(round, node, *token);
+}
+
 /* ---- Delivery ---- */
 
 static void update_stats(const dc_engine_round *round) {
@@ -155,9 +117,10 @@ static size_t deliver(const dc_sequence *sequence) {
     return dc_sequence_end(sequence, &complete);
 }
 
-const dc_phases dc_honest_phases = {start_history,  resume_history, draw_draft,    anchor,
-                                    penalize,       weigh,          draw_uniforms, decide,
-                                    extend_history, update_stats,   deliver};
+const dc_phases dc_honest_phases = {
+    start_history, resume_history, draw_draft, anchor,          mask,    dc_drafts_ahead,      penalize,
+    weigh,         draw_uniforms,  decide,     dc_verify_block, descend, dc_keep_walked_nodes, extend_history,
+    update_stats,  deliver};
 
 dc_phases dc_phases_with(const dc_phases *replaced) {
     dc_phases phases = dc_honest_phases;
@@ -168,10 +131,15 @@ dc_phases dc_phases_with(const dc_phases *replaced) {
     TAKE(resume_history);
     TAKE(draw_draft);
     TAKE(anchor);
+    TAKE(mask);
+    TAKE(drafts_read);
     TAKE(penalize);
     TAKE(weigh);
     TAKE(draw_uniforms);
     TAKE(decide);
+    TAKE(verify_block);
+    TAKE(descend);
+    TAKE(keep_walked);
     TAKE(extend_history);
     TAKE(update_stats);
     TAKE(deliver);

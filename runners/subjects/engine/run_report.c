@@ -18,7 +18,12 @@ void dc_report_run_start(FILE *out, const dc_run_report *report) {
     dc_put_text(out, DC_TERMINAL, report->model ? report->model : "seeded");
     fprintf(out, " (%zu tokens), drafter ", workload->vocab);
     dc_put_text(out, DC_TERMINAL, drafter_name(report));
-    fprintf(out, ", k %zu, slots %zu, preempt %s, backend %s, rows %s\n", workload->k, workload->slots,
+    fprintf(out, ", k %zu", workload->k);
+    if (workload->branches > 1)
+        fprintf(out, ", branches %zu", workload->branches);
+    if (workload->verify == DC_VERIFY_BLOCK)
+        fputs(", verify block", out);
+    fprintf(out, ", slots %zu, preempt %s, backend %s, rows %s\n", workload->slots,
             dc_preemption_names[workload->preempt], workload->backend->name, dc_dtype_name(workload->dtype));
     fputs("params ", out);
     dc_json_print(out, dc_params_to_json(&workload->params));

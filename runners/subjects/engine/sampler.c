@@ -1,96 +1,112 @@
 #include "runners/subjects/engine/sampler.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* The tokens that the stages have kept so far. */
-typedef struct shortlist {
-    dc_engine_candidate *candidates;
+/* The stages that a request runs. A greedy one ends where its temperature would stand. */
+typedef struct plan {
+    dc_feature stages[DC_ENGINE_STAGES];
     size_t count;
-    float best; /* the largest logit, which every stage keeps */
-    double temperature;
-    bool sorted;
-} shortlist;
+    dc_features held;
+    bool greedy, ended;
+} plan;
 
-static int by_falling_logit(const void *left, const void *right) {
-    const dc_engine_candidate *a = left, *b = right;
-    if (a->logit != b->logit)
-        return a->logit > b->logit ? -1 : 1;
-    return a->token < b->token ? -1 : 1;
+static void add(plan *to, dc_feature stage, const dc_params *params) {
+    to->ended |= to->greedy && stage == DC_FEATURE_temperature;
+    if (to->ended || to->held >> stage & 1 || !dc_engine_stages[stage].is_on(params))
+        return;
+    to->held |= 1u << stage;
+    to->stages[to->count++] = stage;
 }
 
-static void sort(shortlist *list) {
-    if (!list->sorted)
-        qsort(list->candidates, list->count, sizeof *list->candidates, by_falling_logit);
-    list->sorted = true;
+static void add_as_requested(plan *to, const dc_params *params) {
+    for (size_t i = 0; i < params->sampler_order.count; i++)
+        for (dc_feature stage = 0; stage <= DC_FEATURE_xtc; stage++)
+            if (strcmp(params->sampler_order.names[i], dc_feature_name(stage)) == 0)
+                add(to, stage, params);
 }
 
-/* Gives the best token weight 1, and returns the total. */
-static double weigh(const shortlist *list) {
-    double total = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        dc_engine_candidate *candidate = &list->candidates[i];
-        const double behind = candidate->logit == list->best ? 0 : (double)candidate->logit - list->best;
-        candidate->weight = exp(behind / list->temperature);
-        total += candidate->weight;
+static void add_as_in_dialect(plan *to, const dc_dialect *dialect, const dc_params *params) {
+    static const struct {
+        dc_feature own, interleaved; /* the second runs ahead of the first */
+    } places[] = {[DC_TEMPERATURE] = {DC_FEATURE_temperature, DC_FEATURE_xtc},
+                  [DC_TOP_K] = {DC_FEATURE_top_k, DC_FEATURE_top_n_sigma},
+                  [DC_TOP_P] = {DC_FEATURE_top_p, DC_FEATURE_typical_p},
+                  [DC_MIN_P] = {DC_FEATURE_min_p, DC_FEATURE_min_p}};
+    for (size_t i = 0; i < DC_STAGE_COUNT; i++) {
+        if (dialect->added_stages == DC_STAGES_INTERLEAVED)
+            add(to, places[dialect->sampler_order[i]].interleaved, params);
+        add(to, places[dialect->sampler_order[i]].own, params);
     }
-    return total;
+    for (dc_feature stage = 0; stage <= DC_FEATURE_xtc; stage++)
+        add(to, stage, params);
 }
 
-static void keep_top_k(shortlist *list, size_t k) {
-    sort(list);
-    list->count = k;
+static plan plan_for(const dc_engine_sampler *sampler, const dc_params *params) {
+    plan made = {.greedy = !dc_engine_stages[DC_FEATURE_temperature].is_on(params)};
+    if (params->sampler_order.count)
+        add_as_requested(&made, params);
+    else
+        add_as_in_dialect(&made, sampler->dialect, params);
+    return made;
 }
 
-static void keep_top_p(shortlist *list, double top_p) {
-    sort(list);
-    const double needed = top_p * weigh(list);
-    size_t kept = 1;
-    for (double mass = list->candidates[0].weight; mass < needed && kept < list->count; kept++)
-        mass += list->candidates[kept].weight;
-    list->count = kept;
+dc_choosing dc_sampler_choosing(const dc_engine_sampler *sampler, const dc_params *params) {
+    const plan stages = plan_for(sampler, params);
+    if (!stages.greedy || (stages.held & DC_FEATURE(xtc) && params->xtc_probability < 1))
+        return DC_DRAWS;
+    return stages.held & (DC_FEATURE(xtc) | DC_FEATURE(typical_p)) ? DC_TAKES_BEST_LEFT : DC_TAKES_BEST;
 }
 
-static void keep_min_p(shortlist *list, double min_p) {
-    size_t kept = 0;
-    weigh(list);
-    for (size_t i = 0; i < list->count; i++)
-        if (list->candidates[i].weight >= min_p)
-            list->candidates[kept++] = list->candidates[i];
-    list->count = kept;
-}
-
-static void run_stage(shortlist *list, dc_stage stage, const dc_params *params) {
-    if (stage == DC_TEMPERATURE)
-        list->temperature = params->temperature;
-    else if (stage == DC_TOP_K && params->top_k > 0 && (uint64_t)params->top_k < list->count)
-        keep_top_k(list, (size_t)params->top_k);
-    else if (stage == DC_TOP_P && params->top_p < 1)
-        keep_top_p(list, params->top_p);
-    else if (stage == DC_MIN_P && params->min_p > 0)
-        keep_min_p(list, params->min_p);
-}
-
-bool dc_sampler_weigh(const dc_engine_sampler *sampler, const dc_params *params, const float *logits,
-                      dc_ids banned, float *p) {
-    memcpy(p, logits, sampler->vocab * sizeof *p);
+static dc_shortlist list_tokens(const dc_engine_sampler *sampler, const dc_params *params,
+                                const float *logits, dc_ids banned) {
+    dc_shortlist list = {.params = params,
+                         .candidates = sampler->candidates,
+                         .keeps_masked = sampler->dialect->masked_tokens_counted,
+                         .temperature = 1};
+    for (size_t id = 0; id < sampler->vocab; id++)
+        list.candidates[id] = (dc_engine_candidate){.token = (int32_t)id, .logit = logits[id]};
     for (size_t i = 0; i < banned.count; i++)
-        p[banned.ids[i]] = -INFINITY;
-    shortlist list = {.candidates = sampler->candidates, .best = -INFINITY, .temperature = 1};
-    for (size_t id = 0; id < sampler->vocab; id++) {
-        if (p[id] > -INFINITY)
-            list.candidates[list.count++] = (dc_engine_candidate){.token = (int32_t)id, .logit = p[id]};
-        list.best = p[id] > list.best ? p[id] : list.best;
-        p[id] = 0;
-    }
-    if (list.count == 0)
-        return false;
+        list.candidates[banned.ids[i]].logit = -INFINITY;
+    for (size_t id = 0; id < sampler->vocab; id++)
+        if (list.candidates[id].logit > -INFINITY)
+            list.candidates[list.count++] = list.candidates[id];
+    list.masked = list.keeps_masked ? sampler->vocab - list.count : 0;
+    return list;
+}
 
-    for (size_t i = 0; i < DC_STAGE_COUNT; i++)
-        run_stage(&list, sampler->order[i], params);
-    const double scale = 1 / weigh(&list);
-    for (size_t i = 0; i < list.count; i++)
-        p[list.candidates[i].token] = (float)(list.candidates[i].weight * scale);
+static void run_stages(const plan *stages, bool with_xtc, dc_shortlist *list) {
+    for (const dc_feature *stage = stages->stages; stage < stages->stages + stages->count; stage++) {
+        const size_t before = list->count;
+        if (with_xtc || *stage != DC_FEATURE_xtc)
+            dc_engine_stages[*stage].apply(list);
+        list->reached |= list->count < before ? 1u << *stage : 0;
+    }
+    if (stages->greedy)
+        dc_shortlist_keep_best(list);
+    if (list->params->sampler_order.count && stages->count > 1)
+        list->reached |= DC_FEATURE(sampler_order);
+}
+
+/* Verification needs the whole law, so XTC's two outcomes are mixed, and no coin is tossed. */
+bool dc_sampler_weigh(const dc_engine_sampler *sampler, const dc_params *params, const float *logits,
+                      dc_ids banned, float *p, dc_features *reached) {
+    const plan stages = plan_for(sampler, params);
+    const double xtc_share = stages.held & DC_FEATURE(xtc) ? params->xtc_probability : 0;
+    memset(p, 0, sampler->vocab * sizeof *p);
+    for (int with_xtc = 0; with_xtc < 2; with_xtc++) {
+        const double share = with_xtc ? xtc_share : 1 - xtc_share;
+        if (share == 0)
+            continue;
+        dc_shortlist list = list_tokens(sampler, params, logits, banned);
+        if (list.count == 0)
+            return false;
+        run_stages(&stages, with_xtc, &list);
+        const double scale = share / dc_shortlist_weigh(&list);
+        for (size_t i = 0; i < list.count; i++)
+            p[list.candidates[i].token] += (float)(list.candidates[i].weight * scale);
+        if (reached)
+            *reached |= list.reached;
+    }
     return true;
 }

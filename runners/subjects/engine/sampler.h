@@ -1,25 +1,28 @@
-/* From a row of logits to the distribution that a sampled request draws from. */
+/* From a row of logits to the distribution that a request draws from. */
 #ifndef DC_RUNNERS_SUBJECTS_ENGINE_SAMPLER_H
 #define DC_RUNNERS_SUBJECTS_ENGINE_SAMPLER_H
 
-#include "decodecheck/capture.h"
 #include "decodecheck/dialect.h"
-
-typedef struct dc_engine_candidate {
-    int32_t token;
-    float logit;
-    double weight;
-} dc_engine_candidate;
+#include "runners/subjects/engine/shortlist.h"
 
 typedef struct dc_engine_sampler {
     size_t vocab;
-    const dc_stage *order;           /* [DC_STAGE_COUNT] */
+    const dc_dialect *dialect;
     dc_engine_candidate *candidates; /* [vocab], scratch */
 } dc_engine_sampler;
 
-/* p[vocab] = the softmax of the selectable, unbanned logits[vocab] after temperature, top-k, top-p and min-p,
- * in the sampler's order. The temperature is above 0. False if no token is left. */
+/* How a request comes by its tokens. */
+typedef enum dc_choosing {
+    DC_TAKES_BEST,
+    DC_TAKES_BEST_LEFT, /* at temperature 0, behind a stage that can cut the best token */
+    DC_DRAWS
+} dc_choosing;
+
+dc_choosing dc_sampler_choosing(const dc_engine_sampler *sampler, const dc_params *params);
+
+/* p[vocab] = what the request's stages make of the selectable, unbanned logits[vocab]. Adds the features
+ * that made a difference to `reached`, unless that is NULL. False if no token is left. */
 bool dc_sampler_weigh(const dc_engine_sampler *sampler, const dc_params *params, const float *logits,
-                      dc_ids banned, float *p);
+                      dc_ids banned, float *p, dc_features *reached);
 
 #endif

@@ -17,6 +17,9 @@ typedef struct dc_false_alarm {
     const char *what;
 } dc_false_alarm;
 
+/* The default number of clean runs. This many must reach every feature. */
+enum { DC_CLEAN_RUNS = 200 };
+
 /* Zeroed is empty. */
 typedef struct dc_selftest {
     uint64_t seed;
@@ -24,6 +27,7 @@ typedef struct dc_selftest {
     size_t outcome_count, missed;
     size_t greedy_runs, sampled_runs; /* clean ones */
     uint64_t clean_rows;
+    size_t runs_reaching[DC_FEATURE_COUNT]; /* the clean runs in which each made a difference */
     dc_false_alarm *alarms;
     size_t alarm_count, alarm_capacity;
     dc_arena arena;
@@ -41,8 +45,15 @@ void dc_selftest_free(dc_selftest *selftest);
 bool dc_selftest_fault(const dc_fault *fault, uint64_t seed, const char *folder, dc_fault_outcome *outcome,
                        dc_error *error);
 
+static inline bool dc_selftest_left_a_feature_out(const dc_selftest *selftest) {
+    for (size_t i = 0; i < DC_FEATURE_COUNT; i++)
+        if (selftest->runs_reaching[i] == 0)
+            return selftest->greedy_runs + selftest->sampled_runs >= DC_CLEAN_RUNS;
+    return false;
+}
+
 static inline bool dc_selftest_passed(const dc_selftest *selftest) {
-    return selftest->missed == 0 && selftest->alarm_count == 0;
+    return selftest->missed == 0 && selftest->alarm_count == 0 && !dc_selftest_left_a_feature_out(selftest);
 }
 
 #endif

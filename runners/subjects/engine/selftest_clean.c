@@ -10,13 +10,15 @@ enum { LONG_RUN_EVERY = 20 };
 
 typedef struct menu {
     bool greedy_too;
-    const char *choices[8]; /* members of an object, up to a NULL */
+    const char *choices[9]; /* members of an object, up to a NULL */
 } menu;
 
 static const menu SETTINGS[] = {
     {true, {"\"vocab\":12", "\"vocab\":12", "\"vocab\":97", "\"vocab\":509"}},
     {true,
-     {"\"drafter\":\"model\"", "\"drafter\":\"model\"", "\"drafter\":\"lookup\"", "\"drafter\":\"none\""}},
+     {"\"drafter\":\"model\"", "\"verify\":\"block\"", "\"verify\":\"block\"", "\"branches\":2",
+      "\"branches\":3", "\"drafter\":\"lookup\"", "\"drafter\":\"lookup\",\"verify\":\"block\"",
+      "\"drafter\":\"none\""}},
     {true, {"\"k\":1", "\"k\":2", "\"k\":3", "\"k\":6"}},
     {true, {"\"slots\":1", "\"slots\":2", "\"slots\":3"}},
     {true, {"\"preempt\":\"none\"", "\"preempt\":\"recompute\"", "\"preempt\":\"swap\",\"preempt_every\":2"}},
@@ -38,8 +40,35 @@ static const menu PARAMS[] = {
     {false, {"\"top_p\":1", "\"top_p\":1", "\"top_p\":0.8"}},
     {false, {"\"min_p\":0", "\"min_p\":0", "\"min_p\":0.1"}}};
 
+/* A run takes each of these only now and then, or little would be left for the later stages to act on. */
+enum { RARE_ONE_IN = 4 };
+static const menu RARE_PARAMS[] = {
+    {true,
+     {"\"repetition_window\":5", "\"frequency_window\":3,\"presence_window\":9",
+      "\"repetition_window\":0,\"frequency_window\":-1,\"presence_window\":2"}},
+    {true,
+     {"\"dry_multiplier\":0.8", "\"dry_multiplier\":0.8,\"dry_breakers\":[[2],[5,7],[5],[0,1,3]]",
+      "\"dry_multiplier\":2,\"dry_base\":1.1,\"dry_allowed_length\":1,\"dry_window\":10,\"dry_breakers\":[[0]"
+      ",[1],[4]]",
+      "\"dry_multiplier\":0.3,\"dry_allowed_length\":0,\"dry_window\":6"}},
+    {true, {"\"no_repeat_ngram_size\":3", "\"no_repeat_ngram_size\":4"}},
+    {true, {"\"bad_words\":[[4],[2,2],[0,1],[1,3],[5,0],[6,8],[3,2,1]]"}},
+    {true, {"\"typical_p\":0.3", "\"typical_p\":0.9"}},
+    {true,
+     {"\"xtc_probability\":1", "\"xtc_probability\":0.5", "\"xtc_probability\":0.3,\"xtc_threshold\":0.02"}},
+    {true, {"\"min_keep\":3", "\"min_keep\":7"}},
+    {true,
+     {"\"sampler_order\":[\"xtc\",\"typical_p\",\"top_n_sigma\",\"eta_cutoff\",\"min_p\",\"top_p\",\"epsilon_"
+      "cutoff\",\"top_k\",\"temperature\"]",
+      "\"sampler_order\":[\"top_k\",\"top_n_sigma\",\"xtc\",\"temperature\",\"epsilon_cutoff\",\"top_p\","
+      "\"typical_p\",\"eta_cutoff\",\"min_p\"]"}},
+    {false, {"\"epsilon_cutoff\":0.003", "\"epsilon_cutoff\":0.05"}},
+    {false, {"\"eta_cutoff\":0.01", "\"eta_cutoff\":0.2"}},
+    {false, {"\"top_n_sigma\":0.7", "\"top_n_sigma\":2"}},
+    {false, {"\"dynatemp_range\":0.5", "\"dynatemp_range\":0.8,\"dynatemp_exponent\":2"}}};
+
 typedef struct text {
-    char bytes[1024]; /* well above the longest choice from every menu */
+    char bytes[2048]; /* well above the longest choice from every menu */
     size_t length;
 } text;
 
@@ -64,6 +93,10 @@ static char *make_fixture(dc_selftest *selftest, size_t run) {
     text settings = {0}, params = {0};
     add_choices(&settings, SETTINGS, DC_COUNT(SETTINGS), sampled, &rng);
     add_choices(&params, PARAMS, DC_COUNT(PARAMS), sampled, &rng);
+    for (size_t i = 0; i < DC_COUNT(RARE_PARAMS); i++) {
+        const bool taken = dc_rng_below(&rng, RARE_ONE_IN) == 0;
+        add_choices(&params, &RARE_PARAMS[i], taken, sampled, &rng);
+    }
     return dc_arena_printf(&selftest->arena,
                            "{\"seed\":%" PRIu32
                            ",\"dialect\":\"%s\",\"request_count\":%d,%s\"params\":{%s\"max_tokens\":24}}",
@@ -92,6 +125,8 @@ static bool run_clean(dc_selftest *selftest, const char *fixture, dc_error *erro
     if (ok) {
         *(workload.params.temperature > 0 ? &selftest->sampled_runs : &selftest->greedy_runs) += 1;
         selftest->clean_rows += result.check->coverage.rows;
+        for (size_t i = 0; i < DC_FEATURE_COUNT; i++)
+            selftest->runs_reaching[i] += result.transcript.reached >> i & 1;
         ok = result.check->verdict == DC_PASS || note_alarm(selftest, fixture, result.check, error);
     }
     dc_checked_run_result_free(&result);

@@ -33,6 +33,7 @@ static bool names_cause(const dc_result *check, const char *name) {
 
 static void judge_findings(const dc_result *check, dc_fault_outcome *outcome) {
     const dc_fault *fault = outcome->fault;
+    const char *cause = fault->cause ? fault->cause : fault->name;
     if (check->verdict != DC_FAIL) {
         outcome->problem = "not caught";
         return;
@@ -41,10 +42,12 @@ static void judge_findings(const dc_result *check, dc_fault_outcome *outcome) {
     outcome->rows = check->findings[0].rows_checked;
     if (check->findings[0].check != fault->check)
         outcome->problem = "caught by the wrong check";
-    else if (fault->kind == DC_FAULT_CAUSE && !names_cause(check, fault->name))
+    else if (fault->reason && strcmp(check->findings[0].reason, fault->reason) != 0)
+        outcome->problem = "caught for the wrong reason";
+    else if (fault->kind == DC_FAULT_CAUSE && !names_cause(check, cause))
         outcome->problem = "its cause was not named";
     else if (fault->kind == DC_FAULT_CAUSE)
-        outcome->named = fault->name;
+        outcome->named = cause;
 }
 
 /* `check` has to pass such a run, and `compare` to class its forks from the control. */

@@ -17,6 +17,17 @@ static void add_outcome(dc_table *table, const dc_fault_outcome *outcome) {
         dc_table_cell(table, "%s", outcome->named ? "ok, cause named" : "ok");
 }
 
+static void print_reach(FILE *out, const dc_selftest *selftest) {
+    enum { NAMES_A_LINE = 5 };
+    fputs("\nClean runs in which each stage made a difference:", out);
+    for (dc_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
+        fprintf(out, "%s%s%s %zu", feature ? "," : "", feature % NAMES_A_LINE ? " " : "\n  ",
+                dc_feature_name(feature), selftest->runs_reaching[feature]);
+    fputc('\n', out);
+    if (dc_selftest_left_a_feature_out(selftest))
+        fputs("NOT REACHED: the clean runs show nothing about a stage with 0.\n", out);
+}
+
 bool dc_report_selftest_text(FILE *out, const dc_selftest *selftest) {
     static const char *const header[] = {"fault", "caught by", "after rows", "result"};
     dc_table table = {.columns = DC_COUNT(header)};
@@ -27,6 +38,7 @@ bool dc_report_selftest_text(FILE *out, const dc_selftest *selftest) {
     fprintf(out, "seed %" PRIu64 "\n\n", selftest->seed);
     if (!dc_table_print(out, DC_TERMINAL, &table))
         return false;
+    print_reach(out, selftest);
 
     for (size_t i = 0; i < selftest->alarm_count; i++) {
         fprintf(out, "\nFALSE ALARM; `decodecheck run` repeats it from this fixture:\n  %s\n",
@@ -61,6 +73,9 @@ bool dc_report_selftest_json(FILE *out, const dc_selftest *selftest) {
     dc_json_int(clean, "greedy_runs", (int64_t)selftest->greedy_runs);
     dc_json_int(clean, "sampled_runs", (int64_t)selftest->sampled_runs);
     dc_json_int(clean, "rows", (int64_t)selftest->clean_rows);
+    cJSON *reached = dc_json_object(clean, "runs_reaching");
+    for (dc_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
+        dc_json_int(reached, dc_feature_name(feature), (int64_t)selftest->runs_reaching[feature]);
     cJSON *alarms = dc_json_array(clean, "false_alarms");
     for (size_t i = 0; i < selftest->alarm_count; i++) {
         cJSON *alarm = dc_json_object(alarms, NULL);

@@ -62,7 +62,8 @@ static bool start(dc_engine *engine, dc_slot *slot) {
         .length = prompt.count,
         .limit = params->max_tokens >= 0 && (uint64_t)params->max_tokens < room ? (size_t)params->max_tokens
                                                                                 : room,
-        .ledger = {.window = params->penalty_window},
+        .ledger = {.windows = dc_windows_of(params)},
+        .samples = dc_sampler_choosing(&engine->sampler, params) == DC_DRAWS,
         .rng = {dc_mix(params->has_seed ? params->seed : dc_mix(~engine->workload->seed) + index)}};
     /* A last round may select one token more than the limit: its bonus. */
     sequence->tokens =

@@ -21,6 +21,7 @@ typedef struct dc_sequence {
     size_t length;
     size_t limit; /* the most output that max_tokens and the context allow */
     dc_ledger ledger;
+    bool samples;
     dc_rng rng;
     int64_t rounds, proposed, accepted;
     dc_kv swapped_target, swapped_drafter; /* its caches while it is swapped out */
@@ -45,8 +46,11 @@ typedef struct dc_engine_round {
     int32_t proposal[DC_ENGINE_MAX_K]; /* the model drafter's tokens */
     size_t proposal_count;
     dc_draft draft;
-    int32_t fed[DC_ENGINE_MAX_ROWS]; /* the anchor, then the drafts */
-    float *logits;                   /* [rows][vocab] */
+    bool is_tree, is_block;
+    int32_t parents[DC_ENGINE_MAX_K]; /* in a tree: each draft's, or -1 for the anchor */
+    int32_t fed[DC_ENGINE_MAX_ROWS];  /* the anchor, then the drafts */
+    int32_t fed_parents[DC_ENGINE_MAX_ROWS];
+    float *logits; /* [rows][vocab] */
     size_t rows;
     int32_t picks[DC_ENGINE_MAX_ROWS]; /* each penalized row's best token */
     dc_seam_rows p;
@@ -68,8 +72,11 @@ typedef struct dc_engine {
     void *tables; /* the backend's state */
     dc_forward target, drafter;
     dc_engine_sampler sampler;
-    float *p;              /* [k + 1][vocab] */
-    void *raw, *penalized; /* [k + 1][vocab] in the rows' type: the copies that capture takes */
+    float *p;              /* [rows][vocab] */
+    float *last_law;       /* [vocab]: what a block's last token is drawn from */
+    float *dry;            /* [rows][vocab], as in dc_rewrite */
+    bool *present;         /* likewise */
+    void *raw, *penalized; /* [rows][vocab] in the rows' type: the copies that capture takes */
     dc_slot *slots;
     dc_engine_round *rounds; /* one a slot */
     dc_sequence *sequences;  /* one an entry; the first transcript->count have started */
@@ -84,7 +91,7 @@ static inline dc_ids dc_sequence_output(const dc_sequence *sequence) {
 }
 
 static inline bool dc_sequence_samples(const dc_sequence *sequence) {
-    return sequence->entry->params.temperature > 0;
+    return sequence->samples;
 }
 
 /* ---- slots.c ---- */
@@ -104,6 +111,10 @@ void dc_sequence_free(dc_sequence *sequence);
 
 /* Fills `draft` in each of the rounds. */
 bool dc_draft_rounds(dc_engine *engine, dc_engine_round *rounds, size_t count);
+
+/* ---- tree_drafter.c ---- */
+
+bool dc_draft_tree_round(dc_engine *engine, dc_engine_round *round, size_t depth);
 
 /* ---- step.c ---- */
 

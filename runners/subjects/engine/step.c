@@ -21,17 +21,29 @@ static void append_tokens(const dc_engine_round *round) {
     slot->steps++;
 }
 
+static bool decide(dc_engine *engine, dc_engine_round *round) {
+    if (round->is_block)
+        return engine->phases->verify_block(engine, round);
+    if (!round->is_tree)
+        return engine->phases->decide(engine, round);
+    if (!dc_walk_tree(engine, round))
+        return false;
+    engine->phases->keep_walked(round);
+    return true;
+}
+
 static bool settle(dc_engine *engine, dc_engine_round *round) {
     const dc_phases *phases = engine->phases;
     dc_round_all(engine->workload->dtype, round->logits, round->rows * engine->vocab);
     dc_observe_rows(engine, round, DC_RAW);
 
     const double start = dc_now();
+    phases->mask(engine, round);
     if (!phases->penalize(engine, round) || !phases->weigh(engine, round))
         return false;
     if (dc_sequence_samples(round->sequence))
         phases->draw_uniforms(round);
-    if (!phases->decide(engine, round) || !phases->extend_history(engine, round))
+    if (!decide(engine, round) || !phases->extend_history(engine, round))
         return false;
     phases->update_stats(round);
     append_tokens(round);
@@ -46,12 +58,16 @@ static dc_segment target_input(const dc_engine *engine, dc_engine_round *round) 
     round->rows = round->draft.count + 1;
     if (round->path == DC_PREFILL) {
         round->fed[0] = sequence->tokens[sequence->length - 1];
-        return (dc_segment){&round->slot->target, sequence->tokens, sequence->length, 1, NULL};
+        return (dc_segment){&round->slot->target, sequence->tokens, sequence->length, .logit_rows = 1};
     }
     round->fed[0] = engine->phases->anchor(sequence);
-    for (size_t i = 0; i < round->draft.count; i++)
+    round->fed_parents[0] = -1;
+    for (size_t i = 0; i < round->draft.count; i++) {
         round->fed[i + 1] = round->draft.ids[i];
-    return (dc_segment){&round->slot->target, round->fed, round->rows, round->rows, NULL};
+        round->fed_parents[i + 1] = round->parents[i] + 1;
+    }
+    return (dc_segment){&round->slot->target, round->fed, round->rows, round->rows,
+                        .parents = round->is_tree ? round->fed_parents : NULL};
 }
 
 /* One forward for those of the rounds that take this path. */

@@ -8,13 +8,14 @@
 const char *const dc_drafter_names[] = {"model", "lookup", "none", NULL};
 const char *const dc_preemption_names[] = {"none", "recompute", "swap", NULL};
 const char *const dc_step_detail_names[] = {"tokens", "q", "uniforms", NULL};
+static const char *const VERIFY_NAMES[] = {"token", "block", NULL};
 static const char *const DTYPE_NAMES[] = {"f32", "f16", "bf16", NULL};
 
 static const char *const FIXTURE_KEYS[] = {
-    "version", "description", "dialect",       "seed",          "vocab",       "drafter", "k",
-    "slots",   "preempt",     "preempt_every", "dtype",         "activations", "capture", "evidence",
-    "backend", "params",      "requests",      "request_count", "lanes",       NULL};
-static const char *const REQUEST_KEYS[] = {"id", "prompt", "text", "params", "meta", NULL};
+    "version",  "description",   "dialect", "seed",        "vocab",   "drafter",  "k",       "slots",
+    "preempt",  "preempt_every", "dtype",   "activations", "capture", "evidence", "backend", "params",
+    "requests", "request_count", "lanes",   "branches",    "verify",  NULL};
+static const char *const REQUEST_KEYS[] = {"id", "prompt", "text", "params", "meta", "banned", NULL};
 
 const char dc_built_in_layer[] =
     "{\"params\":{\"repetition_penalty\":1.3,\"frequency_penalty\":0.2,\"presence_penalty\":0.5}}";
@@ -23,6 +24,7 @@ void dc_workload_init(dc_workload *workload) {
     *workload = (dc_workload){.dialect = *dc_dialect_preset("vllm"),
                               .seed = 1,
                               .k = 3,
+                              .branches = 1,
                               .slots = 3,
                               .preempt_every = 5,
                               .capture = true,
@@ -92,6 +94,8 @@ static bool read_entry_member(const cJSON *member, dc_workload_entry *entry, dc_
                    : dc_ids_from_json(member, "prompt", &entry->request.prompt, arena, error);
     if (strcmp(key, "params") == 0)
         return dc_params_from_json(member, &entry->params, arena, error);
+    if (strcmp(key, "banned") == 0)
+        return dc_ids_from_json(member, key, &entry->banned, arena, error);
     if (strcmp(key, "meta") == 0)
         return read_labels(member, &entry->request, arena, error);
     if (!cJSON_IsString(member))
@@ -152,6 +156,8 @@ static bool set_choice(dc_workload *workload, const cJSON *member, dc_error *err
         workload->preempt = choice = read_choice(member, dc_preemption_names, error);
     else if (strcmp(key, "evidence") == 0)
         workload->evidence = choice = read_choice(member, dc_step_detail_names, error);
+    else if (strcmp(key, "verify") == 0)
+        workload->verify = choice = read_choice(member, VERIFY_NAMES, error);
     else if (strcmp(key, "dtype") == 0)
         workload->dtype = choice = read_choice(member, DTYPE_NAMES, error);
     else if (strcmp(key, "activations") == 0)
@@ -181,6 +187,8 @@ bool dc_workload_set(dc_workload *workload, const cJSON *member, const cJSON **c
         return read_size(member, 2, 1 << 20, &workload->vocab, error);
     if (strcmp(key, "k") == 0)
         return read_size(member, 0, DC_ENGINE_MAX_K, &workload->k, error);
+    if (strcmp(key, "branches") == 0)
+        return read_size(member, 1, DC_ENGINE_MAX_K, &workload->branches, error);
     if (strcmp(key, "slots") == 0 || strcmp(key, "lanes") == 0) /* the older name */
         return read_size(member, 1, DC_ENGINE_MAX_SLOTS, &workload->slots, error);
     if (strcmp(key, "preempt_every") == 0)

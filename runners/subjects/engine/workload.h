@@ -24,6 +24,7 @@ extern const char *const dc_drafter_names[], *const dc_preemption_names[], *cons
 typedef struct dc_workload_entry {
     dc_request request; /* its `params` and `slot` are filled in when it starts */
     dc_params params;
+    dc_ids banned; /* in every row, as by a grammar */
 } dc_workload_entry;
 
 typedef struct dc_workload {
@@ -32,6 +33,8 @@ typedef struct dc_workload {
     size_t vocab;  /* 0: the model's */
     dc_drafter drafter;
     size_t k, slots;
+    size_t branches; /* above 1, a round drafts a tree of k levels with this many nodes in each */
+    dc_verify verify;
     dc_preemption preempt;
     size_t preempt_every; /* steps that a request runs before it loses its slot */
     dc_dtype dtype;       /* of the rows that are rewritten and captured */
@@ -51,6 +54,11 @@ typedef struct dc_workload {
 
 /* The first layer of a run that has no fixture. */
 extern const char dc_built_in_layer[];
+
+/* The most drafts in a round. */
+static inline size_t dc_workload_drafts(const dc_workload *workload) {
+    return workload->k * workload->branches;
+}
 
 void dc_workload_init(dc_workload *workload);
 /* Applies one member of a fixture. After an error `*culprit` is the item at fault. */

@@ -1,5 +1,7 @@
 /* From a workload as it was written to the requests that one model will decode. */
 #include "fixtures/trace/validate.h"
+#include "reference/settings.h"
+#include "runners/subjects/engine/ledger.h"
 #include "runners/subjects/engine/workload.h"
 #include "support/json.h"
 #include "support/map.h"
@@ -61,19 +63,50 @@ static bool make_entries(dc_workload *workload) {
     return true;
 }
 
-static bool check_entry(const dc_workload_entry *entry, size_t vocab, size_t context, dc_map *ids,
-                        dc_error *error) {
+/* A setting that is added to the table behind xtc_threshold is refused until the engine learns it. */
+static bool check_settings(const dc_params *params, const dc_backend *backend, dc_error *error) {
+    for (size_t i = DC_SETTING_xtc_threshold + 1; i < DC_SETTING_COUNT; i++)
+        if (dc_setting_is_on(&DC_SETTINGS[i], params))
+            return dc_fail(error, "the built-in engine cannot apply the setting %s", DC_SETTINGS[i].name);
+    const dc_windows windows = dc_windows_of(params);
+    if (!backend->takes_dense_rows && params->dry_multiplier != 0)
+        return dc_fail(error, "the %s backend has no DRY: use the cpu backend", backend->name);
+    if (!backend->takes_dense_rows && windows.frequency != windows.presence)
+        return dc_fail(error, "the %s backend has one window for frequency and presence: use the cpu backend",
+                       backend->name);
+    return true;
+}
+
+static bool check_rounds(const dc_workload *workload, dc_error *error) {
+    if (workload->k > workload->vocab && workload->drafter != DC_DRAFTER_NONE)
+        return dc_fail(error, "k is %zu, which is above the vocabulary of %zu", workload->k, workload->vocab);
+    if (workload->branches == 1)
+        return true;
+    if (workload->drafter == DC_DRAFTER_LOOKUP)
+        return dc_fail(error, "prompt lookup drafts no tree: use the model drafter, or branches 1");
+    if (workload->verify == DC_VERIFY_BLOCK)
+        return dc_fail(error, "block verification takes no tree: use verify token, or branches 1");
+    return dc_workload_drafts(workload) <= DC_ENGINE_MAX_K ||
+           dc_fail(error, "k times branches is %zu, but a tree has at most %d nodes",
+                   dc_workload_drafts(workload), DC_ENGINE_MAX_K);
+}
+
+static bool check_entry(const dc_workload *workload, const dc_workload_entry *entry, size_t context,
+                        dc_map *ids, dc_error *error) {
     const dc_params *params = &entry->params;
     dc_request request = entry->request;
     request.params = params;
-    if (!dc_validate_request(vocab, &request, error))
+    if (!dc_validate_request(workload->vocab, &request, error))
         return false;
     if (request.prompt.count >= context)
         return dc_fail(error, "a prompt of %zu tokens leaves no room in a context of %zu",
                        request.prompt.count, context);
-    if (params->repetition_window != DC_SHARED_WINDOW || params->frequency_window != DC_SHARED_WINDOW ||
-        params->presence_window != DC_SHARED_WINDOW)
-        return dc_fail(error, "the built-in engine has one window for all penalties: use penalty_window");
+    for (size_t i = 0; i < entry->banned.count; i++)
+        if (entry->banned.ids[i] < 0 || (size_t)entry->banned.ids[i] >= workload->vocab)
+            return dc_fail(error, "banned holds %d, which is outside the vocabulary of %zu",
+                           entry->banned.ids[i], workload->vocab);
+    if (!check_settings(params, workload->backend, error))
+        return false;
     if (dc_map_find(ids, request.id))
         return dc_fail(error, "an earlier request has the same id");
     return dc_map_insert(ids, request.id) || dc_fail_memory(error);
@@ -90,8 +123,8 @@ bool dc_workload_fit(dc_workload *workload, size_t vocab, size_t context, dc_err
     if (workload->vocab && workload->vocab != vocab)
         return dc_fail(error, "vocab is %zu, but the model has %zu tokens", workload->vocab, vocab);
     workload->vocab = vocab;
-    if (workload->k > vocab && workload->drafter != DC_DRAFTER_NONE)
-        return dc_fail(error, "k is %zu, which is above the vocabulary of %zu", workload->k, vocab);
+    if (!check_rounds(workload, error))
+        return false;
     if (workload->dialect.pick_from == DC_PICK_LOGPROBS && workload->dialect.ties == DC_TIES_LOWEST)
         return dc_fail(error, "the built-in engine picks from logits, which this dialect would refuse");
     if (!make_entries(workload))
@@ -99,7 +132,7 @@ bool dc_workload_fit(dc_workload *workload, size_t vocab, size_t context, dc_err
     dc_map ids = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < workload->entry_count; i++)
-        ok = check_entry(&workload->entries[i], vocab, context, &ids, error) ||
+        ok = check_entry(workload, &workload->entries[i], context, &ids, error) ||
              blame_entry(workload, i, error);
     dc_map_free(&ids, NULL);
     return ok;

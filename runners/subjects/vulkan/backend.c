@@ -92,5 +92,10 @@ static bool vulkan_rewrite(void *state, const dc_rewrite *rewrite, dc_error *err
     return true;
 }
 
-const dc_backend dc_backend_vulkan = {"vulkan",      vulkan_open,    vulkan_clear,
-                                      vulkan_update, vulkan_rewrite, vulkan_close};
+const dc_backend dc_backend_vulkan = {"vulkan",
+                                      vulkan_open,
+                                      vulkan_clear,
+                                      vulkan_update,
+                                      vulkan_rewrite,
+                                      vulkan_close,
+                                      .takes_dense_rows = false};

@@ -5,8 +5,9 @@
 #include "support/nearest.h"
 
 const dc_fault *dc_fault_at(size_t index) {
-    static const dc_fault *const lists[] = {dc_history_faults,  dc_formula_faults, dc_round_faults,
-                                            dc_sampling_faults, dc_forward_faults, NULL};
+    static const dc_fault *const lists[] = {
+        dc_history_faults, dc_formula_faults,  dc_round_faults,   dc_sampling_faults,
+        dc_stage_faults,   dc_verifier_faults, dc_forward_faults, NULL};
     for (size_t i = 0; lists[i]; i++)
         for (const dc_fault *fault = lists[i]; fault->name; fault++)
             if (index-- == 0)

@@ -1,4 +1,5 @@
 /* The wrong formula over the right tokens. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,6 +32,27 @@ static bool applied_twice(dc_engine *engine, dc_engine_round *round) {
         if (!dc_honest_phases.penalize(engine, round))
             return false;
     return true;
+}
+
+static bool penalty_on_logprobs(dc_engine *engine, dc_engine_round *round) {
+    for (size_t row = 0; row < round->rows; row++) {
+        float *logits = round->logits + row * engine->vocab;
+        const int32_t best = dc_seam_greedy_pick(logits, engine->vocab);
+        const float top = best < 0 ? 0 : logits[best];
+        double total = 0;
+        for (size_t id = 0; id < engine->vocab; id++)
+            total += expf(logits[id] - top);
+        for (size_t id = 0; id < engine->vocab; id++)
+            logits[id] = logits[id] - top - (float)log(total);
+    }
+    dc_round_all(engine->workload->dtype, round->logits, round->rows * engine->vocab);
+    return dc_honest_phases.penalize(engine, round);
+}
+
+static bool raw_rows_aliased(dc_engine *engine, dc_engine_round *round) {
+    const bool ok = dc_honest_phases.penalize(engine, round);
+    dc_observe_rows(engine, round, DC_RAW);
+    return ok;
 }
 
 /* Picks afresh from the logits as they are, by a rewrite that changes none. */
@@ -79,7 +101,7 @@ static bool repeat_by(dc_engine *engine, const dc_engine_round *round, repetitio
         return dc_fail_memory(engine->error);
     for (size_t row = 0, entry = 0; row < round->rows; row++) {
         for (; entry < settled + (row < drafts ? row : drafts); entry++) {
-            dc_count_change changes[2];
+            dc_count_change changes[DC_MOST_CHANGES];
             for (size_t i = dc_ledger_changes(ledger, entry, changes); i-- > 0;)
                 seen[changes[i].token] += changes[i].seen;
         }
@@ -125,13 +147,17 @@ static bool negative_divided(dc_engine *engine, dc_engine_round *round) {
 #define CAUSE DC_FAULT_CAUSE, DC_CHECK_PENALTY, NULL
 
 const dc_fault dc_formula_faults[] = {
-    {"penalty-ignored", "applies no penalty", CAUSE, {.penalize = penalty_ignored}},
-    {"repetition-per-occurrence",
-     "applies repetition once for each occurrence",
-     CAUSE,
-     {.penalize = repetition_per_occurrence}},
-    {"applied-twice", "runs the whole rewrite twice", CAUSE, {.penalize = applied_twice}},
-    {"negative-divided", "divides negative logits too", CAUSE, {.penalize = negative_divided}},
-    {"presence-frequency-swapped", "exchanges presence and frequency", CAUSE, {.penalize = swapped}},
-    {"vocab-tail-skipped", "rewrites whole tiles of 256 ids only", CAUSE, {.penalize = vocab_tail_skipped}},
+    {"penalty-ignored", "applies no penalty", CAUSE, .phases = {.penalize = penalty_ignored}},
+    {"repetition-per-occurrence", "applies repetition once for each occurrence", CAUSE,
+     .phases = {.penalize = repetition_per_occurrence}},
+    {"applied-twice", "runs the whole rewrite twice", CAUSE, .phases = {.penalize = applied_twice}},
+    {"negative-divided", "divides negative logits too", CAUSE, .phases = {.penalize = negative_divided}},
+    {"presence-frequency-swapped", "exchanges presence and frequency", CAUSE,
+     .phases = {.penalize = swapped}},
+    {"vocab-tail-skipped", "rewrites whole tiles of 256 ids only", CAUSE,
+     .phases = {.penalize = vocab_tail_skipped}},
+    {"penalty-on-logprobs", "takes the log-softmax first, and penalizes that", CAUSE,
+     .phases = {.penalize = penalty_on_logprobs}},
+    {"raw-rows-aliased", "copies its raw rows only after rewriting them", CAUSE,
+     .phases = {.penalize = raw_rows_aliased}},
     {0}};
