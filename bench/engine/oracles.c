@@ -153,9 +153,13 @@ static void print_totals(const comparison *self) {
     printf("The decoding itself took %.1f seconds a run.\n\n", self->decoding_seconds / runs);
 }
 
-/* Neither rival can judge a sampled run. */
-static bool needs_sampling(const dc_fault *fault) {
-    return fault->settings && strstr(fault->settings, "\"temperature\"");
+/* The rivals judge greedy chains under the three penalties, on the fixture's own model and prompts. */
+static bool suits_rivals(const dc_fault *fault) {
+    static const char *const keys[] = {"temperature", "branches", "presence_window", "vocab", "requests"};
+    for (size_t i = 0; fault->settings && i < DC_COUNT(keys); i++)
+        if (strstr(fault->settings, keys[i]))
+            return false;
+    return true;
 }
 
 static void hold_contest(const rig *real, const char *dtype) {
@@ -168,7 +172,7 @@ static void hold_contest(const rig *real, const char *dtype) {
         judge(&self, CLEAN[i].name, CLEAN[i].settings, NULL);
     for (size_t i = 0; dc_fault_at(i); i++) {
         const dc_fault *fault = dc_fault_at(i);
-        if (!needs_sampling(fault))
+        if (suits_rivals(fault))
             judge(&self, fault->name, fault->settings ? fault->settings : "{}", fault);
     }
     printf("With %s activations: requests refused, of %d\n\n", dtype, REQUESTS);

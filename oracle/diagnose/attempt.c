@@ -155,7 +155,8 @@ static bool fits_padding(dc_attempt *s, const dc_assumptions *assumed, const dc_
 /* The places of one penalty's window that the history has not yet taken. */
 static uint32_t room_in_window(const dc_attempt *s, const dc_assumptions *assumed, dc_column penalty) {
     const dc_span span = s->history.spans[penalty];
-    const int64_t window = dc_window_of(&assumed->params, penalty), used = (int64_t)(span.end - span.begin);
+    const int64_t window = dc_window_of(&assumed->params, penalty);
+    const int64_t used = (int64_t)(s->variant == 2 ? span.end : span.end - span.begin);
     return window > used && window <= DC_LARGEST_COUNT ? (uint32_t)(window - used) : 0;
 }
 
@@ -233,7 +234,7 @@ static bool fits_unknown(dc_attempt *s, const dc_assumptions *assumed, const dc_
 void dc_attempt_describe(const dc_attempt *attempt, dc_finding *finding) {
     if (attempt->unknown == DC_WINDOW_FILLER)
         dc_finding_say(finding, "\nthe rows fit a window that starts full of id %" PRId32 "%s",
-                       attempt->extra_id, attempt->variant ? " and is never given the prompt" : "");
+                       attempt->extra_id, attempt->variant == 1 ? " and is never given the prompt" : "");
     if (attempt->unknown == DC_CACHED_PREFIX)
         dc_finding_say(
             finding, "\nthe rows fit a history that lacks at least the first %zu of the prompt's %zu tokens",

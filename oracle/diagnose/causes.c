@@ -112,7 +112,8 @@ static void penalty_on_logprobs(dc_assumptions *s, int variant) {
     s->normalized = variant ? DC_BEHIND_BANS : DC_AHEAD_OF_BANS;
 }
 
-/* Variant 1 never puts the prompt into the window. */
+/* Variant 1 never puts the prompt into the window. In variant 2 the prompt pushes the filler out even for a
+ * penalty that does not read it. */
 static void window_starts_full(dc_assumptions *s, int variant) {
     if (variant == 1)
         s->prompt.count = 0;
@@ -207,7 +208,7 @@ static const dc_cause CAUSES[] = {
     {"vocab-tail-skipped", "left every id from some point on as it was", 1, .unknown = DC_SKIPPED_TAIL},
     {"penalty-on-logprobs", "took the log-softmax first, and penalized that", 2,
      .change = penalty_on_logprobs},
-    {"window-starts-full", "began with a window full of one id, and counted it", 2,
+    {"window-starts-full", "began with a window full of one id, and counted it", 3,
      .change = window_starts_full, .unknown = DC_WINDOW_FILLER, .yields_to = "prompt-ignored"},
     {"cached-prefix-ignored",
      "let no penalty read the start of the prompt, as after a hit in its prefix cache", 1,
