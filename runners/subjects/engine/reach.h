@@ -5,11 +5,12 @@
 #include <stdint.h>
 
 /* The sampler's stages come first, in the order in which they run unless something else places them. */
-#define DC_FEATURES(X)                                                                                  \
-    X(temperature)                                                                                      \
-    X(top_k) X(top_p) X(min_p) X(typical_p) X(epsilon_cutoff) X(eta_cutoff) X(top_n_sigma) X(xtc)       \
-        X(dynatemp) X(min_keep) X(sampler_order) X(dry) X(dry_breakers) X(no_repeat_ngram) X(bad_words) \
-            X(own_windows) X(trees) X(blocks)
+/* clang-format off */
+#define DC_FEATURES(X) \
+    X(temperature) X(top_k) X(top_p) X(min_p) X(typical_p) X(epsilon_cutoff) X(eta_cutoff) X(top_n_sigma) X(xtc) \
+    X(dynatemp) X(min_keep) X(sampler_order) X(dry) X(dry_breakers) X(no_repeat_ngram) X(bad_words) \
+    X(own_windows) X(trees) X(blocks)
+/* clang-format on */
 
 #define DC_FEATURE_CONSTANT(name) DC_FEATURE_##name,
 typedef enum dc_feature { DC_FEATURES(DC_FEATURE_CONSTANT) DC_FEATURE_COUNT } dc_feature;
