@@ -59,7 +59,7 @@ static void name_subject(dc_audit *audit) {
 
 /* All rows from outside, for `check`. Its one dialect is the habits that were found. */
 static void write_trace(dc_audit *audit) {
-    dc_events events = {.audit = audit, .habits = audit->server.habits};
+    dc_top_events events = {.audit = audit, .habits = audit->server.habits};
     for (const dc_experiment *experiment = audit->latest; experiment; experiment = experiment->earlier)
         dc_events_add(&events, experiment);
     const char *path = events.rows ? dc_audit_path(audit, "logprobs.jsonl") : NULL;

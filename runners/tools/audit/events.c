@@ -44,7 +44,7 @@ static bool knows_prompt(const dc_ask *ask) {
     return !ask->chat && (ask->reply.prompt_tokens < 0 || (extra >= 0 && extra <= 2));
 }
 
-static dc_params params_of(dc_events *events, const dc_ask *ask, dc_bias *bias) {
+static dc_params params_of(dc_top_events *events, const dc_ask *ask, dc_bias *bias) {
     const dc_what_if what_if = events->what_if;
     dc_params params = dc_default_params();
     params.logit_bias = bias;
@@ -68,7 +68,7 @@ static dc_params params_of(dc_events *events, const dc_ask *ask, dc_bias *bias) 
 
 /* Some tokenizers drop the space of the first token. If it has none, its count and that of its spaced form
  * are in doubt. So is that of a blank, which may stand ahead of the prompt. */
-static bool is_in_doubt(const dc_events *events, const dc_ask *ask, const char *text) {
+static bool is_in_doubt(const dc_top_events *events, const dc_ask *ask, const char *text) {
     const char *first = dc_first_choice(ask)->tokens[0].picked.text;
     if (!dc_is_penalized(ask))
         return false;
@@ -77,7 +77,8 @@ static bool is_in_doubt(const dc_events *events, const dc_ask *ask, const char *
            (events->habits.prompt_counts && strcmp(text, " ") == 0);
 }
 
-static bool is_usable(const dc_events *events, const dc_ask *ask, const dc_told_token *token, size_t index) {
+static bool is_usable(const dc_top_events *events, const dc_ask *ask, const dc_told_token *token,
+                      size_t index) {
     const char *text = token->top[index].text;
     for (size_t i = 0; i < token->top_count; i++)
         if (i != index && strcmp(token->top[i].text, text) == 0)
@@ -87,7 +88,7 @@ static bool is_usable(const dc_events *events, const dc_ask *ask, const dc_told_
 
 /* The list ends ahead of the first entry that is not usable, wherever the pick lies: a bet must not depend on
  * its outcome. Servers may add the picked token to the list, so its last entry does not bound the rest. */
-static bool make_row(dc_events *events, const dc_ask *ask, const dc_told_token *token, dc_top_row *row) {
+static bool make_row(dc_top_events *events, const dc_ask *ask, const dc_told_token *token, dc_top_row *row) {
     const dc_profile *server = &events->audit->server;
     const size_t asked = (size_t)dc_endpoint_of(server, ask)->listed;
     const size_t given = token->top_count < asked ? token->top_count : asked;
@@ -117,7 +118,7 @@ static bool make_row(dc_events *events, const dc_ask *ask, const dc_told_token *
     return true;
 }
 
-static bool add_event(dc_events *events, dc_event event) {
+static bool add_event(dc_top_events *events, dc_event event) {
     if (!DC_RESERVE(events->events, events->capacity, events->count + 1))
         return false;
     events->events[events->count++] = event;
@@ -139,7 +140,7 @@ static void forget_last_pick(const dc_params *params, dc_top_row *row, const int
     row->rest += fmax(amount, 0);
 }
 
-static bool add_steps(dc_events *events, const dc_ask *ask, const dc_request *request) {
+static bool add_steps(dc_top_events *events, const dc_ask *ask, const dc_request *request) {
     const dc_choice *choice = dc_first_choice(ask);
     const size_t count = dc_trusted_tokens(choice);
     int32_t *ids = dc_arena_alloc(&events->arena, count, sizeof *ids);
@@ -164,7 +165,7 @@ static bool add_steps(dc_events *events, const dc_ask *ask, const dc_request *re
     return ids != NULL;
 }
 
-static bool add_request(dc_events *events, const dc_ask *ask) {
+static bool add_request(dc_top_events *events, const dc_ask *ask) {
     int32_t *prompt = dc_arena_alloc(&events->arena, ask->word_count, sizeof *prompt);
     dc_bias *bias = dc_arena_alloc(&events->arena, DC_WORDS, sizeof *bias);
     dc_params *params = dc_arena_alloc(&events->arena, 1, sizeof *params);
@@ -180,7 +181,7 @@ static bool add_request(dc_events *events, const dc_ask *ask) {
            add_event(events, (dc_event){.type = DC_EVENT_FINISH, .finish = {.request = id, .cut = true}});
 }
 
-void dc_events_add(dc_events *events, const dc_experiment *experiment) {
+void dc_events_add(dc_top_events *events, const dc_experiment *experiment) {
     for (size_t i = 0; i < experiment->count; i++) {
         const dc_ask *ask = &experiment->asks[i];
         if (!ask->answered || !dc_has_raw_rows(&events->audit->server, ask) ||
@@ -192,14 +193,14 @@ void dc_events_add(dc_events *events, const dc_experiment *experiment) {
     }
 }
 
-dc_dialect dc_events_dialect(const dc_events *events) {
+dc_dialect dc_events_dialect(const dc_top_events *events) {
     dc_dialect dialect = *dc_dialect_preset(events->habits.truncates_first ? "llama.cpp" : "vllm");
     dialect.counts_read = events->habits.prompt_counts ? DC_READS_ALL : DC_READS_OUTPUT;
     dialect.ties = DC_TIES_ANY;
     return dialect;
 }
 
-void dc_events_free(dc_events *events) {
+void dc_events_free(dc_top_events *events) {
     free(events->events);
     dc_arena_free(&events->arena);
 }

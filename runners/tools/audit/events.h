@@ -23,21 +23,21 @@ typedef enum dc_what_if {
 } dc_what_if;
 
 /* Start from the first three members. */
-typedef struct dc_events {
+typedef struct dc_top_events {
     dc_audit *audit;
     dc_habits habits;
     dc_what_if what_if;
     dc_event *events;
     size_t count, capacity, rows;
     dc_arena arena;
-} dc_events;
+} dc_top_events;
 
 /* Whether the top logprobs of such a request are its raw rows. */
 bool dc_has_raw_rows(const dc_profile *server, const dc_ask *ask);
 /* Adds each request that has raw rows, under its number. Without memory it breaks the audit. */
-void dc_events_add(dc_events *events, const dc_experiment *experiment);
-dc_dialect dc_events_dialect(const dc_events *events);
-void dc_events_free(dc_events *events);
+void dc_events_add(dc_top_events *events, const dc_experiment *experiment);
+dc_dialect dc_events_dialect(const dc_top_events *events);
+void dc_events_free(dc_top_events *events);
 /* The text of a token, or NULL. */
 const char *dc_token_text(const dc_audit *audit, int64_t id);
 

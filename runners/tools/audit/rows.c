@@ -11,7 +11,7 @@
 enum { SHORTEST_WINDOW = 8, LONGEST_WINDOW = DC_MOST_PROMPT_WORDS + DC_LONGEST_OUTPUT };
 
 /* Never NULL while the audit is not broken. Frees the events. */
-static dc_result *check_events(dc_events *events, bool to_the_end) {
+static dc_result *check_events(dc_top_events *events, bool to_the_end) {
     const dc_dialect dialect = dc_events_dialect(events);
     dc_error error;
     dc_checker *checker = dc_checker_new(DC_AUDIT_VOCAB, &dialect, NULL, &error);
@@ -26,7 +26,7 @@ static dc_result *check_events(dc_events *events, bool to_the_end) {
 
 static dc_result *check_one(dc_audit *audit, const dc_experiment *experiment, dc_habits habits,
                             dc_what_if what_if, bool to_the_end) {
-    dc_events events = {.audit = audit, .habits = habits, .what_if = what_if};
+    dc_top_events events = {.audit = audit, .habits = habits, .what_if = what_if};
     dc_events_add(&events, experiment);
     return check_events(&events, to_the_end);
 }
@@ -137,7 +137,7 @@ static void report(dc_audit *audit, dc_reading *reading, const dc_finding *findi
 /* One experiment seldom tells two sampled laws apart, so this reads all that aimed at the feature. */
 static bool refutes_so_far(dc_audit *audit, const dc_experiment *experiment, dc_what_if what_if,
                            size_t *rows) {
-    dc_events events = {.audit = audit, .habits = audit->server.habits, .what_if = what_if};
+    dc_top_events events = {.audit = audit, .habits = audit->server.habits, .what_if = what_if};
     for (const dc_experiment *other = audit->latest; other; other = other->earlier)
         if (other->feature == experiment->feature && other->sound)
             dc_events_add(&events, other);
