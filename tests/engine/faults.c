@@ -15,7 +15,7 @@ Test(engine_faults, selftest_catches_every_fault_and_200_clean_runs_raise_nothin
     }
     cr_expect_eq(t_number(report, "clean.greedy_runs"), 100);
     cr_expect_eq(t_number(report, "clean.sampled_runs"), 100);
-    for (dc_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
+    for (dc_engine_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
         cr_expect_gt(t_number(report, t_format("clean.runs_reaching.%s", dc_feature_name(feature))), 0);
     cr_expect_eq(cJSON_GetArraySize(t_at(report, "clean.false_alarms")), 0);
 }

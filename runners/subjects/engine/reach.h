@@ -13,7 +13,7 @@
 /* clang-format on */
 
 #define DC_FEATURE_CONSTANT(name) DC_FEATURE_##name,
-typedef enum dc_feature { DC_FEATURES(DC_FEATURE_CONSTANT) DC_FEATURE_COUNT } dc_feature;
+typedef enum dc_engine_feature { DC_FEATURES(DC_FEATURE_CONSTANT) DC_FEATURE_COUNT } dc_engine_feature;
 #undef DC_FEATURE_CONSTANT
 
 enum { DC_ENGINE_STAGES = DC_FEATURE_xtc + 1 };
@@ -22,7 +22,7 @@ enum { DC_ENGINE_STAGES = DC_FEATURE_xtc + 1 };
 typedef uint32_t dc_features;
 #define DC_FEATURE(name) ((dc_features)1 << DC_FEATURE_##name)
 
-static inline const char *dc_feature_name(dc_feature feature) {
+static inline const char *dc_feature_name(dc_engine_feature feature) {
 #define DC_FEATURE_NAME(name) #name,
     static const char *const names[] = {DC_FEATURES(DC_FEATURE_NAME)};
 #undef DC_FEATURE_NAME

@@ -5,13 +5,13 @@
 
 /* The stages that a request runs. A greedy one ends where its temperature would stand. */
 typedef struct plan {
-    dc_feature stages[DC_ENGINE_STAGES];
+    dc_engine_feature stages[DC_ENGINE_STAGES];
     size_t count;
     dc_features held;
     bool greedy, ended;
 } plan;
 
-static void add(plan *to, dc_feature stage, const dc_params *params) {
+static void add(plan *to, dc_engine_feature stage, const dc_params *params) {
     to->ended |= to->greedy && stage == DC_FEATURE_temperature;
     if (to->ended || to->held >> stage & 1 || !dc_engine_stages[stage].is_on(params))
         return;
@@ -21,14 +21,14 @@ static void add(plan *to, dc_feature stage, const dc_params *params) {
 
 static void add_as_requested(plan *to, const dc_params *params) {
     for (size_t i = 0; i < params->sampler_order.count; i++)
-        for (dc_feature stage = 0; stage <= DC_FEATURE_xtc; stage++)
+        for (dc_engine_feature stage = 0; stage <= DC_FEATURE_xtc; stage++)
             if (strcmp(params->sampler_order.names[i], dc_feature_name(stage)) == 0)
                 add(to, stage, params);
 }
 
 static void add_as_in_dialect(plan *to, const dc_dialect *dialect, const dc_params *params) {
     static const struct {
-        dc_feature own, interleaved; /* the second runs ahead of the first */
+        dc_engine_feature own, interleaved; /* the second runs ahead of the first */
     } places[] = {[DC_TEMPERATURE] = {DC_FEATURE_temperature, DC_FEATURE_xtc},
                   [DC_TOP_K] = {DC_FEATURE_top_k, DC_FEATURE_top_n_sigma},
                   [DC_TOP_P] = {DC_FEATURE_top_p, DC_FEATURE_typical_p},
@@ -38,7 +38,7 @@ static void add_as_in_dialect(plan *to, const dc_dialect *dialect, const dc_para
             add(to, places[dialect->sampler_order[i]].interleaved, params);
         add(to, places[dialect->sampler_order[i]].own, params);
     }
-    for (dc_feature stage = 0; stage <= DC_FEATURE_xtc; stage++)
+    for (dc_engine_feature stage = 0; stage <= DC_FEATURE_xtc; stage++)
         add(to, stage, params);
 }
 
@@ -76,7 +76,7 @@ static dc_shortlist list_tokens(const dc_engine_sampler *sampler, const dc_param
 }
 
 static void run_stages(const plan *stages, bool with_xtc, dc_shortlist *list) {
-    for (const dc_feature *stage = stages->stages; stage < stages->stages + stages->count; stage++) {
+    for (const dc_engine_feature *stage = stages->stages; stage < stages->stages + stages->count; stage++) {
         const size_t before = list->count;
         if (with_xtc || *stage != DC_FEATURE_xtc)
             dc_engine_stages[*stage].apply(list);

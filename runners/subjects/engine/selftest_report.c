@@ -20,7 +20,7 @@ static void add_outcome(dc_table *table, const dc_fault_outcome *outcome) {
 static void print_reach(FILE *out, const dc_selftest *selftest) {
     enum { NAMES_A_LINE = 5 };
     fputs("\nClean runs in which each stage made a difference:", out);
-    for (dc_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
+    for (dc_engine_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
         fprintf(out, "%s%s%s %zu", feature ? "," : "", feature % NAMES_A_LINE ? " " : "\n  ",
                 dc_feature_name(feature), selftest->runs_reaching[feature]);
     fputc('\n', out);
@@ -74,7 +74,7 @@ bool dc_report_selftest_json(FILE *out, const dc_selftest *selftest) {
     dc_json_int(clean, "sampled_runs", (int64_t)selftest->sampled_runs);
     dc_json_int(clean, "rows", (int64_t)selftest->clean_rows);
     cJSON *reached = dc_json_object(clean, "runs_reaching");
-    for (dc_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
+    for (dc_engine_feature feature = 0; feature < DC_FEATURE_COUNT; feature++)
         dc_json_int(reached, dc_feature_name(feature), (int64_t)selftest->runs_reaching[feature]);
     cJSON *alarms = dc_json_array(clean, "false_alarms");
     for (size_t i = 0; i < selftest->alarm_count; i++) {

@@ -29,7 +29,7 @@ typedef struct dc_engine_stage {
     void (*apply)(dc_shortlist *list);
 } dc_engine_stage;
 
-/* By dc_feature. XTC's always acts; leaving that to chance is the caller's job. */
+/* By dc_engine_feature. XTC's always acts; leaving that to chance is the caller's job. */
 extern const dc_engine_stage dc_engine_stages[DC_ENGINE_STAGES];
 
 /* Gives the best token weight 1, and returns the total. */
