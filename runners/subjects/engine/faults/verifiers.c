@@ -1,6 +1,4 @@
 /* Mistakes that only a tree of drafts or block verification allows. */
-#include <string.h>
-
 #include "runners/subjects/engine/faults/faults.h"
 
 /* ---- Trees ---- */
@@ -65,10 +63,11 @@ static bool residual_unweighted(dc_engine *engine, dc_engine_round *round) {
     return dc_end_block(engine, round, dc_block_longest_pass(round, &odds), 1);
 }
 
-static bool judged_by_weights(dc_engine *engine, dc_engine_round *round) {
-    dc_block_odds odds = dc_block_odds_of(engine, round);
-    memcpy(odds.bars, odds.weights, sizeof odds.bars);
-    const size_t accepted = dc_block_longest_pass(round, &odds);
+static bool tests_skipped(dc_engine *engine, dc_engine_round *round) {
+    const dc_block_odds odds = dc_block_odds_of(engine, round);
+    size_t accepted = round->draft.count;
+    while (odds.weights[accepted] == 0)
+        accepted--;
     return dc_end_block(engine, round, accepted, odds.weights[accepted]);
 }
 
@@ -95,7 +94,7 @@ const dc_fault dc_verifier_faults[] = {
      .reason = "wrongly-rejected"},
     {"block-residual-unweighted", "draws a block's correction from max(p - q, 0)", DC_FAULT_SAMPLING,
      DC_CHECK_DRAW, BLOCK("uniforms"), .phases = {.verify_block = residual_unweighted}},
-    {"block-judged-by-weights", "holds each uniform of a block to w, not to h", DC_FAULT_SAMPLING,
-     DC_CHECK_ACCEPT, BLOCK("uniforms"), .phases = {.verify_block = judged_by_weights},
+    {"block-tests-skipped", "accepts all of a block's drafts that have p > 0", DC_FAULT_SAMPLING,
+     DC_CHECK_ACCEPT, BLOCK("uniforms"), .phases = {.verify_block = tests_skipped},
      .reason = "wrongly-accepted"},
     {0}};
