@@ -78,6 +78,7 @@ typedef struct dc_mutants {
     dc_arena arena;
     dc_unparsed *unparsed;
     size_t unparsed_count, unparsed_capacity;
+    size_t skipped; /* mutants in marked lines and assertions, which no run is to try */
 } dc_mutants;
 
 /* Reads a file below the root, unless the set has it already, and gives its index. */
@@ -112,6 +113,9 @@ typedef struct dc_subset {
     uint64_t one_in; /* then about one in this many, each chosen by `seed` and its own id alone; 0: all */
     size_t sample;   /* then this many of those, chosen by `seed` and their ids; 0: all */
     uint64_t seed;
+    size_t shard,
+        shards;        /* then every `shards`-th of those, from number `shard`, which counts from 1; 0: all */
+    bool may_be_empty; /* before the shard is taken, which always may be */
 } dc_subset;
 
 /* Sets each mutant's `selected`. An entry that matches nothing is an error. */

@@ -98,6 +98,9 @@ static void put_survivor(report *page, size_t index) {
         fprintf(page->out, "An arm that kills it, to paste %s:\n",
                 matrix->arms.framework == DC_FRAMEWORK_OTHER ? "at the end of main()" : "among the others");
         put_block(page, "c", dc_report_missing_arm(matrix, index));
+    } else if (matrix->results[index].told_apart) {
+        fprintf(page->out, "A round tells it from the original. A run with `--only %s` prints the arm.\n\n",
+                matrix->set->items[index].id);
     } else if (matrix->shim_rounds) {
         fprintf(page->out,
                 "None of the shim's %zu rounds tells it from the original: it may be equivalent.\n\n",
@@ -126,7 +129,7 @@ static void put_uncovered(report *page) {
     for (size_t i = 0; i < matrix->set->count; i++) {
         if (matrix->results[i].outcome != DC_MUTANT_NO_COVERAGE || !is_unexplained(matrix, i))
             continue;
-        if (matrix->results[i].witness) {
+        if (matrix->results[i].told_apart) {
             put_survivor(page, i);
         } else {
             begin_item(page);
@@ -175,8 +178,8 @@ static void put_broken_promises(report *page) {
             begin_item(page);
             put_mutant(page, i);
             fprintf(page->out, " (%s)\n",
-                    matrix->results[i].witness ? "a round tells it from the original"
-                                               : dc_mutant_outcome_name(matrix->results[i].outcome));
+                    matrix->results[i].told_apart ? "a round tells it from the original"
+                                                  : dc_mutant_outcome_name(matrix->results[i].outcome));
         }
 }
 
@@ -239,6 +242,8 @@ static void put_notes(report *page) {
         matrix->shared_products
             ? "What the tests run may lie outside the scratch copy, where jobs would share it: one ran."
             : NULL,
+        matrix->started_anew ? "The saved results were of other source, commands or arms, so none was used."
+                             : NULL,
         matrix->arms.by_exit_code ? "The tests name no arm, so their exit code is the only one." : NULL,
         matrix->idle_arms && has_silent_death(matrix)
             ? "Some mutants ended the tests before any result. If an arm dies by `assert`, it gets the kill "
@@ -268,6 +273,8 @@ static void put_verdict(const report *page) {
     put_count(out, &separator, matrix->tried, "mutant", "mutants");
     if (matrix->partial)
         fprintf(out, " of %zu", matrix->set->count);
+    put_count(out, &separator, matrix->resumed, "from saved results", "from saved results");
+    put_count(out, &separator, matrix->set->skipped, "more in skipped code", "more in skipped code");
     put_count(out, &separator, matrix->arms.names.count, "arm", "arms");
     put_count(out, &separator, matrix->skipped_arms, "skipped arm", "skipped arms");
     put_count(out, &separator, matrix->jobs, "job", "jobs");
@@ -287,7 +294,8 @@ static void put_verdict(const report *page) {
         if (matrix->config->claim_count)
             fprintf(out, "; claims kept: %zu", matrix->config->claim_count);
     } else {
-        separator = "FAIL: ";
+        separator = matrix->untried ? "INCOMPLETE: " : "FAIL: ";
+        put_count(out, &separator, matrix->untried, "mutant not tried", "mutants not tried");
         put_count(out, &separator, matrix->unexplained, "unexplained survivor", "unexplained survivors");
         put_count(out, &separator, matrix->uncovered, "mutant with no coverage", "mutants with no coverage");
         put_count(out, &separator, matrix->arms_must_kill ? matrix->idle_arms : 0, "arm kills nothing",
@@ -312,6 +320,8 @@ static void put_findings(report *page) {
  */
 bool dc_report_mutation(FILE *out, dc_markup markup, const dc_matrix *matrix) {
     report page = {.out = out, .markup = markup, .matrix = matrix};
+    if (matrix->tried == 0)
+        return fputs("Nothing to do: no mutant lies in the changed lines, or in this shard.\n", out) >= 0;
     if (markup == DC_MARKDOWN) {
         fputs("# Mutation report\n", out);
         put_verdict(&page);

@@ -95,6 +95,7 @@ static void add_verdict(cJSON *root, const dc_matrix *matrix) {
     dc_json_int(own, "schema_version", 1);
     dc_json_text(own, "verdict", matrix->passed ? "pass" : "fail");
     dc_json_int(own, "jobs", (int64_t)matrix->jobs);
+    dc_json_int(own, "untried", (int64_t)matrix->untried);
     cJSON *known = dc_json_array(own, "known_survivors");
     for (size_t i = 0; i < matrix->set->count; i++)
         if (matrix->is_known[i])

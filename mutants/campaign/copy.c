@@ -50,15 +50,45 @@ static const char *const *make_environment(dc_copy *copy) {
     return changes;
 }
 
+/* The length of the path of the deepest folder that holds both. */
+static size_t common_folder(const char *a, const char *b) {
+    size_t length = 0;
+    for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+        length = a[i] == '/' ? i : length;
+    return length;
+}
+
+static bool place_folders(dc_copy *copy, const char *root) {
+    dc_arena *arena = &copy->arena;
+    const char *build = copy->plan->build_folder;
+    const bool outside = build && !dc_path_below(root, build) && !dc_path_below(build, root);
+    const size_t common = outside ? common_folder(root, build) : strlen(root);
+    copy->tree = dc_arena_printf(arena, "%s/tree%s", copy->folder, root + common);
+    if (!copy->tree || !dc_relocation_init(&copy->move, arena, root, copy->tree))
+        return false;
+    if (!outside)
+        return true;
+    const char *place = dc_arena_printf(arena, "%s/tree%s", copy->folder, build + common);
+    if (!place || !dc_relocation_init(&copy->build_move, arena, build, place))
+        return false;
+    copy->move.other = &copy->build_move;
+    copy->build_move.other = &copy->move;
+    return true;
+}
+
+static bool copy_build_folder(const dc_copy *copy, dc_error *error) {
+    const dc_copy_rules rules = {.link = copy->plan->copy.link, .cancel = copy->plan->copy.cancel};
+    return !copy->move.other ||
+           (dc_folder_make(copy->build_move.copy, error) && dc_tree_copy(&copy->build_move, &rules, error));
+}
+
 bool dc_copy_open(dc_copy *copy, const dc_plan *plan, const char *root, const char *scratch, size_t number,
                   dc_error *error) {
     *copy = (dc_copy){.plan = plan};
     dc_arena *arena = &copy->arena;
     copy->folder = dc_arena_printf(arena, "%s/%zu", scratch, number);
-    copy->tree = dc_arena_printf(arena, "%s/%zu/tree", scratch, number);
     const char *temporary = dc_arena_printf(arena, "%s/%zu/tmp", scratch, number);
-    if (!copy->folder || !copy->tree || !temporary ||
-        !dc_relocation_init(&copy->move, arena, root, copy->tree))
+    if (!copy->folder || !temporary || !place_folders(copy, root))
         return dc_fail_memory(error);
     copy->build = dc_relocate(&copy->move, arena, plan->build ? plan->build : ":");
     copy->test = dc_relocate(&copy->move, arena, plan->test);
@@ -70,7 +100,7 @@ bool dc_copy_open(dc_copy *copy, const dc_plan *plan, const char *root, const ch
     if (!copy->build || !copy->test || !copy->process.env)
         return dc_fail_memory(error);
     return dc_folder_make(copy->tree, error) && dc_folder_make(temporary, error) &&
-           dc_tree_copy(&copy->move, &plan->copy, error);
+           dc_tree_copy(&copy->move, &plan->copy, error) && copy_build_folder(copy, error);
 }
 
 /* The last check before we replace or remove a file: no link on the way to it may lead out of the copy. */
@@ -189,7 +219,7 @@ static bool visit_result_files(const dc_copy *copy, const char *pattern, dc_arms
     char *full = moved ? dc_path_join(copy->tree, moved) : NULL;
     glob_t found = {0};
     bool ok = full || dc_fail_memory(error);
-    if (ok && (!dc_path_below(copy->tree, full) || strstr(pattern, "../")))
+    if (ok && (!dc_path_below(copy->folder, full) || (!copy->move.other && strstr(pattern, "../"))))
         ok = dc_fail(error, "--results %s is outside the current folder, where jobs would share it", pattern);
     if (ok && glob(full, 0, NULL, &found) == 0) {
         for (size_t i = 0; ok && i < found.gl_pathc; i++) {

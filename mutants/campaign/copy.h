@@ -1,4 +1,5 @@
-/* One job's own copy of the project: FOLDER/tree, with FOLDER/tmp as its $TMPDIR. */
+/* One job's own copy of the project: FOLDER/tree, with FOLDER/tmp as its $TMPDIR. With a build folder outside
+ * the project, both lie below FOLDER/tree as they lie to each other. */
 #ifndef DC_MUTANTS_CAMPAIGN_COPY_H
 #define DC_MUTANTS_CAMPAIGN_COPY_H
 
@@ -10,9 +11,9 @@
 typedef struct dc_copy {
     const dc_plan *plan;
     const char *folder, *tree;
-    dc_relocation move;
-    const char *build, *test; /* relocated */
-    dc_process_spec process;  /* what all its runs share */
+    dc_relocation move, build_move; /* the second is for a build folder outside the root */
+    const char *build, *test;       /* relocated */
+    dc_process_spec process;        /* what all its runs share */
     dc_arena arena;
 } dc_copy;
 

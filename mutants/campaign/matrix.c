@@ -9,7 +9,18 @@ const char *dc_mutant_outcome_name(dc_mutant_outcome outcome) {
     return NAMES[outcome];
 }
 
+bool dc_matrix_allocate(dc_matrix *matrix) {
+    matrix->results = dc_arena_alloc(&matrix->arena, matrix->set->count, sizeof *matrix->results);
+    for (size_t i = 0; matrix->results && i < matrix->set->count; i++)
+        if (matrix->set->items[i].selected &&
+            !(matrix->results[i].cells = dc_arena_alloc(&matrix->arena, matrix->arms.names.count, 1)))
+            return false;
+    return matrix->results != NULL;
+}
+
 bool dc_claim_holds(const dc_matrix *matrix, const dc_claim *claim) {
+    if (!matrix->set->items[claim->mutant].selected)
+        return true;
     const size_t arm = dc_arms_find(&matrix->arms, claim->arm);
     return arm < matrix->arms.names.count && dc_arm_kills(matrix->results[claim->mutant].cells[arm]);
 }
@@ -17,7 +28,7 @@ bool dc_claim_holds(const dc_matrix *matrix, const dc_claim *claim) {
 bool dc_is_false_equivalent(const dc_matrix *matrix, size_t mutant) {
     const dc_mutant_result *result = &matrix->results[mutant];
     return matrix->set->items[mutant].selected && dc_config_reason(matrix->config, mutant) &&
-           (dc_mutant_outcome_is_caught(result->outcome) || result->witness);
+           (dc_mutant_outcome_is_caught(result->outcome) || result->told_apart);
 }
 
 static bool is_known_survivor(const dc_matrix *matrix, size_t mutant) {
@@ -102,12 +113,12 @@ bool dc_matrix_judge(dc_matrix *matrix) {
     }
     for (size_t arm = 0; arm < arm_count; arm++)
         matrix->idle_arms += matrix->scores[arm].kills == 0;
-    matrix->partial = matrix->tried < matrix->set->count;
-    matrix->arms_must_kill = !matrix->partial && !matrix->config->survivors.path;
+    matrix->partial = matrix->tried + matrix->set->skipped < matrix->set->count;
+    matrix->arms_must_kill = matrix->tried && !matrix->partial && !matrix->config->survivors.path;
     const size_t untested = matrix->counts[DC_MUTANT_UNBUILDABLE] + matrix->counts[DC_MUTANT_SAME_BINARY];
-    matrix->passed = untested < matrix->tried && !matrix->unexplained && !matrix->uncovered &&
-                     !matrix->false_equivalents && !matrix->broken_claims &&
-                     (!matrix->arms_must_kill || !matrix->idle_arms);
+    matrix->passed = (untested < matrix->tried || !matrix->tried) && !matrix->untried &&
+                     !matrix->unexplained && !matrix->uncovered && !matrix->false_equivalents &&
+                     !matrix->broken_claims && (!matrix->arms_must_kill || !matrix->idle_arms);
     return true;
 }
 

@@ -35,6 +35,8 @@ typedef struct dc_mutant_result {
     double seconds;
     dc_witness *witness; /* malloc'd, or NULL: a round on which this survivor differs from the original */
     bool died;           /* with no arm to blame, the run ended by a signal, a bad status or its time limit */
+    bool told_apart;     /* there is a witness, or there was in the run that saved this result */
+    bool done;
 } dc_mutant_result;
 
 typedef struct dc_arm_score {
@@ -52,7 +54,10 @@ typedef struct dc_matrix {
     size_t shim_rounds;    /* 0 without a shim */
     bool shim_breaks_rule; /* the original does */
     double setup_seconds, mutant_seconds;
-    char *log; /* after a failed set-up: the end of the command's output, or NULL */
+    char *log;         /* after a failed set-up: the end of the command's output, or NULL */
+    size_t resumed;    /* results that an earlier run saved */
+    size_t untried;    /* mutants that were selected and got no result; they are no longer selected */
+    bool started_anew; /* the saved results did not hold any more */
 
     /* Set by dc_matrix_judge. */
     dc_arm_score *scores; /* for each arm */
@@ -65,7 +70,8 @@ typedef struct dc_matrix {
     dc_arena arena;
 } dc_matrix;
 
-/* False without memory. */
+/* Both are false without memory. Results are allocated once the arms are known. */
+bool dc_matrix_allocate(dc_matrix *matrix);
 bool dc_matrix_judge(dc_matrix *matrix);
 bool dc_claim_holds(const dc_matrix *matrix, const dc_claim *claim);
 /* Declared equivalent, but caught by the tests or told apart by the shim. */

@@ -9,6 +9,10 @@ typedef struct dc_plan {
     const char *const *results; /* NULL-terminated globs: files in which the tests leave their results */
     const char *shim;           /* or NULL: a library that the build makes, with dc_shim_decide */
     dc_copy_rules copy;         /* its `cancel` ends every run too, and is not NULL */
+    const char *build_folder;   /* or NULL: a real path; if it lies outside the root, it is copied too */
+    const char *journal;    /* or NULL: the file in which results are saved, and from which a run resumes */
+    bool keeps_journal;     /* also once the run has finished */
+    const char *judging[2]; /* or NULL: the config and the known survivors, on which no result depends */
     size_t jobs;
     double build_timeout, test_timeout; /* seconds; 0: a multiple of what the original takes */
     size_t max_memory, max_output;      /* bytes, for each run */

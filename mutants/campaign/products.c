@@ -23,7 +23,7 @@ static bool begins(bytes file, const char *magic) {
     return file.size >= strlen(magic) && memcmp(file.at, magic, strlen(magic)) == 0;
 }
 
-static dc_product_kind kind_of(const char *path) {
+dc_product_kind dc_product_kind_of(const char *path) {
     unsigned char head[20] = {0};
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     const ssize_t got = file < 0 ? -1 : read(file, head, sizeof head);
@@ -51,7 +51,7 @@ static dc_walk_step consider(void *context, const char *path, const char *relati
     if (!S_ISREG(status->st_mode) || dc_time_before(status->st_ctim, in->since) ||
         strstr(relative, "/.ninja_"))
         return DC_WALK_ON;
-    struct dc_product product = {NULL, kind_of(path)};
+    struct dc_product product = {NULL, dc_product_kind_of(path)};
     if (product.kind < in->least)
         return DC_WALK_ON;
     dc_products *products = in->products;
@@ -170,18 +170,67 @@ static uint64_t hash_archive(uint64_t hash, bytes file) {
     return hash;
 }
 
-static bool hash_file(const char *path, size_t size, uint64_t *hash) {
+/* `at` is NULL if the file cannot be read, or is empty. */
+static bytes map_file(const char *path) {
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return false;
+        return (bytes){NULL, 0};
+    struct stat status;
+    const size_t size = fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
     void *mapped = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
     close(file);
-    if (mapped == MAP_FAILED)
-        return size == 0;
-    const bytes all = {mapped, size};
+    return mapped == MAP_FAILED ? (bytes){NULL, 0} : (bytes){mapped, size};
+}
+
+static bool hash_file(const char *path, uint64_t *hash) {
+    const bytes all = map_file(path);
+    if (!all.at)
+        return false;
     *hash = begins(all, ARCHIVE) ? hash_archive(*hash, all) : hash_object(*hash, all);
-    munmap(mapped, size);
+    munmap((void *)all.at, all.size);
     return true;
+}
+
+static bool names_folder(bytes part, const char *folder) {
+    static const char *const SOURCES[] = {"*.[ch]", "*.cc",  "*.[ch]pp", "*.[ch]xx", "*.hh",
+                                          "*.cu",   "*.cuh", "*.inl",    NULL};
+    for (size_t at = 0; at < part.size; at++) {
+        if (part.at[at] != '/' || !begins(slice(part, at, part.size - at), folder))
+            continue;
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s", (int)(part.size - at < PATH_MAX ? part.size - at : PATH_MAX - 1),
+                 part.at + at);
+        path[strcspn(path, ":(")] = 0; /* a line number */
+        if (!dc_tree_matches(SOURCES, path))
+            return true;
+    }
+    return false;
+}
+
+/* Only in the sections that are loaded and hold no instructions. */
+static bool elf_names_folder(bytes file, const char *folder) {
+    enum { HEADER = 64, NO_BITS = 8, LOADED = 2, CODE = 4 };
+    const bytes headers = slice(file, little_endian(file, 0x28, 8), little_endian(file, 0x3c, 2) * HEADER);
+    for (size_t at = 0; at < headers.size; at += HEADER) {
+        const bytes header = slice(headers, at, HEADER);
+        if (little_endian(header, 4, 4) != NO_BITS &&
+            (little_endian(header, 8, 8) & (LOADED | CODE)) == LOADED &&
+            names_folder(section_contents(file, header), folder))
+            return true;
+    }
+    return false;
+}
+
+bool dc_product_names(const char *path, const char *folder) {
+    const dc_product_kind kind = dc_product_kind_of(path);
+    if (kind != DC_PRODUCT_OBJECT && kind != DC_PRODUCT_LINKED)
+        return dc_tree_matches((const char *const[]){"*.[gp]ch", NULL}, path);
+    const bytes all = map_file(path);
+    if (!all.at)
+        return false;
+    const bool found = begins(all, ELF64_LITTLE) ? elf_names_folder(all, folder) : names_folder(all, folder);
+    munmap((void *)all.at, all.size);
+    return found;
 }
 
 uint64_t dc_products_fingerprint(const dc_products *products, const char *folder) {
@@ -190,8 +239,7 @@ uint64_t dc_products_fingerprint(const dc_products *products, const char *folder
     struct stat status;
     for (size_t i = 0; i < products->count; i++)
         if (products->items[i].kind != DC_PRODUCT_DATA &&
-            (!locate(folder, &products->items[i], path, &status) ||
-             !hash_file(path, (size_t)status.st_size, &hash)))
+            (!locate(folder, &products->items[i], path, &status) || !hash_file(path, &hash)))
             return 0;
     return hash;
 }

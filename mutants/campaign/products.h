@@ -23,6 +23,10 @@ typedef struct dc_products {
     size_t count, capacity;
 } dc_products;
 
+dc_product_kind dc_product_kind_of(const char *path);
+/* Whether this is object code that may use a path into `folder` when it runs, as one to a library or to test
+ * data. The name of a source, as `assert` prints it, does not count. A precompiled header always does. */
+bool dc_product_names(const char *path, const char *folder);
 /* Adds the files of kind `least` or above that changed at or after `since`. */
 bool dc_products_find(dc_products *products, const char *folder, struct timespec since, dc_product_kind least,
                       dc_error *error);

@@ -95,5 +95,7 @@ static const char *replace(const dc_relocation *move, dc_arena *arena, const cha
 const char *dc_relocate(const dc_relocation *move, dc_arena *arena, const char *text) {
     for (size_t i = 0; text && i < move->count; i++)
         text = replace(move, arena, text, move->spellings[i]);
+    for (size_t i = 0; text && move->other && i < move->other->count; i++)
+        text = replace(move->other, arena, text, move->other->spellings[i]);
     return text;
 }

@@ -13,6 +13,7 @@ typedef struct dc_relocation {
      */
     const char *spellings[DC_MAX_SPELLINGS];
     size_t count;
+    const struct dc_relocation *other; /* or NULL: a second folder that is copied beside this one */
 } dc_relocation;
 
 bool dc_relocation_init(dc_relocation *move, dc_arena *arena, const char *root, const char *copy);

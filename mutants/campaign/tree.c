@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "mutants/campaign/build_folder.h"
+#include "mutants/campaign/products.h"
 #include "support/files.h"
 
 /* A file up to this size is read whole, and searched for paths if it is text. */
@@ -52,7 +54,7 @@ typedef struct copier {
     dc_arena arena;          /* for one entry */
 } copier;
 
-static bool matches(const char *const *patterns, const char *relative) {
+bool dc_tree_matches(const char *const *patterns, const char *relative) {
     const char *slash = strrchr(relative, '/');
     for (; patterns && *patterns; patterns++) {
         char pattern[PATH_MAX];
@@ -66,6 +68,11 @@ static bool matches(const char *const *patterns, const char *relative) {
     return false;
 }
 
+bool dc_tree_leaves_out(const dc_copy_rules *rules, const char *relative) {
+    static const char *const HISTORY[] = {".git", ".hg", ".svn", NULL};
+    return dc_tree_matches(HISTORY, relative) || dc_tree_matches(rules->exclude, relative);
+}
+
 /* A link that ends in the tree must end in the copy, however it gets there; any other keeps its target. */
 static bool copy_link(copier *in, const char *from, const char *to) {
     char text[PATH_MAX], real[PATH_MAX];
@@ -77,9 +84,8 @@ static bool copy_link(copier *in, const char *from, const char *to) {
     if (text[0] == '/' || strstr(text, "..")) {
         const bool resolves = realpath(from, real) != NULL;
         const char *below = resolves ? dc_path_below(in->move->root, real) : NULL;
-        target = below      ? dc_arena_printf(&in->arena, "%s/%s", in->move->copy, below)
-                 : resolves ? real
-                            : dc_relocate(in->move, &in->arena, text);
+        target = below ? dc_arena_printf(&in->arena, "%s/%s", in->move->copy, below)
+                       : dc_relocate(in->move, &in->arena, resolves ? real : text);
     }
     return target && symlink(target, to) == 0;
 }
@@ -105,32 +111,48 @@ static FILE *open_file(const char *path, int flags, mode_t mode) {
     return file < 0 ? NULL : fdopen(file, flags == O_RDONLY ? "rb" : "wb");
 }
 
+static struct timespec time_of_copy(const copier *in, const char *from, const struct stat *status,
+                                    bool relocated) {
+    enum { LONG_AGO = 1000000 };
+    if (relocated)
+        return dc_is_build_record(from) ? status->st_mtim : in->started;
+    const dc_relocation *other = in->move->other;
+    const bool leads_back =
+        dc_product_names(from, in->move->root) || (other && dc_product_names(from, other->root));
+    return leads_back ? (struct timespec){.tv_sec = LONG_AGO} : status->st_mtim;
+}
+
 static bool copy_file(copier *in, const char *from, const char *to, const struct stat *status) {
     FILE *source = open_file(from, O_RDONLY, 0);
     if (!source)
         return errno == EACCES || errno == ENOENT;
     FILE *target = open_file(to, O_WRONLY | O_CREAT | O_EXCL, (status->st_mode & 0777) | S_IRUSR | S_IWUSR);
     bool relocated = false;
-    bool ok = target && copy_bytes(in, source, target, &relocated);
+    bool ok = target != NULL;
+    if (ok && strcmp(strrchr(from, '/'), "/.ninja_deps") == 0)
+        ok = dc_ninja_deps_copy(in->move, source, target);
+    else if (ok)
+        ok = copy_bytes(in, source, target, &relocated);
+    if (ok && relocated)
+        dc_build_record_finish(from, target);
     ok = (!target || fclose(target) == 0) && ok;
     const int cause = errno;
     fclose(source);
     errno = cause;
-    const struct timespec times[2] = {status->st_atim, relocated ? in->started : status->st_mtim};
+    const struct timespec times[2] = {status->st_atim, time_of_copy(in, from, status, relocated)};
     return ok && utimensat(AT_FDCWD, to, times, 0) == 0;
 }
 
 static dc_walk_step copy_entry(void *context, const char *path, const char *relative,
                                const struct stat *status, dc_error *error) {
-    static const char *const HISTORY[] = {".git", ".hg", ".svn", NULL};
     copier *in = context;
     dc_arena_free(&in->arena);
     if (*in->rules->cancel) {
         dc_error_set(error, "interrupted");
         return DC_WALK_FAIL;
     }
-    const bool linked = matches(in->rules->link, relative);
-    if (!linked && (matches(HISTORY, relative) || matches(in->rules->exclude, relative)))
+    const bool linked = dc_tree_matches(in->rules->link, relative);
+    if (!linked && dc_tree_leaves_out(in->rules, relative))
         return DC_WALK_SKIP;
     const char *to = dc_arena_printf(&in->arena, "%s/%s", in->move->copy, relative);
     bool ok = to != NULL;

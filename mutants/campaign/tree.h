@@ -32,8 +32,12 @@ typedef struct dc_copy_rules {
     const volatile sig_atomic_t *cancel;
 } dc_copy_rules;
 
+bool dc_tree_matches(const char *const *patterns, const char *relative);
+bool dc_tree_leaves_out(const dc_copy_rules *rules, const char *relative);
+
 /* Copies move->root into the empty folder move->copy, with modes and times. Paths in text files and the
- * targets of links are relocated. Sockets, pipes and devices are left out. */
+ * targets of links are relocated. Object code that would lead back is dated so far back that it is built
+ * again. Sockets, pipes and devices are left out. */
 bool dc_tree_copy(const dc_relocation *move, const dc_copy_rules *rules, dc_error *error);
 
 #endif

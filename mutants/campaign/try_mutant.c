@@ -122,6 +122,7 @@ static bool find_witness(dc_job *job, dc_mutant_result *result, dc_error *error)
         result->witness = witness;
     else
         free(witness);
+    result->told_apart = result->witness != NULL;
     dc_answers_free(&answers);
     free(file);
     return ok;

@@ -4,7 +4,7 @@
 #include "mutants/mutant.h"
 #include "support/rng.h"
 
-/* Sets `hit` for each mutant that the entry matches. */
+/* Sets `hit` for each mutant that the entry matches, and behind those for each unparsed stretch. */
 typedef bool matcher(const dc_mutants *set, const char *entry, bool *hit, dc_error *error);
 
 /* Whether `entry` is a whole part of a Python name such as Class.method.inner. */
@@ -15,6 +15,11 @@ static bool is_dotted_part(const char *function, const char *entry) {
     return false;
 }
 
+static bool is_named(const char *function, const char *name) {
+    const char *colon = strrchr(function, ':');
+    return strcmp(function, name) == 0 || (colon && strcmp(colon + 1, name) == 0);
+}
+
 static bool match_function(const dc_mutants *set, const char *entry, bool *hit, dc_error *error) {
     bool any = false;
     for (size_t i = 0; i < set->count; i++) {
@@ -23,6 +28,8 @@ static bool match_function(const dc_mutants *set, const char *entry, bool *hit, 
             (colon && strcmp(colon + 1, entry) == 0))
             any = hit[i] = true;
     }
+    for (size_t i = 0; i < set->unparsed_count; i++)
+        hit[set->count + i] |= is_named(set->unparsed[i].function, entry);
     return any || dc_fail(error, "--function: no mutant lies in \"%s\"", entry);
 }
 
@@ -32,6 +39,8 @@ static bool match_operator(const dc_mutants *set, const char *entry, bool *hit, 
         if (strcmp(dc_operator_name(kind), entry) == 0) {
             for (size_t i = 0; i < set->count; i++)
                 hit[i] |= set->items[i].kind == kind;
+            for (size_t i = 0; i < set->unparsed_count; i++)
+                hit[set->count + i] |= kind != DC_PATCH;
             return true;
         }
         snprintf(names + strlen(names), sizeof names - strlen(names), " %s", dc_operator_name(kind));
@@ -66,6 +75,13 @@ static bool match_lines(const dc_mutants *set, const char *entry, bool *hit, dc_
         if (line >= first && line <= last)
             any = hit[i] = true;
     }
+    for (size_t i = 0; i < set->unparsed_count; i++) {
+        const dc_unparsed *code = &set->unparsed[i];
+        const dc_source_file *source = &set->sources[code->source];
+        hit[set->count + i] |= (!colon || path_ends_with(source->path, entry, (size_t)(colon - entry))) &&
+                               (long)dc_source_position(source, code->start).line <= last &&
+                               (long)dc_source_position(source, code->end).line >= first;
+    }
     return any || dc_fail(error, "--lines: no mutant lies in %s", entry);
 }
 
@@ -79,7 +95,7 @@ static bool match_selector(const dc_mutants *set, const char *entry, bool *hit, 
 static bool narrow(dc_mutants *set, const char *const *entries, matcher *match, dc_error *error) {
     if (!entries || !*entries)
         return true;
-    bool *hit = dc_arena_alloc(&set->arena, set->count, sizeof *hit);
+    bool *hit = dc_arena_alloc(&set->arena, set->count + set->unparsed_count, sizeof *hit);
     if (!hit)
         return dc_fail_memory(error);
     for (; *entries; entries++)
@@ -87,6 +103,8 @@ static bool narrow(dc_mutants *set, const char *const *entries, matcher *match, 
             return false;
     for (size_t i = 0; i < set->count; i++)
         set->items[i].selected &= hit[i];
+    for (size_t i = 0; i < set->unparsed_count; i++)
+        set->unparsed[i].selected &= hit[set->count + i];
     return true;
 }
 
@@ -134,7 +152,13 @@ bool dc_mutants_select(dc_mutants *set, const dc_subset *subset, dc_error *error
         return false;
     for (size_t i = 0; subset->one_in && i < set->count; i++)
         set->items[i].selected &= rank_of(&set->items[i], subset->seed) <= UINT64_MAX / subset->one_in;
-    if (dc_mutants_selected(set) == 0)
+    if (dc_mutants_selected(set) == 0 && !subset->may_be_empty)
         return dc_fail(error, "none of the %zu mutants passes all the filters", set->count);
-    return !subset->sample || keep_sample(set, subset->sample, subset->seed, error);
+    if (subset->sample && !keep_sample(set, subset->sample, subset->seed, error))
+        return false;
+    size_t place = 0;
+    for (size_t i = 0; subset->shards && i < set->count; i++)
+        if (set->items[i].selected)
+            set->items[i].selected = place++ % subset->shards == subset->shard - 1;
+    return true;
 }

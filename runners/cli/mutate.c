@@ -1,12 +1,20 @@
+#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "mutants/campaign/build_folder.h"
 #include "mutants/campaign/campaign.h"
+#include "mutants/campaign/compile_commands.h"
+#include "mutants/campaign/scope.h"
+#include "mutants/campaign/stamp.h"
 #include "mutants/languages/rules.h"
 #include "reports/mutation.h"
 #include "runners/cli/cli.h"
+#include "support/clock.h"
+#include "support/files.h"
 #include "support/json.h"
 #include "support/output.h"
 
@@ -18,7 +26,38 @@ static const char *const *all_values(const dc_args *args, const char *name, dc_a
     return values;
 }
 
-static bool find_mutants(const dc_args *args, dc_mutants *set, dc_error *error) {
+/* The one that is given, or else the first that is found. NULL if there is none. */
+static const char *find_compile_commands(const dc_args *args, const dc_plan *plan, dc_arena *arena) {
+    const char *const folders[] = {plan->build_folder, ".", "build"};
+    const char *path = dc_arg(args, "compile-commands", NULL);
+    for (size_t i = 0; !path && i < DC_COUNT(folders); i++) {
+        path = folders[i] ? dc_arena_printf(arena, "%s/compile_commands.json", folders[i]) : NULL;
+        path = path && access(path, F_OK) == 0 ? path : NULL;
+    }
+    return path;
+}
+
+/* `*commands` is loaded when a source first needs it. */
+static bool add_sites(const dc_args *args, const dc_plan *plan, cJSON **commands, dc_mutants *set,
+                      size_t source, dc_error *error) {
+    const char *path = find_compile_commands(args, plan, &set->arena);
+    if (!path || !dc_rules_of(set->sources[source].language).preprocessed)
+        return dc_mutants_add_sites(set, source, args->rest, error);
+    if (!*commands)
+        *commands = dc_compile_commands_load(path, error);
+    if (!*commands)
+        return false;
+    const char *real = dc_arena_printf(&set->arena, "%s/%s", set->root, set->sources[source].path);
+    const char *const *flags =
+        real ? dc_compile_commands_flags(*commands, real, args->rest, &set->arena) : NULL;
+    if (!flags)
+        return dc_fail_memory(error);
+    return dc_mutants_add_sites(set, source, flags, error) ||
+           dc_fail_within(error, "with the flags of %s", path);
+}
+
+static bool find_mutants(const dc_args *args, const dc_plan *plan, cJSON **commands, dc_mutants *set,
+                         dc_error *error) {
     const bool has_patches = dc_flag(args, "patch");
     if (args->operand_count == 0 && !has_patches)
         return dc_fail(error, "name a file to mutate (see `decodecheck mutate --help`)");
@@ -32,7 +71,7 @@ static bool find_mutants(const dc_args *args, dc_mutants *set, dc_error *error) 
                 return dc_fail(
                     error, "%s is in no language that mutate parses; other files are mutated through --patch",
                     args->operands[i]);
-        } else if (source == known && !dc_mutants_add_sites(set, source, args->rest, error)) {
+        } else if (source == known && !add_sites(args, plan, commands, set, source, error)) {
             return false;
         }
         if (source == known && set->sources[source].note)
@@ -41,40 +80,110 @@ static bool find_mutants(const dc_args *args, dc_mutants *set, dc_error *error) 
     for (size_t i = 0; dc_arg_at(args, "patch", i); i++)
         if (!dc_mutants_add_patches(set, dc_arg_at(args, "patch", i), error))
             return false;
-    if (set->count == 0)
+    if (set->count == 0 && !dc_flag(args, "diff"))
         return dc_fail(error, "%s has nothing to mutate; if #if hides its code, give the -D flags after --",
                        args->operands[0]);
     return dc_mutants_finish(set) || dc_fail_memory(error);
 }
 
-static bool select_mutants(const dc_args *args, dc_mutants *set, dc_error *error) {
+static bool read_shard(const dc_args *args, size_t *shard, size_t *shards, dc_error *error) {
+    const char *text = dc_arg(args, "shard", "1/1");
+    char *end;
+    const long own = strtol(text, &end, 10), all = *end == '/' ? strtol(end + 1, &end, 10) : 0;
+    if (*end || own < 1 || own > all)
+        return dc_fail(error, "--shard takes K/N with K from 1 to N, not \"%s\"", text);
+    if (dc_flag(args, "merge") && (dc_flag(args, "shard") || dc_flag(args, "save")))
+        return dc_fail(error, "--merge reads what all the shards saved, so it takes no --shard or --save");
+    *shard = (size_t)own;
+    *shards = (size_t)all;
+    return true;
+}
+
+static bool select_mutants(const dc_args *args, dc_mutants *set, dc_subset *subset, dc_error *error) {
+    const char *revision = dc_arg(args, "diff", NULL);
     int64_t sample = 0, one_in = 0, seed = 1;
     if (!dc_arg_int(args, "sample", 1, INT32_MAX, &sample, error) ||
         !dc_arg_int(args, "one-in", 1, INT32_MAX, &one_in, error) ||
         !dc_arg_int(args, "seed", 0, INT64_MAX, &seed, error))
         return false;
-    const dc_subset subset = {.functions = all_values(args, "function", &set->arena),
-                              .lines = all_values(args, "lines", &set->arena),
-                              .operators = all_values(args, "operator", &set->arena),
-                              .selectors = all_values(args, "only", &set->arena),
-                              .one_in = (uint64_t)one_in,
-                              .sample = (size_t)sample,
-                              .seed = (uint64_t)seed};
-    if (!subset.functions || !subset.lines || !subset.operators || !subset.selectors)
+    *subset = (dc_subset){.functions = all_values(args, "function", &set->arena),
+                          .lines = all_values(args, "lines", &set->arena),
+                          .operators = all_values(args, "operator", &set->arena),
+                          .selectors = all_values(args, "only", &set->arena),
+                          .one_in = (uint64_t)one_in,
+                          .sample = (size_t)sample,
+                          .seed = (uint64_t)seed,
+                          .may_be_empty = revision != NULL};
+    if (!subset->functions || !subset->lines || !subset->operators || !subset->selectors)
         return dc_fail_memory(error);
     if (sample || one_in > 1)
         fprintf(stderr, "sampling with --seed %lld\n", (long long)seed);
-    return dc_mutants_select(set, &subset, error);
+    return read_shard(args, &subset->shard, &subset->shards, error) &&
+           dc_scope_skip(set, dc_flag(args, "skip-assertions"), error) &&
+           (!revision || dc_scope_diff(set, revision, error)) && dc_mutants_select(set, subset, error);
 }
 
-/* A log, as in CI, gets a line for each tenth. */
+/* A log, as in CI, gets a line for each stage and each tenth, and for any result after half a minute of
+ * silence. */
 static void show_progress(const char *stage, size_t done, size_t total, size_t survived) {
-    if (stage)
+    static double logged;
+    if (isatty(STDERR_FILENO) && stage) {
         dc_progress("%s", stage);
-    else if (isatty(STDERR_FILENO))
+    } else if (isatty(STDERR_FILENO)) {
         dc_progress("%zu/%zu mutants, %zu survived", done, total, survived);
-    else if (done * 10 / total != (done - 1) * 10 / total)
-        fprintf(stderr, "%zu/%zu mutants, %zu survived\n", done, total, survived);
+    } else if (stage) {
+        fprintf(stderr, "mutate: %s\n", stage);
+    } else if (done == 0 || done * 10 / total != (done - 1) * 10 / total || dc_now() - logged > 30) {
+        fprintf(stderr, "mutate: %zu/%zu mutants, %zu survived\n", done, total, survived);
+        logged = dc_now();
+    }
+}
+
+static bool runs_commands(const dc_args *args) {
+    return !dc_flag(args, "list") && !dc_flag(args, "merge");
+}
+
+static bool read_build_folder(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_error *error) {
+    const char *given = dc_arg(args, "build-dir", NULL);
+    if (!given) {
+        plan->build_folder = dc_build_folder_in(plan->build, arena);
+        return true;
+    }
+    char *real = realpath(given, NULL);
+    if (!real)
+        return dc_fail(error, "--build-dir %s: %s", given, strerror(errno));
+    plan->build_folder = dc_arena_text(arena, real);
+    free(real);
+    return plan->build_folder || dc_fail_memory(error);
+}
+
+/* Without --save, results lie in the user's cache until the run ends, under a name that only this run has. */
+static const char *cached_journal(const dc_plan *plan, dc_mutants *set) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const char *folder = cache && *cache ? dc_arena_printf(&set->arena, "%s/decodecheck", cache)
+                         : home && *home ? dc_arena_printf(&set->arena, "%s/.cache/decodecheck", home)
+                                         : NULL;
+    if (!folder || !dc_folder_make(folder, NULL))
+        return NULL;
+    uint64_t name = dc_stamp_text(dc_stamp_plan(plan), set->root);
+    for (size_t i = 0; i < set->count; i++)
+        name = set->items[i].selected ? dc_stamp_text(name, set->items[i].id) : name;
+    return dc_arena_printf(&set->arena, "%s/mutate-%016" PRIx64 ".jsonl", folder, name);
+}
+
+static bool place_journal(const dc_args *args, const dc_subset *subset, dc_mutants *set, dc_plan *plan,
+                          dc_error *error) {
+    const char *folder = dc_arg(args, "save", NULL);
+    if (!runs_commands(args))
+        return true;
+    if (!folder) {
+        plan->journal = cached_journal(plan, set);
+        return true;
+    }
+    plan->keeps_journal = true;
+    plan->journal =
+        dc_arena_printf(&set->arena, "%s/%zu-of-%zu.jsonl", folder, subset->shard, subset->shards);
+    return plan->journal ? dc_folder_make(folder, error) : dc_fail_memory(error);
 }
 
 static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_error *error) {
@@ -84,10 +193,11 @@ static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_er
         .results = all_values(args, "results", arena),
         .shim = dc_arg(args, "shim", NULL),
         .copy = {.exclude = all_values(args, "exclude", arena), .link = all_values(args, "link", arena)},
+        .judging = {dc_arg(args, "config", NULL), dc_arg(args, "survivors", NULL)},
         .progress = show_progress};
     if (!plan->results || !plan->copy.exclude || !plan->copy.link)
         return dc_fail_memory(error);
-    if (!plan->test && !dc_flag(args, "list"))
+    if (!plan->test && runs_commands(args))
         return dc_fail(error, "mutate needs --test CMD (see `decodecheck mutate --help`)");
     const long cores = sysconf(_SC_NPROCESSORS_ONLN);
     int64_t jobs = cores < 1 ? 1 : cores > 8 ? 8 : cores, memory = 4096, output = 16;
@@ -100,11 +210,11 @@ static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_er
     plan->jobs = (size_t)jobs;
     plan->max_memory = (size_t)memory << 20;
     plan->max_output = (size_t)output << 20;
-    return true;
+    return read_build_folder(args, arena, plan, error);
 }
 
 static bool check_build(const dc_args *args, const dc_mutants *set, dc_error *error) {
-    for (size_t i = 0; !dc_flag(args, "build") && !dc_flag(args, "list") && i < set->source_count; i++)
+    for (size_t i = 0; !dc_flag(args, "build") && runs_commands(args) && i < set->source_count; i++)
         if (dc_rules_of(set->sources[i].language).needs_build)
             return dc_fail(error, "%s must be compiled, so mutate needs --build CMD", set->sources[i].path);
     return true;
@@ -131,24 +241,35 @@ static bool print_report(const dc_args *args, const dc_mutants *set, const dc_ma
     return matrix ? dc_report_mutation(stdout, markup, matrix) : dc_report_mutant_list(stdout, markup, set);
 }
 
-static int try_mutants(const dc_args *args, dc_plan *plan, const dc_mutants *set, const dc_config *config) {
+static int try_mutants(const dc_args *args, dc_plan *plan, dc_mutants *set, const dc_config *config) {
+    const char *const *merged = all_values(args, "merge", &set->arena);
+    if (!merged)
+        return dc_complain("out of memory");
     plan->copy.cancel = dc_cancel_on_signals();
     /* Many mutants crash, and none should leave a core file. Nor may a closed pipe skip the cleaning up. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     void (*on_closed_pipe)(int) = signal(SIGPIPE, SIG_IGN);
     dc_error error;
     dc_matrix matrix;
-    const bool ok = dc_campaign_run(plan, set, config, &matrix, &error);
+    bool ok;
+    if (*merged)
+        ok = dc_campaign_merge(merged, plan, set, config, &matrix, &error);
+    else
+        ok = dc_campaign_run(plan, set, config, &matrix, &error);
     signal(SIGPIPE, on_closed_pipe);
     dc_progress_done();
     int status = matrix.passed ? DC_EXIT_OK : DC_EXIT_FINDING;
-    if (*plan->copy.cancel) {
+    if (*plan->copy.cancel && !ok) {
         status = dc_complain("interrupted");
     } else if (!ok) {
         dc_put_lines(stderr, DC_TERMINAL, "  | ", matrix.log ? matrix.log : "");
         status = dc_complain("%s", error.message);
     } else if (!print_report(args, set, &matrix)) {
         status = dc_complain("out of memory");
+    } else if (matrix.untried && *merged) {
+        status = dc_complain("not every shard has finished: run those again that have not");
+    } else if (matrix.untried) {
+        status = dc_complain("interrupted%s", plan->journal ? "; the same command goes on from here" : "");
     } else if (config->survivors.updating &&
                !dc_survivors_update(&config->survivors, set, matrix.is_known, &error)) {
         status = dc_complain("%s", error.message);
@@ -164,16 +285,19 @@ static int run(const dc_args *args) {
     dc_mutants set = {.root = root};
     dc_config config = {.path = NULL};
     dc_plan plan;
+    dc_subset subset;
+    cJSON *commands = NULL;
     dc_error error;
     int status;
-    if (!read_plan(args, &set.arena, &plan, &error) || !find_mutants(args, &set, &error) ||
-        !check_build(args, &set, &error) || !select_mutants(args, &set, &error) ||
-        !read_config(args, &set, &config, &error))
+    if (!read_plan(args, &set.arena, &plan, &error) || !find_mutants(args, &plan, &commands, &set, &error) ||
+        !check_build(args, &set, &error) || !select_mutants(args, &set, &subset, &error) ||
+        !read_config(args, &set, &config, &error) || !place_journal(args, &subset, &set, &plan, &error))
         status = dc_complain("%s", error.message);
     else if (dc_flag(args, "list"))
         status = print_report(args, &set, NULL) ? DC_EXIT_OK : dc_complain("out of memory");
     else
         status = try_mutants(args, &plan, &set, &config);
+    cJSON_Delete(commands);
     dc_config_free(&config);
     dc_mutants_free(&set);
     free(root);
@@ -184,6 +308,9 @@ static const dc_option OPTIONS[] = {
     {"build", "CMD", "builds the tests; run by sh in the scratch copy. A script needs none", 0},
     {"test", "CMD", "runs them; if it prints no arm's result, its exit code is the one arm", 0},
     {"results", "GLOB", "read the arms from files that the tests write, such as JUnit XML", 0},
+    {"build-dir", "FOLDER", "a build folder to copy too (the CMake or Ninja folder that --build names)", 0},
+    {"compile-commands", "PATH", "the flags for parsing (compile_commands.json there, here, or in build/)",
+     0},
     {"config", "FILE", "claims and equivalent mutants", 0},
     {"survivors", "FILE", "known survivors: only a new one fails the run", 0},
     {"update-survivors", NULL, "write this run's survivors to that file, and keep its untried ones", 0},
@@ -195,9 +322,14 @@ static const dc_option OPTIONS[] = {
     {"lines", "[FILE:]A-B", "only those that start in these lines", 0},
     {"operator", "NAME", "only those of this operator, as --list names them", 0},
     {"only", "MUTANT", "only the one with this id or name", 0},
+    {"diff", "REF", "only those in lines changed since the work branched off REF, by git", 0},
+    {"skip-assertions", NULL, "none in assertions; lines marked `decodecheck: skip` never have any", 0},
     {"sample", "N", "only N of them, chosen by --seed", 0},
     {"one-in", "N", "only about one in N, each chosen by --seed and its own name", 0},
     {"seed", "N", "for --sample and --one-in (1)", 0},
+    {"shard", "K/N", "only part K of N, from 1", 0},
+    {"save", "FOLDER", "keep the results there as they come, to resume from or to merge", 0},
+    {"merge", "PATH", "report on the results in this folder or file, and run nothing; may repeat", 0},
     {"jobs", "N", "mutants at a time, each job in its own copy (the cores, up to 8)", 'j'},
     {"timeout", "SECONDS", "for each test run (3 + 10 times the baseline's)", 0},
     {"build-timeout", "SECONDS", "for each build (60 + 10 times the baseline's)", 0},
