@@ -17,17 +17,15 @@ static bool is_dotted_part(const char *function, const char *entry) {
 
 static bool is_named(const char *function, const char *name) {
     const char *colon = strrchr(function, ':');
-    return strcmp(function, name) == 0 || (colon && strcmp(colon + 1, name) == 0);
+    return strcmp(function, name) == 0 || is_dotted_part(function, name) ||
+           (colon && strcmp(colon + 1, name) == 0);
 }
 
 static bool match_function(const dc_mutants *set, const char *entry, bool *hit, dc_error *error) {
     bool any = false;
-    for (size_t i = 0; i < set->count; i++) {
-        const char *function = set->items[i].function, *colon = strrchr(function, ':');
-        if (strcmp(function, entry) == 0 || is_dotted_part(function, entry) ||
-            (colon && strcmp(colon + 1, entry) == 0))
+    for (size_t i = 0; i < set->count; i++)
+        if (is_named(set->items[i].function, entry))
             any = hit[i] = true;
-    }
     for (size_t i = 0; i < set->unparsed_count; i++)
         hit[set->count + i] |= is_named(set->unparsed[i].function, entry);
     return any || dc_fail(error, "--function: no mutant lies in \"%s\"", entry);

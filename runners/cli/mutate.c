@@ -7,121 +7,14 @@
 
 #include "mutants/campaign/build_folder.h"
 #include "mutants/campaign/campaign.h"
-#include "mutants/campaign/compile_commands.h"
-#include "mutants/campaign/scope.h"
 #include "mutants/campaign/stamp.h"
 #include "mutants/languages/rules.h"
 #include "reports/mutation.h"
-#include "runners/cli/cli.h"
+#include "runners/cli/mutate_choice.h"
 #include "support/clock.h"
 #include "support/files.h"
 #include "support/json.h"
 #include "support/output.h"
-
-/* Every value of an option that may repeat, NULL-terminated. NULL without memory. */
-static const char *const *all_values(const dc_args *args, const char *name, dc_arena *arena) {
-    const char **values = dc_arena_alloc(arena, args->given_count + 1, sizeof *values);
-    for (size_t i = 0; values && i < args->given_count; i++)
-        values[i] = dc_arg_at(args, name, i);
-    return values;
-}
-
-/* The one that is given, or else the first that is found. NULL if there is none. */
-static const char *find_compile_commands(const dc_args *args, const dc_plan *plan, dc_arena *arena) {
-    const char *const folders[] = {plan->build_folder, ".", "build"};
-    const char *path = dc_arg(args, "compile-commands", NULL);
-    for (size_t i = 0; !path && i < DC_COUNT(folders); i++) {
-        path = folders[i] ? dc_arena_printf(arena, "%s/compile_commands.json", folders[i]) : NULL;
-        path = path && access(path, F_OK) == 0 ? path : NULL;
-    }
-    return path;
-}
-
-/* `*commands` is loaded when a source first needs it. */
-static bool add_sites(const dc_args *args, const dc_plan *plan, cJSON **commands, dc_mutants *set,
-                      size_t source, dc_error *error) {
-    const char *path = find_compile_commands(args, plan, &set->arena);
-    if (!path || !dc_rules_of(set->sources[source].language).preprocessed)
-        return dc_mutants_add_sites(set, source, args->rest, error);
-    if (!*commands)
-        *commands = dc_compile_commands_load(path, error);
-    if (!*commands)
-        return false;
-    const char *real = dc_arena_printf(&set->arena, "%s/%s", set->root, set->sources[source].path);
-    const char *const *flags =
-        real ? dc_compile_commands_flags(*commands, real, args->rest, &set->arena) : NULL;
-    if (!flags)
-        return dc_fail_memory(error);
-    return dc_mutants_add_sites(set, source, flags, error) ||
-           dc_fail_within(error, "with the flags of %s", path);
-}
-
-static bool find_mutants(const dc_args *args, const dc_plan *plan, cJSON **commands, dc_mutants *set,
-                         dc_error *error) {
-    const bool has_patches = dc_flag(args, "patch");
-    if (args->operand_count == 0 && !has_patches)
-        return dc_fail(error, "name a file to mutate (see `decodecheck mutate --help`)");
-    for (size_t i = 0; i < args->operand_count; i++) {
-        const size_t known = set->source_count;
-        size_t source;
-        if (!dc_mutants_load_source(set, args->operands[i], &source, error))
-            return false;
-        if (set->sources[source].language == DC_LANGUAGE_OTHER) {
-            if (!has_patches)
-                return dc_fail(
-                    error, "%s is in no language that mutate parses; other files are mutated through --patch",
-                    args->operands[i]);
-        } else if (source == known && !add_sites(args, plan, commands, set, source, error)) {
-            return false;
-        }
-        if (source == known && set->sources[source].note)
-            dc_complain("%s: %s", args->operands[i], set->sources[source].note);
-    }
-    for (size_t i = 0; dc_arg_at(args, "patch", i); i++)
-        if (!dc_mutants_add_patches(set, dc_arg_at(args, "patch", i), error))
-            return false;
-    if (set->count == 0 && !dc_flag(args, "diff"))
-        return dc_fail(error, "%s has nothing to mutate; if #if hides its code, give the -D flags after --",
-                       args->operands[0]);
-    return dc_mutants_finish(set) || dc_fail_memory(error);
-}
-
-static bool read_shard(const dc_args *args, size_t *shard, size_t *shards, dc_error *error) {
-    const char *text = dc_arg(args, "shard", "1/1");
-    char *end;
-    const long own = strtol(text, &end, 10), all = *end == '/' ? strtol(end + 1, &end, 10) : 0;
-    if (*end || own < 1 || own > all)
-        return dc_fail(error, "--shard takes K/N with K from 1 to N, not \"%s\"", text);
-    if (dc_flag(args, "merge") && (dc_flag(args, "shard") || dc_flag(args, "save")))
-        return dc_fail(error, "--merge reads what all the shards saved, so it takes no --shard or --save");
-    *shard = (size_t)own;
-    *shards = (size_t)all;
-    return true;
-}
-
-static bool select_mutants(const dc_args *args, dc_mutants *set, dc_subset *subset, dc_error *error) {
-    const char *revision = dc_arg(args, "diff", NULL);
-    int64_t sample = 0, one_in = 0, seed = 1;
-    if (!dc_arg_int(args, "sample", 1, INT32_MAX, &sample, error) ||
-        !dc_arg_int(args, "one-in", 1, INT32_MAX, &one_in, error) ||
-        !dc_arg_int(args, "seed", 0, INT64_MAX, &seed, error))
-        return false;
-    *subset = (dc_subset){.functions = all_values(args, "function", &set->arena),
-                          .lines = all_values(args, "lines", &set->arena),
-                          .operators = all_values(args, "operator", &set->arena),
-                          .selectors = all_values(args, "only", &set->arena),
-                          .one_in = (uint64_t)one_in,
-                          .sample = (size_t)sample,
-                          .seed = (uint64_t)seed,
-                          .may_be_empty = revision != NULL};
-    if (!subset->functions || !subset->lines || !subset->operators || !subset->selectors)
-        return dc_fail_memory(error);
-    if (sample || one_in > 1)
-        fprintf(stderr, "sampling with --seed %lld\n", (long long)seed);
-    return read_shard(args, &subset->shard, &subset->shards, error) &&
-           dc_scope_skip(set, dc_flag(args, "skip-assertions"), error) &&
-           (!revision || dc_scope_diff(set, revision, error)) && dc_mutants_select(set, subset, error);
-}
 
 /* A log, as in CI, gets a line for each stage and each tenth, and for any result after half a minute of
  * silence. */
@@ -187,14 +80,14 @@ static bool place_journal(const dc_args *args, const dc_subset *subset, dc_mutan
 }
 
 static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_error *error) {
-    *plan = (dc_plan){
-        .build = dc_arg(args, "build", NULL),
-        .test = dc_arg(args, "test", NULL),
-        .results = all_values(args, "results", arena),
-        .shim = dc_arg(args, "shim", NULL),
-        .copy = {.exclude = all_values(args, "exclude", arena), .link = all_values(args, "link", arena)},
-        .judging = {dc_arg(args, "config", NULL), dc_arg(args, "survivors", NULL)},
-        .progress = show_progress};
+    *plan = (dc_plan){.build = dc_arg(args, "build", NULL),
+                      .test = dc_arg(args, "test", NULL),
+                      .results = dc_arg_values(args, "results", arena),
+                      .shim = dc_arg(args, "shim", NULL),
+                      .copy = {.exclude = dc_arg_values(args, "exclude", arena),
+                               .link = dc_arg_values(args, "link", arena)},
+                      .judging = {dc_arg(args, "config", NULL), dc_arg(args, "survivors", NULL)},
+                      .progress = show_progress};
     if (!plan->results || !plan->copy.exclude || !plan->copy.link)
         return dc_fail_memory(error);
     if (!plan->test && runs_commands(args))
@@ -242,7 +135,7 @@ static bool print_report(const dc_args *args, const dc_mutants *set, const dc_ma
 }
 
 static int try_mutants(const dc_args *args, dc_plan *plan, dc_mutants *set, const dc_config *config) {
-    const char *const *merged = all_values(args, "merge", &set->arena);
+    const char *const *merged = dc_arg_values(args, "merge", &set->arena);
     if (!merged)
         return dc_complain("out of memory");
     plan->copy.cancel = dc_cancel_on_signals();
@@ -286,18 +179,17 @@ static int run(const dc_args *args) {
     dc_config config = {.path = NULL};
     dc_plan plan;
     dc_subset subset;
-    cJSON *commands = NULL;
     dc_error error;
     int status;
-    if (!read_plan(args, &set.arena, &plan, &error) || !find_mutants(args, &plan, &commands, &set, &error) ||
-        !check_build(args, &set, &error) || !select_mutants(args, &set, &subset, &error) ||
-        !read_config(args, &set, &config, &error) || !place_journal(args, &subset, &set, &plan, &error))
+    if (!read_plan(args, &set.arena, &plan, &error) ||
+        !dc_choose_mutants(args, plan.build_folder, &set, &subset, &error) ||
+        !check_build(args, &set, &error) || !read_config(args, &set, &config, &error) ||
+        !place_journal(args, &subset, &set, &plan, &error))
         status = dc_complain("%s", error.message);
     else if (dc_flag(args, "list"))
         status = print_report(args, &set, NULL) ? DC_EXIT_OK : dc_complain("out of memory");
     else
         status = try_mutants(args, &plan, &set, &config);
-    cJSON_Delete(commands);
     dc_config_free(&config);
     dc_mutants_free(&set);
     free(root);
@@ -344,12 +236,10 @@ const dc_command dc_command_mutate = {
     .summary = "plant small faults in your code, and see which test arm notices each",
     .usage = "FILE... [--build CMD] --test CMD [options] [-- compiler flags]",
     .description =
-        "Changes each FILE in one place at a time, then builds and tests it. All of that happens in a "
-        "scratch\n"
-        "copy of the current folder. Arms are read from TAP (Criterion: --tap), JUnit XML, GoogleTest's "
-        "output,\n"
-        "or lines of the form `ok NAME` and `FAIL NAME`. The flags after -- are those that parsing FILE "
-        "needs.\n"
+        "Changes each FILE in one place at a time, then builds and tests it, in a scratch copy of the\n"
+        "current folder. Arms are read from pytest, cargo test, ctest, GoogleTest, TAP (Criterion: --tap),\n"
+        "JUnit XML, or lines of the form `ok NAME` and `FAIL NAME`. The flags after -- are those that\n"
+        "parsing FILE needs. An interrupted run goes on when you give the same command again.\n"
         "\n"
         "The report has the arm-by-mutant matrix, each survivor as a diff, and the arms that kill nothing.\n"
         "A config can hold an arm to the mutants that it must kill, and explain a survivor. A mutant is "
@@ -360,7 +250,8 @@ const dc_command dc_command_mutate = {
         "   \"claims\": {\"stops at the first rejection\": [\"{break => continue}\"]},\n"
         "   \"equivalent\": {\"a {< => <=} b ? a : b\": \"equal values give the same minimum\"}}\n"
         "\n"
-        "Exit 0 if nothing survives and every arm kills. Exit 1 otherwise, or for a broken claim or an\n"
+        "Exit 0 if all is reached, nothing survives and every arm kills. Else exit 1, as for a broken claim "
+        "or an\n"
         "equivalent that is killed. Exit 2 for a broken set-up.",
     .options = OPTIONS,
     .example = "decodecheck mutate src/accept.c --build 'make arms' --test './arms --tap' -- -Iinclude\n"

@@ -22,7 +22,8 @@ static void add_campaign(void) {
 }
 
 static const char *interrupt(void) {
-    const char *script = "echo $$ >../stop; exec \"$0\" mutate \"$@\" --timeout 500 >first.txt 2>first.err";
+    const char *script = "sh -c 'echo $$ >../stop; exec \"$@\" --timeout 500 >first.txt 2>first.err' - "
+                         "\"$0\" mutate \"$@\"; :";
     t_run((dc_process_spec){.argv = T_ARGV("sh", "-c", script, t_built("decodecheck"), CAMPAIGN),
                             .cwd = t_path("project")});
     return in_project("rm ../stop; cat first.txt first.err");
