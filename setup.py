@@ -1,4 +1,4 @@
-"""Builds the C oracle into the Python package where it can be built. pyproject.toml has the rest.
+"""Builds the C oracle into the wheel where it can be built. pyproject.toml has the rest.
 
 DECODECHECK_BUNDLE=1 makes a failure to build it an error, and 0 gives a pure wheel, whose check() looks for
 an installed command.
@@ -21,16 +21,23 @@ BUNDLE = os.environ.get("DECODECHECK_BUNDLE", "")
 LIBRARY = "libdecodecheck.dylib" if sys.platform == "darwin" else "libdecodecheck.so"
 
 
-def build_oracle(destination: Path) -> None:
+def build_oracle(bundle: Path) -> list[tuple[str, list[str]]]:
+    """Fills the package's own folder, and returns the files that go under the environment's prefix too.
+
+    The command on PATH is the program itself, not a Python script, so that it starts at once.
+    """
     # Settings of a make that started pip, such as its BUILD, are not meant for this one.
     environment = {name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "MFLAGS")}
     with tempfile.TemporaryDirectory() as build:
-        products = [f"{build}/decodecheck", f"{build}/{LIBRARY}"]
         flags = [f"-j{os.cpu_count() or 1}", f"BUILD={build}", f"CFLAGS={os.environ.get('CFLAGS', '-O2')}"]
-        subprocess.run(["make", *flags, *products], env=environment, check=True)
-        destination.mkdir(parents=True)
-        for product in products:
-            shutil.copy(product, destination)
+        subprocess.run(["make", *flags, "wheel-files"], env=environment, check=True)
+        files = [path for path in Path(build, "prefix").rglob("*") if path.is_file()]
+        bundle.mkdir(parents=True)
+        for file in (*files, Path(build, LIBRARY)):
+            shutil.copy(file, bundle)
+        return [
+            (str(file.parent.relative_to(f"{build}/prefix")), [str(bundle / file.name)]) for file in files
+        ]
 
 
 class BuildWithOracle(build_py):
@@ -41,7 +48,7 @@ class BuildWithOracle(build_py):
         if BUNDLE == "0" or self.editable_mode:
             return
         try:
-            build_oracle(package / "_native")
+            self.distribution.data_files = build_oracle(package / "_native")
         except (OSError, subprocess.CalledProcessError) as error:
             message = f"the C oracle was not built; it needs make, a C compiler and cJSON ({error})"
             if BUNDLE == "1":

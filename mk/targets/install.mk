@@ -12,6 +12,13 @@ $(SHARED_LIBRARY): $(LIB_OBJECTS) $(BUILD)/exports mk/parts/install.mk
 $(BUILD)/decodecheck.1: $(BUILD)/decodecheck
 	$(Q)$< --manual >$@
 
+# What setup.py puts in a wheel, laid out as under a prefix.
+.PHONY: wheel-files
+wheel-files: $(BUILD)/decodecheck $(SHARED_LIBRARY) $(INSTALL_PRIVATE)
+	$(Q)mkdir -p $(BUILD)/prefix/bin $(BUILD)/prefix/lib/decodecheck
+	$(Q)cp $(BUILD)/decodecheck $(BUILD)/prefix/bin
+	$(Q)for file in $(INSTALL_PRIVATE); do cp $$file $(BUILD)/prefix/lib/decodecheck; done
+
 .PHONY: install uninstall dist test-install
 # Through the environment, so that no character in a path needs quoting.
 install uninstall: export DC_PREFIX = $(PREFIX)

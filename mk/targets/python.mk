@@ -2,8 +2,9 @@
 RELEASES ?= $(BUILD)/releases
 PYTHON_ENV = DECODECHECK='$(abspath $(BUILD))/decodecheck' PYTHONPATH=runners/adapters/python \
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 HF_HUB_DISABLE_PROGRESS_BARS=1
-PYTEST = $(PYTHON_ENV) DC_MODELS='$(MODELS)' DC_RELEASES='$(RELEASES)' \
-	$(ENGINES_PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
+PYTEST_ENV = $(PYTHON_ENV) DC_MODELS='$(MODELS)' DC_RELEASES='$(RELEASES)'
+PYTEST_COMMAND = $(ENGINES_PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
+PYTEST = $(PYTEST_ENV) $(PYTEST_COMMAND)
 MLX_TESTS := tests/python/test_mlx_lm.py tests/python/test_mlx_lm_weights.py tests/python/test_seam.py
 PYTHON_TEST_NEEDS = all $(ENGINES_VENV)/ready $(GPT2) $(DISTILGPT2)
 

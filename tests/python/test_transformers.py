@@ -6,29 +6,24 @@ import transformers
 from conftest import checks_of, events
 from decodecheck import CaptureError, EngineFaultWarning, UnsupportedSetting, check
 from decodecheck.transformers import capture
-from transformers import GenerationConfig, GPT2Config, GPT2LMHeadModel, T5Config, T5ForConditionalGeneration
-
-EOS = 0
-PROMPT = torch.tensor([[5, 9, 2, 5, 9, 7, 5]])
-PADDED = {
-    "input_ids": torch.tensor([[5, 9, 2, 7], [EOS, EOS, 3, 4], [EOS, 8, 8, 1]]),
-    "attention_mask": torch.tensor([[1, 1, 1, 1], [0, 0, 1, 1], [0, 1, 1, 1]]),
-}
-PENALTY = {"repetition_penalty": 1.3, "max_new_tokens": 30}
-SAMPLED = {"do_sample": True, "temperature": 0.8, "top_k": 12, "top_p": 0.9, "min_p": 0.02}
+from decodecheck.versions import Engine
+from small_transformers import (
+    EOS,
+    PADDED,
+    PENALTY,
+    PROMPT,
+    RELEASE,
+    SAMPLED,
+    assert_transparent,
+    at_least,
+    generate,
+    mode_arguments,
+    small_llama,
+    small_model,
+)
+from transformers import GenerationConfig, T5Config, T5ForConditionalGeneration
 
 pytestmark = pytest.mark.filterwarnings("ignore::decodecheck.EngineFaultWarning")
-
-
-def small_model(noise=0.0):
-    """With noise, a drafter that agrees with the model about half of the time."""
-    torch.manual_seed(1)
-    sizes = {"vocab_size": 61, "n_positions": 256, "n_embd": 32, "n_layer": 2, "n_head": 2}
-    model = GPT2LMHeadModel(GPT2Config(**sizes, initializer_range=0.3, bos_token_id=EOS, eos_token_id=EOS))
-    for weight in model.parameters():
-        weight.data += noise * torch.randn_like(weight)
-    model.generation_config.update(num_assistant_tokens=4, assistant_confidence_threshold=0)
-    return model.eval()
 
 
 @pytest.fixture
@@ -36,35 +31,12 @@ def model():
     return small_model()
 
 
-def mode_arguments(mode, model):
-    return {
-        "plain": {"input_ids": PROMPT},
-        "batched": PADDED,
-        "assisted": {"input_ids": PROMPT, "assistant_model": small_model(0.03).to(model.dtype)},
-        "self-assisted": {"input_ids": PROMPT, "assistant_model": model},
-        "lookup": {"input_ids": PROMPT, "prompt_lookup_num_tokens": 3},
-    }[mode]
-
-
-def generate(model, seed=0, **arguments):
-    torch.manual_seed(seed)
-    return model.generate(**arguments).tolist()
-
-
-def assert_transparent(model, trace, seeds=(0,), **arguments):
-    """The trace passes, and the tokens are those of a run without capture."""
-    expected = [generate(model, seed, **arguments) for seed in seeds]
-    with capture(model, trace) as run:
-        assert [generate(model, seed, **arguments) for seed in seeds] == expected
-    return run.assert_passes()
-
-
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=["f32", "bf16"])
 @pytest.mark.parametrize("sampling", [{}, SAMPLED], ids=["greedy", "sampled"])
 @pytest.mark.parametrize("mode", ["plain", "batched", "assisted", "self-assisted", "lookup"])
 def test_each_mode_passes_with_the_same_tokens(model, trace, mode, sampling, dtype):
     model.to(dtype)
-    arguments = {**mode_arguments(mode, model), **PENALTY, **sampling, "min_new_tokens": 20}
+    arguments = {**mode_arguments(mode, model), **PENALTY, **sampling, **at_least(20)}
     assert_transparent(model, trace, **arguments)
     steps = events(trace, "step")
     rounds = [step for step in steps if "drafts" in step]
@@ -94,6 +66,11 @@ def test_each_mode_passes_with_the_same_tokens(model, trace, mode, sampling, dty
     ids=lambda settings: "-".join(settings),
 )
 def test_settings_that_are_modelled(model, trace, mode, settings):
+    refused = {"assisted": "min_length" in settings, "lookup": settings == {"eos_token_id": None}}
+    if RELEASE < (5,) and refused.get(mode):  # the engine's own exception must reach the caller
+        with pytest.raises((ValueError, TypeError), match=r"MinLength|isin"), capture(model, trace):
+            generate(model, **{**mode_arguments(mode, model), **PENALTY, **settings})
+        return
     assert_transparent(model, trace, **{**mode_arguments(mode, model), **PENALTY, **settings})
 
 
@@ -190,25 +167,100 @@ def test_a_sampler_that_ignores_top_k_is_caught(model, trace, monkeypatch):
 
 def test_a_lenient_accept_test_is_caught(model, trace, monkeypatch):
     honest = transformers.generation.utils._speculative_sampling
-    monkeypatch.setattr(
-        transformers.generation.utils,
-        "_speculative_sampling",
-        lambda *args, **_: honest(*args, assistant_ensemble_weight=0.2),
-    )
+
+    def takes_q_for_p(ids, candidate_logits, length, new_logits, *args, **kwargs):
+        lenient = torch.cat([candidate_logits, new_logits[:, -1:]], dim=1)
+        return honest(ids, candidate_logits, length, lenient, *args, **kwargs)
+
+    monkeypatch.setattr(transformers.generation.utils, "_speculative_sampling", takes_q_for_p)
     with capture(model, trace) as run:
-        generate(model, **mode_arguments("assisted", model), **PENALTY, **SAMPLED, min_new_tokens=30)
+        generate(model, **mode_arguments("assisted", model), **PENALTY, **SAMPLED, **at_least(30))
     assert "accept" in checks_of(run.check())
 
 
-def test_real_fault_the_penalty_reads_padding(model, trace):
-    with pytest.warns(EngineFaultWarning, match="padding"), capture(model, trace):
-        generate(model, **PADDED, **PENALTY)
+@pytest.mark.filterwarnings("error::decodecheck.EngineFaultWarning")
+def test_real_fault_the_penalty_reads_padding_until_5_23(model, trace):
     with capture(model, trace, count_padding=False) as run:
         generate(model, **PADDED, **PENALTY)
+    if RELEASE >= (5, 23):
+        run.assert_passes()
+        assert_transparent(model, trace, **PADDED, **PENALTY)
+        return
     findings = run.check().findings
     assert {(finding.check, finding.token) for finding in findings} == {("penalty", EOS)}
     assert {finding.request for finding in findings} == {"1", "2"}
     assert "padding-counted" in findings[0].causes
+    with pytest.warns(EngineFaultWarning, match="padding"):
+        assert_transparent(model, trace, **PADDED, **PENALTY)
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        {"input_ids": PADDED["input_ids"].flip(1), "attention_mask": PADDED["attention_mask"].flip(1)},
+        {"input_ids": torch.tensor([[5, 9, 2], [3, 3, 4]]), "pad_token_id": 3},
+        {**PADDED, "do_sample": True, "num_return_sequences": 2},
+    ],
+    ids=["right", "inferred", "repeated"],
+)
+def test_other_padding(model, trace, batch):
+    assert_transparent(model, trace, **batch, **PENALTY)
+
+
+def test_real_fault_the_ngram_ban_reads_padding(model, trace):
+    arguments = {**PADDED, **PENALTY, "no_repeat_ngram_size": 1}
+    with pytest.warns(EngineFaultWarning, match="padding"):
+        assert_transparent(model, trace, **arguments)
+    with capture(model, trace, count_padding=False) as run:
+        generate(model, **arguments)
+    assert {(finding.check, finding.token) for finding in run.check().findings} == {("penalty", EOS)}
+
+
+@pytest.mark.parametrize("saved_by", ["4.49.0", "4.57.0"])
+@pytest.mark.parametrize("given", [{}, {"max_length": 12}, {"do_sample": True, "top_k": None}], ids=str)
+def test_a_config_of_the_callers_falls_back_as_the_release_documents(model, trace, saved_by, given):
+    model.generation_config.update(repetition_penalty=1.5, do_sample=True, top_k=3)
+    model.generation_config.transformers_version = saved_by
+    assert_transparent(model, trace, input_ids=PROMPT, generation_config=GenerationConfig(**given))
+
+
+def test_the_default_length_behind_embeddings(model, trace):
+    assert_transparent(model, trace, inputs_embeds=model.get_input_embeddings()(PROMPT), eos_token_id=60)
+
+
+@pytest.mark.parametrize("way", ["torch.compile", "model.compile", "CompileConfig"])
+def test_a_compiled_model(trace, way):
+    model, graphs = small_llama(), []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    arguments = {"input_ids": PROMPT, "repetition_penalty": 1.3, "max_new_tokens": 4, **SAMPLED}
+    torch.compiler.reset()
+    if way == "torch.compile":
+        model = torch.compile(model, backend=backend)
+    elif way == "model.compile":
+        model.compile(backend=backend, fullgraph=True, dynamic=False)
+        arguments.update(max_new_tokens=1)
+    else:
+        config = transformers.CompileConfig(fullgraph=True, backend=backend, mode=None)
+        config._compile_all_devices = True
+        arguments.update(compile_config=config, cache_implementation="static")
+    with capture(model, trace) as run:
+        captured = generate(model, **arguments)
+    assert run.assert_passes().rows == arguments["max_new_tokens"]
+    assert bool(graphs) == (way != "torch.compile")  # its generate() is the plain model's
+    assert generate(model, **arguments) == captured
+
+
+def test_a_release_that_was_not_run_is_tried_and_named(model, trace, monkeypatch):
+    monkeypatch.setattr(Engine, "version", "9.0.0")
+    with pytest.warns(UserWarning, match=r"transformers 9.0.0.*run only on"):
+        assert_transparent(model, trace, input_ids=PROMPT, **PENALTY)
+    monkeypatch.delattr(transformers.GenerationMixin, "_get_stopping_criteria")
+    with pytest.raises(CaptureError, match=r"no .*_get_stopping_criteria.*9.0.0"), capture(model, trace):
+        pass
 
 
 def test_real_fault_prompt_lookup_selects_nothing_after_a_stop_token(model, trace):
@@ -230,11 +282,13 @@ def test_real_fault_prompt_lookup_selects_nothing_after_a_stop_token(model, trac
         ({"num_beams": 2}, "num_beams.*beam search"),
         ({"generation_config": GenerationConfig(num_beams=2)}, "num_beams"),
         ({"penalty_alpha": 0.6, "top_k": 4}, "penalty_alpha"),
-        ({"do_sample": True, "typical_p": 0.9}, "typical_p"),
         ({"guidance_scale": 1.5}, "guidance_scale"),
         ({"sequence_bias": [[[5, 9], 1.0]]}, "sequence_bias"),
         ({"prefix_allowed_tokens_fn": lambda *_: [1]}, "prefix_allowed_tokens_fn"),
-        ({"logits_processor": [transformers.TopKLogitsWarper(3)]}, "TopKLogitsWarper"),
+        (
+            {"logits_processor": [transformers.TopKLogitsWarper(3), abs]},
+            "abs.*behind the sampler stage top_k",
+        ),
         ({"logits_processor": [transformers.RepetitionPenaltyLogitsProcessor(1.2)]}, "repetition_penalty"),
     ],
 )

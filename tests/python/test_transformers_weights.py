@@ -4,6 +4,7 @@ import pytest
 import torch
 from conftest import PROMPTS, events
 from decodecheck.transformers import capture
+from small_transformers import at_least
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 PENALTY = {"repetition_penalty": 1.2, "pad_token_id": 50256}
@@ -41,7 +42,7 @@ def record(model, trace, calls, rows, compared):
 
 
 def tokens(count):
-    return {"min_new_tokens": count, "max_new_tokens": count}
+    return {**at_least(count, stop_token=50256), "max_new_tokens": count}
 
 
 def test_transformers_plain(models, tokenizer, trace, measured):

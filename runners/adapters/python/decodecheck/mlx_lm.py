@@ -18,8 +18,6 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
-import mlx_lm
-
 from .dialects import Dialect
 from .errors import CaptureError, EngineFaultWarning, UnsupportedSetting
 from .mlx_lm_hooks import Generation
@@ -27,9 +25,11 @@ from .mlx_lm_settings import Settings
 from .oracle import StrPath
 from .recording import Recording, recorded, replaced
 from .rows import token_ids
+from .versions import Engine
 
 PLAIN = "mlx-lm@0.32"
 SPECULATIVE = "mlx-lm-speculative@0.32"
+MLX_LM = Engine("mlx-lm", package="mlx-lm", run_on=("0.32.2",), dialect=PLAIN)
 
 _NO_ROWS = (
     "no generate(), stream_generate(), generate_step() or speculative_generate_step() ran on this model "
@@ -50,13 +50,16 @@ def capture(
     """
     if not hasattr(model, "layers") or not callable(model):
         raise TypeError(f"capture() takes the model that mlx_lm.load() returns, not {type(model).__name__}")
-    if tuple(int(part) for part in mlx_lm.__version__.split(".")[:2]) < (0, 32):
-        raise CaptureError(f"mlx-lm {mlx_lm.__version__} is too old to capture; install 0.32 or later")
+    if (0,) < MLX_LM.release < (0, 32):
+        raise CaptureError(f"mlx-lm {MLX_LM.version} is too old to capture; install 0.32 or later")
+    MLX_LM.require(_ENGINE, "generate_step", "speculative_generate_step", "stream_generate", "batch_generate")
+    MLX_LM.require(_ENGINE, "TokenizerWrapper", "greedy_sampler")
+    MLX_LM.warn_if_not_run()
     if hasattr(_ENGINE.generate_step, "_decodecheck"):
         raise CaptureError("mlx-lm is already being captured")
-    recording = Recording(path, dialect, f"mlx-lm {mlx_lm.__version__}")
+    recording = Recording(path, dialect, f"mlx-lm {MLX_LM.version}")
     block = _Block(model, recording, Settings(settings))
-    with recorded(recording, _NO_ROWS) as hooks:
+    with recorded(recording, MLX_LM.with_caution(_NO_ROWS)) as hooks:
         hooks.callback(block.finish_abandoned)
         block.install(hooks, "generate_step", block.generate_step)
         block.install(hooks, "speculative_generate_step", block.generate_step)

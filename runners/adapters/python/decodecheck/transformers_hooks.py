@@ -1,8 +1,8 @@
 """The hooks on one call of transformers' generate().
 
-In the order in which they fire for a step: a forward hook copies the raw rows, a logits processor placed last
-copies the penalized ones, a TorchFunctionMode sees q and the acceptance uniforms, and a streamer gets the
-selected tokens. None of them changes a value or draws a random number.
+In the order in which they fire for a step: a forward hook copies the raw rows, a logits processor ahead of
+the warpers copies the penalized ones, a TorchFunctionMode sees q and the acceptance uniforms, and a streamer
+gets the selected tokens. None of them changes a value or draws a random number.
 """
 
 from __future__ import annotations
@@ -16,13 +16,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 from transformers import LogitsProcessorList, StoppingCriteriaList
 
 from .errors import CaptureError, EngineFaultWarning
 from .recording import Recording, replaced, seed_of
 from .rows import Rows, snapshot
-from .transformers_settings import Settings
+from .transformers_bans import Bans, warn_of_padding
+from .transformers_settings import ENGINE, Settings
+from .transformers_taps import Tap, Watch, generator_state, raw_copy, watched_forwards
 from .writer import TraceWriter
 
 
@@ -43,20 +44,21 @@ class _Slot:
 
     request: str
     history: list[int]  # the prompt with its padding, then the output
+    bans: Bans
     done: bool = False
 
 
 class Generation:
     """Turns one call into events. It is the call's streamer too, and hands on to the caller's own."""
 
-    def __init__(self, model: Any, settings: Settings, recording: Recording, count_padding: bool) -> None:
+    def __init__(self, model: Any, settings: Settings, recording: Recording) -> None:
         self._model = model
         self._settings = settings
         self._recording = recording
-        self._count_padding = count_padding
+        self._count_padding = settings.declared.count_padding
         self._streamer = settings.get("streamer")
         self._thread: int | None = threading.get_ident()  # None while the model drafts for itself
-        self._generator_state = _generator_state(model.device) if settings.sampled else None
+        self._generator_state = generator_state(model.device) if settings.sampled else None
         self._prompts: list[list[int]] | None = None
         self._slots: list[_Slot] = []
         self._writer: TraceWriter | None = None
@@ -66,11 +68,12 @@ class Generation:
         self._stops: dict[int, list[bool]] = {}  # by sequence length: which slots the criteria stop
 
     def run(self, generate: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-        processors = LogitsProcessorList([*(arguments.get("logits_processor") or ()), _Tap(self._on_scores)])
+        tap = Tap(self._on_scores)
+        processors = LogitsProcessorList([*self._settings.penalties, tap, *self._settings.warpers])
         with ExitStack() as hooks:
-            hooks.enter_context(self._model.register_forward_hook(self._on_forward, with_kwargs=True))
+            hooks.enter_context(watched_forwards(self._model, self._on_forward))
             if self._settings.speculative and self._settings.sampled:
-                hooks.enter_context(_Watch(self._on_torch_result))
+                hooks.enter_context(Watch(self._on_torch_result))
             if self._settings.stops_unseen:
                 hooks.enter_context(self._watched_criteria())
             result = generate(**{**arguments, "logits_processor": processors, "streamer": self})
@@ -98,14 +101,12 @@ class Generation:
         if self._streamer is not None:
             self._streamer.end()
 
-    def _on_forward(self, module: Any, args: Any, kwargs: dict[str, Any], output: Any) -> None:
+    def _on_forward(self, kwargs: dict[str, Any], output: Any) -> None:
         if self._thread != threading.get_ident():
             return
         fed = kwargs.get("decoder_input_ids" if self._model.config.is_encoder_decoder else "input_ids")
         logits = output.logits if self._settings.speculative else output.logits[:, -1:]
-        # generate() takes f64 logits to f32 before anything else, and rewrites a round's rows in place.
-        raw = logits.float() if logits.dtype == torch.float64 else logits.clone()
-        self._current = _Forward(None if fed is None else fed.tolist(), raw)
+        self._current = _Forward(None if fed is None else fed.tolist(), raw_copy(logits))
 
     def _on_scores(self, scores: Any) -> None:
         """The drafter and prompt lookup call the processors too, but only between two rounds."""
@@ -147,10 +148,13 @@ class Generation:
 
     def _on_tokens(self, selected: list[list[int]]) -> None:
         if not self._waiting:
-            raise CaptureError("generate() selected tokens without a forward that the hooks could see")
+            raise CaptureError(
+                ENGINE.with_caution("generate() selected tokens, and the hooks saw no forward")
+            )
         forward = self._waiting.popleft()
         self._current = None
         writer = self._writer or self._start(forward.raw.shape[-1])
+        self._mark_done()
         for index, (slot, tokens) in enumerate(zip(self._slots, selected, strict=True)):
             if not tokens:
                 message = "transformers ran a round and selected no token, as it does after a stop token"
@@ -160,35 +164,51 @@ class Generation:
         if self._settings.speculative:
             self._stops.clear()
 
+    def _mark_done(self) -> None:
+        """A request that has ended is filled with padding while others run on, if there is a stop token.
+
+        This looks at the step before, since some releases ask the stopping criteria behind the streamer.
+        """
+        if self._settings.speculative or not self._settings.stop_tokens:
+            return
+        for index, slot in enumerate(self._slots):
+            if len(slot.history) > self._prompt_length():
+                slot.done |= self._stopped(index) or slot.history[-1] in self._settings.stop_tokens
+
+    def _stopped(self, index: int) -> bool:
+        stops = self._stops.get(len(self._slots[index].history))
+        return stops is not None and stops[index]
+
     def _start(self, vocab: int) -> TraceWriter:
-        self._writer = self._recording._open(vocab, "transformers")
+        self._writer = self._recording._open(vocab, ENGINE.dialect)
         for index, padded in enumerate(self._prompts or ()):
             params = self._settings.params(len(padded))
             if self._generator_state is not None:
                 params.setdefault("seed", seed_of(self._generator_state, index))
-            prompt = self._without_padding(padded, index)
-            if (
-                self._count_padding
-                and set(padded) != set(prompt)
-                and params["repetition_penalty"] not in (None, 1)
-            ):
-                warnings.warn(
-                    "transformers applies the repetition penalty to the padding token of a padded prompt. "
-                    "The trace allows this; pass count_padding=False to make it a finding",
-                    EngineFaultWarning,
-                    stacklevel=2,
-                )
-            slot = _Slot(self._recording._new_id(), list(padded))
-            self._writer.request(slot.request, padded if self._count_padding else prompt, params, slot=index)
+            mask = self._attention_mask(padded, index)
+            prompt = [token for token, keep in zip(padded, mask, strict=True) if keep]
+            hidden, shown = [], prompt
+            if self._count_padding:
+                skipped = mask.index(True) if self._settings.penalty_skips_padding and prompt else 0
+                hidden, shown = padded[:skipped], padded[skipped:]
+            if set(shown) != set(prompt) and params["repetition_penalty"] not in (None, 1):
+                warn_of_padding("the repetition penalty")
+            bans = Bans(self._settings, params, prompt, hidden, shown)
+            slot = _Slot(self._recording._new_id(), list(padded), bans)
+            self._writer.request(slot.request, shown, params, slot=index)
             self._slots.append(slot)
         return self._writer
 
-    def _without_padding(self, padded: list[int], index: int) -> list[int]:
-        mask = self._settings.get("attention_mask")
-        if mask is None or self._model.config.is_encoder_decoder or mask.shape[1] != len(padded):
-            return padded
-        kept = mask[index // (self._settings.get("num_return_sequences") or 1)].tolist()
-        return [token for token, keep in zip(padded, kept, strict=True) if keep]
+    def _attention_mask(self, padded: list[int], index: int) -> list[bool]:
+        """Without a mask, generate() takes the pad token for padding, unless it is a stop token too."""
+        in_decoder = self._model.config.is_encoder_decoder
+        mask = self._settings.get("decoder_attention_mask" if in_decoder else "attention_mask")
+        if mask is not None and mask.shape[1] == len(padded):
+            row = mask[index // (self._settings.get("num_return_sequences") or 1)]
+            return [bool(keep) for keep in row.tolist()]
+        padding = self._settings.get("pad_token_id")
+        inferred = mask is None and not in_decoder and padding not in self._settings.stop_tokens
+        return [not inferred or token != padding for token in padded]
 
     def _write_step(self, writer: TraceWriter, index: int, forward: _Forward, tokens: list[int]) -> None:
         slot = self._slots[index]
@@ -200,33 +220,32 @@ class Generation:
         prompt_length = self._prompt_length()
         if len(slot.history) == prompt_length and not self._count_padding:
             anchor = None  # it may be padding, if that is on the right
-        banned = [self._settings.banned(slot.history + drafts[:row], prompt_length) for row in range(rows)]
+        bans = slot.bans.fields(slot.history[prompt_length:], drafts, len(tokens))
+        judged = len(next(iter(bans.values())))
         slot.history += tokens
-        stopped = self._stops.get(len(slot.history), [False] * len(self._slots))[index]
         examined = None if forward.uniforms is None else forward.uniforms[: len(tokens)]
         writer.step(
             slot.request,
             tokens,
             anchor=anchor,
             drafts=drafts,
-            raw=forward.raw[index, -rows:],
-            penalized=[scores[index] for scores in forward.penalized],
-            banned=banned if any(banned) else None,
+            raw=forward.raw[index, -rows:][:judged],
+            penalized=[scores[index] for scores in forward.penalized[:judged]],
+            banned=bans["banned"] if any(bans.get("banned", ())) else None,
+            allowed=bans.get("allowed"),
             q=forward.q if examined else None,
             u_accept=examined,
-            cut=stopped and tokens == drafts,
+            cut=self._stopped(index) and tokens == drafts,
         )
-        self._recording.rows += rows
-        # A request that has ended is filled with padding while others run on, provided there is a stop token.
-        if not self._settings.speculative and self._settings.stop_tokens:
-            slot.done = stopped or tokens[-1] in self._settings.stop_tokens
+        self._recording.rows += judged
 
     def _prompt_length(self) -> int:
         return len(self._prompts[0]) if self._prompts else 0
 
     def _finish(self, sequences: list[list[int]]) -> None:
         if self._writer is None:
-            raise CaptureError("generate() returned without calling the streamer, so nothing was captured")
+            raise CaptureError(ENGINE.with_caution("generate() returned without calling the streamer"))
+        self._mark_done()
         padding = self._settings.get("pad_token_id")
         if padding is None:
             padding = next(iter(self._settings.stop_tokens), None)
@@ -236,34 +255,3 @@ class Generation:
             # The caller's own criteria explain an early end, but never a token that went missing.
             cut = self._settings.stops_unseen and len(sequence) >= len(slot.history)
             self._writer.finish(slot.request, sequence[self._prompt_length() :], cut=cut)
-
-
-class _Tap:
-    """A logits processor that only looks. generate() puts it after the penalties and before the warpers."""
-
-    def __init__(self, look: Callable[[Any], None]) -> None:
-        self._look = look
-
-    def __call__(self, input_ids: Any, scores: Any) -> Any:
-        self._look(scores)
-        return scores
-
-
-class _Watch(TorchFunctionMode):
-    """Shows the name and the result of every torch call."""
-
-    def __init__(self, look: Callable[[str, Any], None]) -> None:
-        super().__init__()
-        self._look = look
-
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = function(*args, **(kwargs or {}))
-        self._look(getattr(function, "__name__", ""), result)
-        return result
-
-
-def _generator_state(device: Any) -> bytes:
-    state = (
-        torch.get_rng_state() if device.type == "cpu" else getattr(torch, device.type).get_rng_state(device)
-    )
-    return bytes(state.numpy().tobytes())

@@ -33,8 +33,7 @@ def capture(hooks: str, path: StrPath, dialect: Dialect | None = None) -> Iterat
         raise CaptureError(
             "this process is being recorded already, by another block or by `decodecheck record`"
         )
-    if engine.caution:
-        warnings.warn(f"decodecheck: {engine.caution}", stacklevel=3)
+    engine.warn_if_not_run()
     finished = False
     with tempfile.TemporaryDirectory(
         prefix="decodecheck-recording-", dir=recording.path.parent, ignore_cleanup_errors=True
