@@ -29,7 +29,9 @@ def model(monkeypatch):
 
 
 def generate_batch(model, keywords=None, **settings):
-    config = hf.GenerationConfig(max_new_tokens=12, eos_token_id=EOS, pad_token_id=EOS, **settings)
+    config = hf.GenerationConfig(
+        **{"max_new_tokens": 8, "eos_token_id": EOS, "pad_token_id": EOS, **settings}
+    )
     sizes = {"num_blocks": 32, "max_batch_tokens": 32}
     arguments = {"progress_bar": False, **(keywords or {})}
     if RELEASE < (5,):
@@ -45,6 +47,8 @@ def generate_batch(model, keywords=None, **settings):
     "settings", [{}, SAMPLED, {"do_sample": True}], ids=["greedy", "sampled", "defaults"]
 )
 def test_a_batch_passes_with_the_same_tokens(model, trace, settings):
+    if RELEASE < (5,):  # keeps clear of its fault at the limit
+        settings = {**settings, "suppress_tokens": [EOS]}
     expected = generate_batch(model, **settings)
     with capture(model, trace) as run:
         assert generate_batch(model, **settings) == expected
@@ -74,6 +78,13 @@ def test_real_fault_the_repetition_penalty_is_lost(model, trace):
     with capture(model, trace) as run:
         generate_batch(model, repetition_penalty=1.3)
     assert checks_of(run.check()) == ({"penalty"} if RELEASE < (5,) else {"penalty", "delivery"})
+
+
+def test_real_fault_a_stop_token_is_delivered_past_the_limit_before_version_5(model, trace):
+    stop = next(tokens[1] for tokens in generate_batch(model).values() if len(set(tokens[:2])) == 2)
+    with capture(model, trace) as run:
+        generate_batch(model, max_new_tokens=1, eos_token_id=stop)
+    assert {finding.check for finding in run.check().findings} == ({"delivery"} if RELEASE < (5,) else set())
 
 
 def test_real_fault_a_keyword_is_ignored(model, trace):

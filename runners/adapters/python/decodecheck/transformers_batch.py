@@ -141,6 +141,9 @@ class Batch:
         hooks.enter_context(watched_forwards(self._model, self._on_forward))
 
     def _on_forward(self, kwargs: dict[str, Any], output: Any) -> None:
+        self._forward = None
+        if "logits_indices" not in kwargs:  # the engine is measuring the model
+            return
         with self._guard():
             if self._generator_state is None:  # only now, since the engine's thread may seed it
                 self._generator_state = generator_state(self._model.device)
