@@ -3,7 +3,8 @@ OTHER_RELEASES ?= $(BUILD)/other-releases
 TRANSFORMERS_TESTS := $(wildcard tests/python/test_transformers*.py)
 OTHER_TRANSFORMERS := test-transformers-oldest test-transformers-latest
 # What differs between releases, on small models. `TRANSFORMERS_SUBSET=` runs every test.
-TRANSFORMERS_SUBSET ?= not weights and not bf16 and not compiled and not (modelled and (assisted or lookup))
+TRANSFORMERS_SUBSET ?= real_fault or falls_back or default_length or other_ or same_tokens and sampled and not bf16 \
+	or cut_a_slot and batched or keyword_asks and batched
 pip_beside = rm -rf $(1) && $(ENGINES_PYTHON) -m pip install --quiet --no-compile --root-user-action=ignore \
 	--no-warn-conflicts --target $(1)
 pytest_beside = $(PYTEST_ENV) PYTHONPATH='$(abspath $(1)):runners/adapters/python' $(PYTEST_COMMAND)
