@@ -103,12 +103,12 @@ class Settings:
         """A keyword wins, even if it is None; then `generation_config`, then the model's own."""
         if name in self._arguments:
             return self._arguments[name]
-        for config in self._configs(name):
+        unset = _UNSET.get(name)
+        for config in filter(None, self._configs(name)):
             value = getattr(config, name, None)
-            if value is not None and value != _UNSET.get(name):
+            given = value is not None if unset is None else value != unset
+            if given:
                 return value
-            if config is not None and value is None and _UNSET.get(name) is not None:
-                return None  # before version 5, None switches a default off
         return self._default(name)
 
     def _default(self, name: str) -> Any:
