@@ -35,14 +35,14 @@ def complaints(result, wants):
     everything = named.pop("all", None)
     for name in results.keys() | named.keys():
         got, want = results.get(name), named.get(name, everything)
-        if got != want and (want or got == "failed"):
+        if got != want and (want or got == "failed") and f"~{name}" not in wants:
             yield f"{name} is {got}"
     texts = [*result["conventions"].values(), *(cause for f in result["findings"] for cause in f["causes"])]
     sizes = [len(finding["requests"]) for finding in result["findings"]]
     for want in wants[1:]:
         if want[0] == "=" and sizes != [int(want[1:])]:
             yield f"reduced to {sizes}"
-        elif want[0] not in "+-?=" and not any(want in text for text in texts):
+        elif want[0] not in "+-?=~" and not any(want in text for text in texts):
             yield f"nothing says {want!r}"
     if result["verdict"] != wants[0] or "error" in result:
         yield f"the verdict is {result['verdict']} {result.get('error', '')}"

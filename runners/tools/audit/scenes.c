@@ -496,7 +496,8 @@ static bool play_long(scene *s) {
         dc_ask ask = penalized_race(s, DC_LONGEST_OUTPUT);
         /* Counts must not drown the bias. */
         ask.frequency = ask.frequency != 0 ? 0.75 : 0;
-        if (i == 1 && !s->audit->features[DC_FEATURE_LOAD].failed)
+        if (i == 1 && !s->audit->features[DC_FEATURE_LOAD].failed &&
+            !s->audit->features[DC_FEATURE_FORWARD].failed)
             start_batch(s);
         add(s, ask);
     }
