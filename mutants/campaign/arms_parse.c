@@ -198,7 +198,7 @@ static void cut_summary(char *text) {
         if (!dc_text_after(line, "PASS"))
             continue;
         const char *rest = line + strcspn(line, "\n");
-        if (uses_ok && !rest[strspn(rest, BLANKS "\n")])
+        if (uses_ok && !strstr(line, ".py::") && !rest[strspn(rest, BLANKS "\n")])
             *line = 0;
         return;
     }

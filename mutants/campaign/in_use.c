@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "mutants/campaign/job.h"
+#include "mutants/languages/rules.h"
 #include "support/files.h"
 
 enum { MOST_TRAPS = 8 };
@@ -34,15 +35,32 @@ static bool put_back(const dc_copy *copy, const char *path, size_t number, dc_er
 
 typedef bool file_step(const dc_copy *copy, const char *path, size_t number, dc_error *error);
 
-/* The source, and all that the build makes of it. */
-static bool each_file(dc_job *job, size_t source, file_step *step, dc_error *error) {
-    const dc_products *products = &job->baseline->products[source];
+/* Whether the tests would find this product by a search path, which may lead to another copy of it. */
+static bool is_searched_for(const dc_source_file *source, const struct dc_product *product) {
+    static const char *const LIBRARIES[] = {"*.so", "*.so.*", "*.dylib", NULL};
+    if (source->language == DC_LANGUAGE_PYTHON)
+        return product->kind == DC_PRODUCT_DATA;
+    return dc_rules_of(source->language).needs_build && dc_tree_matches(LIBRARIES, product->path);
+}
+
+static bool has_searched_product(const dc_campaign_baseline *baseline, size_t source) {
+    for (size_t i = 0; i < baseline->products[source].count; i++)
+        if (is_searched_for(&baseline->set->sources[source], &baseline->products[source].items[i]))
+            return true;
+    return baseline->set->sources[source].language == DC_LANGUAGE_PYTHON;
+}
+
+/* The source, and what the build makes of it: all of that, or only what is searched for. */
+static bool each_file(dc_job *job, size_t index, bool all, file_step *step, dc_error *error) {
+    const dc_source_file *source = &job->baseline->set->sources[index];
+    const dc_products *products = &job->baseline->products[index];
     dc_copy *copy = &job->copy;
     for (size_t i = 0; i <= products->count; i++) {
+        if (i < products->count && !all && !is_searched_for(source, &products->items[i]))
+            continue;
         const char *path = i < products->count
                                ? dc_arena_printf(&copy->arena, "%s/%s", copy->folder, products->items[i].path)
-                               : dc_arena_printf(&copy->arena, "%s/%s", copy->tree,
-                                                 job->baseline->set->sources[source].path);
+                               : dc_arena_printf(&copy->arena, "%s/%s", copy->tree, source->path);
         if (!path)
             return dc_fail_memory(error);
         if (!step(copy, path, i, error))
@@ -51,11 +69,11 @@ static bool each_file(dc_job *job, size_t source, file_step *step, dc_error *err
     return true;
 }
 
-static bool tests_need_products(dc_job *job, size_t source, bool *needed, dc_error *error) {
+static bool tests_need_products(dc_job *job, size_t source, bool all, bool *needed, dc_error *error) {
     dc_mutant_result result = {.outcome = DC_MUTANT_SURVIVED};
-    const bool ok = each_file(job, source, set_aside, error) &&
+    const bool ok = each_file(job, source, all, set_aside, error) &&
                     dc_job_test(job, &job->baseline->set->sources[source], &result, error) &&
-                    each_file(job, source, put_back, error);
+                    each_file(job, source, all, put_back, error);
     *needed = result.outcome != DC_MUTANT_SURVIVED;
     return ok;
 }
@@ -81,20 +99,25 @@ static bool tests_notice_a_change(dc_job *job, size_t source, bool *noticed, dc_
 }
 
 bool dc_job_prove_loaded(dc_job *job, size_t source, bool *shared, dc_error *error) {
-    bool loaded;
-    if (!tests_need_products(job, source, &loaded, error))
+    bool needs_any, loaded;
+    if (!tests_need_products(job, source, true, &needs_any, error))
+        return false;
+    /* A test program that was linked again may still load an installed library. */
+    loaded = needs_any;
+    if (needs_any && has_searched_product(job->baseline, source) &&
+        !tests_need_products(job, source, false, &loaded, error))
         return false;
     if (loaded)
         return true;
-    /* The build may also put what it makes outside the copy, as an install does. */
-    *shared = true;
+    /* The build may also put what it makes outside the copy, as an install does, or link it statically too.
+     */
+    *shared |= !needs_any;
     if (!tests_notice_a_change(job, source, &loaded, error))
         return false;
     return loaded ||
            dc_fail(error,
-                   "the tests do not load the mutated copy of %s: they still pass with that file and "
-                   "all that --build makes of it spoiled. Have --build link the test program too, and "
-                   "check that it finds no original or installed copy",
+                   "the tests do not load the mutated copy of %s: they still pass when it is spoiled. Have "
+                   "--build link the test program too, and check that it finds no original or installed copy",
                    job->baseline->set->sources[source].path);
 }
 

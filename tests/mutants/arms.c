@@ -102,6 +102,8 @@ Test(arms, pytest_in_each_of_its_forms_without_what_it_quotes) {
                 "=== short test summary info ===\nFAILED t.py::C::b[1 - 2] - assert [1] == 2\n"
                 "ERROR t.py::e - OSError\nERROR u.py\nPASSED t.py::a\n=== 1 failed in 0.1s ===\n",
                 "t.py::a=P|t.py::C::b[1 - 2]=F|t.py::c=S|t.py::d=P|t.py::e=C");
+    expect_arms("=== FAILURES ===\nok quoted\n=== short test summary info ===\nPASSED t.py::a\n",
+                "t.py::a=P");
 }
 
 Test(arms, cargo_test_with_and_without_capture) {

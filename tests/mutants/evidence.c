@@ -74,6 +74,14 @@ Test(mutate_evidence, tests_that_load_another_copy_are_a_broken_set_up) {
     t_expect_exit(run, 2);
     t_expect_in(run->err, "the tests do not load the mutated copy of subject.c");
 
+    const char *library = t_path("installed.so");
+    in_project(t_format("cc -shared -fPIC subject.c -o '%s'", library));
+    run = mutate("subject.c", "--build",
+                 t_format("cc -shared -fPIC subject.c -o subject.so && cc arms.c '%s' -o arms", library),
+                 "--test", "./arms");
+    t_expect_exit(run, 2);
+    t_expect_in(run->err, "the tests do not load the mutated copy of subject.c");
+
     add_script();
     in_project("mkdir installed; cp limit.py check.py installed");
     run = mutate("--patch", "faults", "--build", "python3 -m py_compile limit.py", "--test",
