@@ -266,6 +266,9 @@ def test_a_release_that_was_not_run_is_tried_and_named(model, trace, monkeypatch
 def test_real_fault_prompt_lookup_selects_nothing_after_a_stop_token(model, trace):
     prompt = torch.tensor([[5, 9, EOS]])
     assert len(generate(model, input_ids=prompt, max_new_tokens=5)[0]) > 3
+    if RELEASE >= (5, 27):  # fixed
+        assert_transparent(model, trace, input_ids=prompt, max_new_tokens=5, prompt_lookup_num_tokens=3)
+        return
     with (
         pytest.raises(CaptureError, match="no rows"),
         pytest.warns(EngineFaultWarning),
