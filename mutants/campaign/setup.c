@@ -292,12 +292,3 @@ bool dc_job_prepare(dc_job *job, dc_error *error) {
         return true;
     return dc_fail_within(error, "beside other jobs (if they share a file or a port, use --jobs 1)");
 }
-
-bool dc_job_restore(dc_job *job, dc_error *error) {
-    struct timespec written;
-    double seconds = 0;
-    for (size_t i = 0; i < job->baseline->set->source_count; i++)
-        if (job->changed[i] && !dc_job_write(job, i, NULL, &written, error))
-            return false;
-    return build_original(job, &seconds, error);
-}
