@@ -1,4 +1,6 @@
 /* What lets a campaign tell whether code is in use: a trap for each site, and the code that #if turns off. */
+#include <string.h>
+
 #include "mutants/languages/rules.h"
 #include "mutants/operators/sites.h"
 
@@ -8,6 +10,7 @@ static void insert_trap(dc_sites *sites, size_t offset, const char *before, cons
         return;
     const char *text = dc_arena_printf(&sites->set->arena, "%s%s%s", before, trap, after);
     sites->trap = (dc_edit){sites->source, offset, offset, text, false};
+    sites->trap_stops_build = dc_rules_of(sites->syntax->language).trap_stops_build;
     sites->no_memory |= !text;
 }
 
@@ -50,10 +53,48 @@ static void trap_variable(dc_sites *sites, const dc_node *variable) {
     dc_trap_name(sites, dc_lexeme_find(sites->syntax, head, "[") - 1);
 }
 
+/* A statement with a body cannot follow a semicolon, so there the trap gets a line of its own. */
+static void trap_python(dc_sites *sites, const dc_node *statement) {
+    const char *text = sites->syntax->text;
+    const size_t offset = sites->syntax->lexemes[statement->span.first].start;
+    size_t line = offset;
+    while (line && strchr(" \t", text[line - 1]))
+        line--;
+    const char *after = "; ";
+    if (statement->header.end)
+        after = dc_arena_printf(&sites->set->arena, "\n%.*s", (int)(offset - line), text + line);
+    sites->no_memory |= !after;
+    if (after)
+        insert_trap(sites, offset, "", after);
+}
+
+/* For what tree-sitter parses. The trap of a lambda, an `elif` or a match arm is that of the statement around
+ * it, so these may count as reached when they are not, but never the reverse. */
+static void trap_by_role(dc_sites *sites, const dc_node *node) {
+    const dc_language language = sites->syntax->language;
+    const bool needs_block = language == DC_LANGUAGE_PYTHON || language == DC_LANGUAGE_RUST;
+    while (node->parent &&
+           (node->role == DC_ROLE_PART || (needs_block && node->parent->kind != DC_NODE_BLOCK)))
+        node = node->parent;
+    const dc_node *function = node->parent;
+    while (function && function->kind != DC_NODE_FUNCTION)
+        function = function->parent;
+    if (!function || node->kind <= DC_NODE_FUNCTION)
+        return;
+    if (language == DC_LANGUAGE_PYTHON)
+        trap_python(sites, node);
+    else
+        trap_statement(sites, node);
+}
+
 void dc_trap_node(dc_sites *sites, const dc_node *node) {
     const dc_syntax *syntax = sites->syntax;
     sites->trap = (dc_edit){.replacement = NULL};
     sites->trap_stops_build = false;
+    if (!dc_language_is_c(syntax->language)) {
+        trap_by_role(sites, node);
+        return;
+    }
     const dc_node *variable = NULL;
     for (; node->parent && node->kind != DC_NODE_FUNCTION && !dc_node_is_statement(syntax, node);
          node = node->parent)

@@ -91,7 +91,8 @@ bool dc_mutants_add_sites(dc_mutants *set, size_t source, const char *const *fla
         dc_sites sites = {.set = set, .source = source, .syntax = &syntax};
         visit_nodes(&sites);
         visit_macros(&sites);
-        dc_note_unparsed(&sites);
+        if (dc_language_is_c(syntax.language))
+            dc_note_unparsed(&sites);
         ok = (!sites.no_memory && !file->note == !syntax.note) || dc_fail_memory(error);
     }
     dc_arena_free(&syntax.arena);

@@ -83,3 +83,23 @@ Test(languages, a_python_without_the_parsers_says_what_to_do) {
     t_expect_exit(run, 2);
     t_expect_in(run->err, "run `make parsers`");
 }
+
+Test(languages, python_that_no_arm_reaches_has_no_coverage) {
+    add_file("s.py",
+             "def f(a):\n    if a > 0:\n        return a\n    for b in a:\n        if b < 5: return b + 2\n");
+    const dc_process_result *run = mutate("s.py", "--test", "python3 -c 'import s; assert s.f(1) == 1'",
+                                          "--operator", "boundary", "--operator", "arithmetic");
+    t_expect_exit(run, 1);
+    t_expect_in(run->out, "survived        2  s.py:f: if a {> => >=} 0");
+    t_expect_in(run->out, "2 no coverage");
+}
+
+/* The preprocessor stands in for the shader's compiler. */
+Test(languages, a_branch_of_a_shader_that_is_not_compiled_has_no_coverage) {
+    add_file("s.comp", "void main() {\n#if 0\n    a = b + c;\n#endif\n    a = b * c;\n}\n");
+    const dc_process_result *run = mutate(
+        "s.comp", "--build", "cc -E -P -x c s.comp -o s.out && ! grep decodecheck s.out", "--test",
+        "grep -q 'b \\* c;' s.out && echo ok product || echo FAIL product", "--operator", "arithmetic");
+    t_expect_exit(run, 1);
+    t_expect_in(run->out, "1 no coverage");
+}
