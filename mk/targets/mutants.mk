@@ -34,3 +34,30 @@ mutants-oracle: all ## mutate a sample of the oracle, and fail on a new survivor
 	$(Q)$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' --one-in $(ONE_IN) \
 		--survivors mutants/own/oracle-survivors.json --build 'make -rsf mutants/own/oracle.mk' \
 		--test 'sh mutants/own/oracle-test' --timeout 300 $(MUTATE_FLAGS) -- -Iinclude -I. -I$(BUILD)/generated
+
+# $(call weak_and_mended,LANGUAGE,FILE,TEST), where TEST runs the suite $$suite. The weak suite must miss
+# one mutant, and the mended one none.
+weak_and_mended = cd mutants/cases/accept-loop-$(1) && \
+	mutate() { suite=$$1; shift; '$(abspath $(BUILD))/decodecheck' mutate $(2) --test "$(3)" "$$@"; } && \
+	{ report=$$(mutate weak --operator break-continue --operator drop-operand); status=$$?; echo "$$report"; } && \
+	test $$status = 1 && echo "$$report" | grep -q 'survived .*{break => continue}' && mutate mended
+
+.PHONY: mutants-python mutants-rust
+mutants-python: all parsers
+	$(Q)command -v pytest >/dev/null || scripts/install-packages scripts/packages/pytest.txt
+	$(Q)$(call weak_and_mended,python,accept_loop.py,pytest sound_arms.py $$suite.py)
+
+mutants-rust: all parsers
+	$(Q)command -v cargo >/dev/null || scripts/install-packages scripts/packages/rust.txt
+	$(Q)$(call weak_and_mended,rust,src/lib.rs,cargo test --test $$suite)
+
+# MUTATE_ENGINES= tries every mutant. Add --update-survivors after a change of the arms or of a pinned release.
+MUTATE_ENGINES ?= --sample 6
+mutate_engine = tests/mutated-engines/run '$(abspath $(BUILD))/decodecheck' '$(abspath $(1))' $(2) $(MUTATE_ENGINES)
+.PHONY: mutants-transformers mutants-vllm
+mutants-transformers: all parsers $(ENGINES_VENV)/ready
+	$(Q)$(call mutate_engine,$(ENGINES_PYTHON),transformers generation/utils.py _speculative_sampling)
+
+mutants-vllm: all parsers
+	$(Q)$(MAKE) --no-print-directory $(VLLM_ENV)/ready
+	$(Q)$(call mutate_engine,$(VLLM_ENV)/bin/python,vllm v1/worker/gpu/spec_decode/rejection_sampler_utils.py _rejection_kernel)

@@ -22,3 +22,21 @@ $(BUILD)/examples/kit-runner-cuda $(BUILD)/examples/kit-runner-cuda-fast-math: e
 
 test-cuda: $(BUILD)/decodecheck $(BUILD)/examples/kit-runner-cuda $(BUILD)/examples/kit-runner-cuda-fast-math ## run the kit through the CUDA example; needs an NVIDIA GPU
 	$< suite examples/kit/cuda.json --set runners='$(abspath $(BUILD)/examples)' -o $(SHADER_RESULTS)/cuda
+
+# Mutation needs only the shaders and a command that reads them from files, so it runs in a folder of those.
+SHADER_PROJECT := $(BUILD)/shader-mutants
+MUTATED_SHADERS ?= accept_greedy accept_sampled penalty
+$(SHADER_PROJECT)/decodecheck: $(call objects,runners/cli/main.c mutants/own/shaders/spirv_files.c) \
+		$(filter-out %/device/spirv.o,$(APP_OBJECTS)) $(LIB_OBJECTS)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) -s -o $@ $^ $(DC_LIBS)
+
+.PHONY: mutants-shaders
+mutants-shaders: $(BUILD)/decodecheck $(SHADER_PROJECT)/decodecheck parsers ## mutate the accept and penalty shaders against the kit
+	$(Q)cp $(SHADERS)/* mutants/own/shaders/arms mutants/own/shaders/config.json $(SHADER_PROJECT)
+	$(Q)cd $(SHADER_PROJECT) && compile='$(GLSLANG) --quiet --target-env vulkan1.2' && status=0 && \
+	for file in *.comp; do $$compile $$file -o $${file%.comp}.spv || exit; done; \
+	for shader in $(MUTATED_SHADERS); do \
+		'$(abspath $<)' mutate $$shader.comp --config config.json --build "$$compile $$shader.comp -o $$shader.spv" \
+			--test "sh arms $$shader" --timeout 60 $(MUTATE_FLAGS) || status=1; \
+	done; exit $$status
