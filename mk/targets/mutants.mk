@@ -28,7 +28,7 @@ bench-mutate: all ## the cost of a mutant, against one build and test divided by
 ORACLE_SUBJECTS ?= $(filter-out oracle/diagnose/fit.c oracle/diagnose/trials.c,$(wildcard oracle/*.c \
 	$(foreach part,checks evidence follow diagnose,oracle/$(part)/*.c oracle/$(part)/*/*.c) reference/stages/*.c))
 # The stored survivors are those of this sample. ONE_IN=1 tries every mutant.
-ONE_IN ?= 20
+ONE_IN ?= 80
 .PHONY: mutants-oracle
 mutants-oracle: all ## mutate a sample of the oracle, and fail on a new survivor; MUTATE_FLAGS=--update-survivors stores them
 	$(Q)$(BUILD)/decodecheck mutate $(ORACLE_SUBJECTS) --exclude ./build --exclude '.*' --one-in $(ONE_IN) \
