@@ -88,6 +88,7 @@ if __name__ == "__main__":
 
     fault = sys.argv[-1]
     start("mock_engine")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
     if fault != "idle":
         print(mock_engine.Server(fault).serve("a"), flush=True)
     if fault == "waits":
