@@ -11,8 +11,11 @@ LINT_VENV := $(BUILD)/lint-venv
 lint: lint-c lint-python ## clang-format, clang-tidy, ruff and mypy
 
 # `make tidy/oracle/follow/history.c` checks one file. A part sets TIDY_FLAGS for files that need more.
+# The analyzer follows paths through each function up to TIDY_NODES steps. Its own default, 225000, takes 20 CPU minutes.
+TIDY_NODES ?= 20000
 tidy/%: % FORCE | $(GENERATED)
-	$(Q)log=$$(clang-tidy --quiet $< -- -std=c11 $(DC_CPPFLAGS) $(TIDY_FLAGS) 2>&1) || { echo "$$log"; exit 1; }
+	$(Q)log=$$(clang-tidy --quiet $< -- -std=c11 $(DC_CPPFLAGS) $(TIDY_FLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) 2>&1) || { echo "$$log"; exit 1; }
 
 lint-c: $(addprefix tidy/,$(C_FILES))
 	$(Q)$(clang_format) --dry-run --Werror
