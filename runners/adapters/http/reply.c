@@ -24,14 +24,6 @@ static const cJSON *member(const cJSON *object, const char *key) {
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
 }
 
-static const char *text_of(const cJSON *item) {
-    return cJSON_IsString(item) ? item->valuestring : NULL;
-}
-
-static double number_of(const cJSON *item) {
-    return cJSON_IsNumber(item) ? item->valuedouble : NAN;
-}
-
 static const cJSON *first_of(const cJSON *list) {
     return cJSON_IsArray(list) ? list->child : NULL;
 }
@@ -55,8 +47,8 @@ static bool read_top(reply_parser *parser, const cJSON *top, dc_told_token *toke
     dc_listed listed[DC_MOST_LISTED];
     size_t count = 0;
     for (const cJSON *item = top ? top->child : NULL; item; item = item->next) {
-        const char *text = cJSON_IsObject(top) ? item->string : text_of(member(item, "token"));
-        const double logprob = number_of(cJSON_IsObject(top) ? item : member(item, "logprob"));
+        const char *text = cJSON_IsObject(top) ? item->string : cJSON_GetStringValue(member(item, "token"));
+        const double logprob = cJSON_GetNumberValue(cJSON_IsObject(top) ? item : member(item, "logprob"));
         if (!isfinite(logprob))
             continue;
         if (count == DC_MOST_LISTED)
@@ -78,8 +70,8 @@ static bool add_token(reply_parser *parser, growing_choice *choice, const cJSON 
     if (!DC_RESERVE(choice->tokens, choice->token_capacity, choice->token_count + 1))
         return dc_fail_memory(parser->error);
     dc_told_token *token = &choice->tokens[choice->token_count++];
-    *token = (dc_told_token){.picked.logprob = number_of(logprob)};
-    return keep(parser, text_of(text), &token->picked.text) && read_top(parser, top, token);
+    *token = (dc_told_token){.picked.logprob = cJSON_GetNumberValue(logprob)};
+    return keep(parser, cJSON_GetStringValue(text), &token->picked.text) && read_top(parser, top, token);
 }
 
 /* The chat form is a list of tokens. The older one of completions is three lists side by side. */
@@ -101,7 +93,7 @@ static bool read_logprobs(reply_parser *parser, growing_choice *choice, const cJ
 }
 
 static bool has_text(const cJSON *item) {
-    return text_of(item) && text_of(item)[0];
+    return cJSON_GetStringValue(item) && cJSON_GetStringValue(item)[0];
 }
 
 static bool read_choice(reply_parser *parser, const cJSON *json, size_t place) {
@@ -118,13 +110,14 @@ static bool read_choice(reply_parser *parser, const cJSON *json, size_t place) {
     const cJSON *content = member(message, "content"), *finish = member(json, "finish_reason");
     choice->reasoned |=
         has_text(member(message, "reasoning_content")) || has_text(member(message, "reasoning"));
-    return append(parser, &parser->choices[at], text_of(content ? content : member(json, "text"))) &&
+    return append(parser, &parser->choices[at],
+                  cJSON_GetStringValue(content ? content : member(json, "text"))) &&
            read_logprobs(parser, &parser->choices[at], member(json, "logprobs")) &&
-           (!has_text(finish) || keep(parser, text_of(finish), &choice->finish));
+           (!has_text(finish) || keep(parser, cJSON_GetStringValue(finish), &choice->finish));
 }
 
 static void read_count(const cJSON *usage, const char *key, int64_t *count) {
-    const double value = number_of(member(usage, key));
+    const double value = cJSON_GetNumberValue(member(usage, key));
     if (value >= 0 && value < 1e15)
         *count = (int64_t)value;
 }
@@ -135,7 +128,7 @@ static const char *complaint_in(const cJSON *json) {
                              member(first_of(detail), "msg")};
     for (size_t i = 0; i < DC_COUNT(places); i++)
         if (has_text(places[i]))
-            return text_of(places[i]);
+            return cJSON_GetStringValue(places[i]);
     return NULL;
 }
 
@@ -152,7 +145,7 @@ static bool read_object(reply_parser *parser, const cJSON *json) {
         if (!read_choice(parser, choice, place++))
             return false;
     return reply->fingerprint || !has_text(fingerprint) ||
-           keep(parser, text_of(fingerprint), &reply->fingerprint);
+           keep(parser, cJSON_GetStringValue(fingerprint), &reply->fingerprint);
 }
 
 static bool read_json(reply_parser *parser, const char *text, size_t size) {
