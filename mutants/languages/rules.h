@@ -7,7 +7,7 @@
 typedef struct dc_language_rules {
     bool needs_build;      /* --build must compile it, and not the test command */
     bool preprocessed;     /* it takes #pragma, #line and #error, and flags from compile_commands.json */
-    bool trap_stops_build; /* a shader cannot end the program, so its trap shows only that the code is compiled */
+    bool trap_stops_build; /* a shader cannot trap, so this shows only that the code is compiled */
     const char *trap;      /* or NULL; an expression that ends the program */
     /* Or NULL: what the test command prints if it compiled a mutant itself, and failed. */
     const char *compile_error;
