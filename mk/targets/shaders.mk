@@ -26,14 +26,14 @@ test-cuda: $(BUILD)/decodecheck $(BUILD)/examples/kit-runner-cuda $(BUILD)/examp
 # Mutation needs only the shaders and a command that reads them from files, so it runs in a folder of those.
 SHADER_PROJECT := $(BUILD)/shader-mutants
 MUTATED_SHADERS ?= accept_greedy accept_sampled penalty
-$(SHADER_PROJECT)/decodecheck: $(call objects,runners/cli/main.c mutants/own/shaders/spirv_files.c) \
+$(SHADER_PROJECT)/decodecheck: $(call objects,runners/cli/main.c tests/shaders/mutated/spirv_files.c) \
 		$(filter-out %/device/spirv.o,$(APP_OBJECTS)) $(LIB_OBJECTS)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) -s -o $@ $^ $(DC_LIBS)
 
 .PHONY: mutants-shaders
 mutants-shaders: $(BUILD)/decodecheck $(SHADER_PROJECT)/decodecheck parsers ## mutate the accept and penalty shaders against the kit
-	$(Q)cp $(SHADERS)/* mutants/own/shaders/arms mutants/own/shaders/config.json $(SHADER_PROJECT)
+	$(Q)cp $(SHADERS)/* tests/shaders/mutated/arms tests/shaders/mutated/config.json $(SHADER_PROJECT)
 	$(Q)cd $(SHADER_PROJECT) && compile='$(GLSLANG) --quiet --target-env vulkan1.2' && status=0 && \
 	for file in *.comp; do $$compile $$file -o $${file%.comp}.spv || exit; done; \
 	for shader in $(MUTATED_SHADERS); do \
