@@ -67,7 +67,7 @@ Test(languages, a_python_edit_of_several_lines_is_still_python) {
         "s.py",
         "def f(a, b):\n    if (a and\n            b):\n        a[0] = 1; a[1] = \\\n  2\n    return a\n");
     const dc_process_result *run =
-        mutate("s.py", "--build", "python3 -m py_compile s.py", "--test", "echo ok runs");
+        mutate("s.py", "--build", "python3 -m py_compile s.py", "--test", "python3 s.py && echo ok runs");
     t_expect_in(run->out, "{a[1] = 2 => pass}");
     t_expect_in(run->out, " 0 unbuildable");
 }

@@ -212,7 +212,7 @@ void dc_report_audit(dc_page *page, dc_audit *audit) {
         put_html(page, audit);
         return;
     }
-    if (!audit->latest)
+    if (!audit->latest && dc_audit_verdict(audit) == DC_ERROR) /* the error's message says it all */
         return;
     put_features(page, audit);
     put_notes(page, audit);
