@@ -10,6 +10,7 @@ pip_beside = rm -rf $(1) && $(ENGINES_PYTHON) -m pip install --quiet --no-compil
 pytest_beside = $(PYTEST_ENV) PYTHONPATH='$(abspath $(1)):runners/adapters/python' $(PYTEST_COMMAND)
 
 .PHONY: test-transformers-releases $(OTHER_TRANSFORMERS) test-python-newest
+test-engines: test-transformers-releases
 test-engines-newest: test-python-newest
 test-transformers-releases: $(OTHER_TRANSFORMERS) ## test the transformers adapter on its oldest and latest release
 
