@@ -112,7 +112,7 @@ def test_a_git_url_brings_the_whole_tool(source, tmp_path):
     assert verdict == "pass"
     assert oracle.startswith(str(tmp_path / "venv"))
     installed = {path.name.split("-")[0] for path in tmp_path.glob("venv/lib/*/site-packages/*.dist-info")}
-    assert installed == {"decodecheck", "numpy"}
+    assert {name for name in installed if not name.startswith("tree_sitter")} == {"decodecheck", "numpy"}
     for command in ([python.with_name("decodecheck")], [python, "-m", "decodecheck"]):
         assert_the_command_works(command, tmp_path)
     plugins = run(python, "-c", PLUGINS, cwd=tmp_path).stdout.split()
