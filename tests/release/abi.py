@@ -128,7 +128,7 @@ def header(file, before, after):
 
 PARTS = {
     source: [
-        (header("capture.h", "    bool has_seed;", "    bool added, has_seed;"), "of dc_params"),
+        (header("capture.h", "top_p;\n    double min_p;", "min_p;\n    double top_p;"), "of dc_params"),
         (header("capture.h", "int32_t anchor;", "int64_t anchor;"), "of dc_step"),
         (header("check.h", "    DC_CHECK_PICK,", "    DC_CHECK_ADDED, DC_CHECK_PICK,"), "DC_CHECK_PICK was"),
         (header("dialect.h", "DC_STAGE_COUNT }", "DC_ADDED, DC_STAGE_COUNT }"), "DC_STAGE_COUNT was"),
