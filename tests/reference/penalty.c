@@ -57,6 +57,20 @@ Test(penalty, the_three_divisions_round_differently) {
     cr_assert_eq(expect(rule_of(DC_RECIPROCAL_F64, DC_GROUPED, 1.1, 0, 0), SEEN, 1).value, 0x1.d1745ep-1f);
 }
 
+Test(penalty, an_exact_form_is_preferred_to_an_earlier_one_within_the_bound) {
+    const dc_token token = counted(1);
+    int one_ulp_apart = 0;
+    for (int i = 0; i < 64; i++) {
+        const float raw = 1.5f + (float)i / 128;
+        const float got = expect(rule_of(DC_RECIPROCAL, DC_GROUPED, 1.1, 0.25, 0), token, raw).value;
+        const dc_rule rule = rule_of(DC_DIVIDE, DC_GROUPED, 1.1, 0.25, 0);
+        one_ulp_apart += dc_match_logit(&rule, &token, raw, got).ulps == 1;
+        dialect.division |= 1u << DC_RECIPROCAL;
+        cr_assert_eq(dc_match_logit(&rule, &token, raw, got).ulps, 0);
+    }
+    cr_assert_gt(one_ulp_apart, 0);
+}
+
 Test(penalty, a_reciprocal_that_overflows_is_the_largest_float) {
     cr_assert_eq(expect(rule_of(DC_RECIPROCAL, DC_GROUPED, 0x1p-140, 0, 0), SEEN, 0.5f).value, FLT_MAX / 2);
 }
