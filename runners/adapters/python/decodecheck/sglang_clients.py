@@ -127,6 +127,7 @@ def _open(spool: Spool, manager: Any, message: Any) -> None:
         parent=front.parents.get(id(message.input_ids)) if message.sampling_params.n > 1 else None,
         banned_early=ends if settings.get("ignore_eos") else None,
         unchecked="beam search" if beams else None,
+        logprobs=bool(asked.return_logprob),
     )
     if not beams:
         extended = message.mm_inputs or message.session_params or message.session_id or message.input_embeds

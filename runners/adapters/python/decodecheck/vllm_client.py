@@ -92,6 +92,7 @@ def _on_request(spool: Spool, self: Any, request: Any, parent_req: Any, request_
     settings = asked.params(len(prompt), request_index)
     if params.bad_words_token_ids:  # the client gave text, and only vLLM says which spellings it bans
         settings["bad_words"] = params.bad_words_token_ids
+    judged = asked.has_judgeable_logprobs(params.structured_outputs is not None)
     spool.request(
         name,
         prompt,
@@ -99,8 +100,8 @@ def _on_request(spool: Spool, self: Any, request: Any, parent_req: Any, request_
         parent=parent_req and parent_req.request_id,
         allowed=asked.settings["allowed_token_ids"] or None,
         banned_early=asked.banned_early,
+        logprobs=judged and params.logprobs is not None,
     )
-    judged = asked.has_judgeable_logprobs(params.structured_outputs is not None)
     sample = _Sample(name, 0 if request_index else len(prompt), [] if judged else None)
     spool.state.setdefault("samples", {})[(parent_req or request).request_id, request_index] = sample
     if call is not None:

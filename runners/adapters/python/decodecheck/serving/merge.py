@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 import tempfile
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +12,23 @@ from ..dialects import Dialect, dialect_fields
 from ..errors import CaptureError
 from ..writer import TraceWriter
 from .masks import mask_fields
-from .spool import EVENTS, FAILED, read_events, read_rows
-
-Event = dict[str, Any]
+from .segments import EVENTS, FAILED
+from .sequence import Sequencer, Tally, mention
+from .spool import Event, read_events, read_rows
 
 
 @dataclass
-class Summary:
+class Summary(Tally):
     """What a merge came to. The trace is sealed only if there are no `problems`."""
 
     engine: str = "the engine"
     caution: str | None = None
     written: bool = False
-    requests: int = 0
-    rows: int = 0
-    discarded: int = 0  # steps that were sampled, and that the scheduler did not keep
-    unchecked: Counter[str] = field(default_factory=Counter)  # requests without rows, by reason
-    notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+
+    def name_engine(self, about: dict[str, Event]) -> None:
+        if "engine" in about:
+            self.engine = f"{about['engine']['name']} {about['engine']['version']}"
+            self.caution = about["engine"]["caution"]
 
     def raise_if_unsound(self, path: Path) -> None:
         if self.written and not self.problems:
@@ -51,14 +48,14 @@ def merge(
 ) -> Summary:
     """Writes the trace, unless there is no row to put in it."""
     summary = Summary()
-    about, requests = _read(folder, summary)
-    timeline = []
-    for name, events in requests.items():
-        timeline += _timeline(name, events, summary)
+    sequencer = Sequencer(summary)
+    for event in _read(folder, summary):
+        sequencer.take(event)
+    about, timeline = sequencer.about, _timeline(sequencer)
+    summary.name_engine(about)
     if summary.rows == 0 or "model" not in about:
-        summary.problems.append(_why_empty(about, summary))
+        summary.problems.append(why_empty(about, summary))
         return summary
-    timeline.sort(key=lambda event: event["time"])
     # An earlier trace goes only once this one is whole. The rows move first.
     with tempfile.TemporaryDirectory(prefix="decodecheck-draft-", dir=path.resolve().parent) as draft:
         _write_trace(
@@ -80,7 +77,6 @@ def _write_trace(
     seal: bool,
     differences: bool,
 ) -> None:
-    preset = {"base": about["engine"]["dialect"], **about["model"]["dialect"]}
     meta = {
         "engine": summary.engine,
         "caution": summary.caution,
@@ -91,14 +87,14 @@ def _write_trace(
     writer = TraceWriter(
         path,
         about["model"]["vocab"],
-        dialect or dialect_fields(preset),
+        dialect or dialect_of(about),
         meta={key: value for key, value in meta.items() if value},
         differences=differences,
         **_given(requires=_requires(timeline)),
     )
     try:
         for event in timeline:
-            _write(writer, event)
+            write_event(writer, event)
     except (TypeError, ValueError) as error:
         summary.problems.append(f"an event of request {event['request']} was not written: {error}")
     except OSError:
@@ -107,110 +103,40 @@ def _write_trace(
     writer.close(seal=seal and not summary.problems)
 
 
-def _read(folder: Path, summary: Summary) -> tuple[dict[str, Event], dict[str, list[Event]]]:
-    """The events about the whole run, and those of each request in order of time."""
+def dialect_of(about: dict[str, Event]) -> Any:
+    return dialect_fields({"base": about["engine"]["dialect"], **about["model"]["dialect"]})
+
+
+def failure_of(spool: Path) -> str:
+    note = spool.with_suffix(".reason")
+    reason = note.read_text(encoding="utf-8") if note.exists() else ""
+    return f"capture failed: {reason or 'it could not write the reason; is the disk full?'}"
+
+
+def _read(folder: Path, summary: Summary) -> list[Event]:
+    """The events of all spools, in order of time."""
     events: list[Event] = []
     horizon = math.inf  # past a failure, the other processes' events would tell half a story
     for spool in sorted(path for path in folder.iterdir() if path.suffix in (EVENTS, FAILED)):
         own = list(read_events(spool))
         events += own
         if spool.suffix == FAILED:
-            note = spool.with_suffix(".reason")
-            reason = note.read_text(encoding="utf-8") if note.exists() else ""
-            problem = f"capture failed: {reason or 'it could not write the reason; is the disk full?'}"
-            summary.problems += [] if problem in summary.problems else [problem]
+            mention(summary.problems, failure_of(spool))
             horizon = min(horizon, max((event["time"] for event in own), default=0))
-    about: dict[str, Event] = {}
-    requests = defaultdict(list)
-    for event in sorted(events, key=lambda event: event["time"]):
-        if event["type"] == "note":
-            summary.notes += [] if event["text"] in summary.notes else [event["text"]]
-        elif "request" not in event:
-            if event["type"] == "model" and about.get("model", event)["vocab"] != event["vocab"]:
-                summary.problems.append("models with different vocabularies ran; record each by itself")
-            about.setdefault(event["type"], event)
-        elif event["time"] <= horizon:
-            requests[event["request"]].append(event)
-    if "engine" in about:
-        summary.engine = f"{about['engine']['name']} {about['engine']['version']}"
-        summary.caution = about["engine"]["caution"]
-    return about, requests
+    events.sort(key=lambda event: event["time"])
+    return [event for event in events if event["time"] <= horizon or "request" not in event]
 
 
-def _timeline(name: str, events: list[Event], summary: Summary) -> list[Event]:
-    """One request's events as the trace has them: its committed steps, between its start and its finish."""
-    first = {event["type"]: event for event in reversed(events)}
-    if "ignore" in first:
-        return []
-    if "request" not in first:
-        if "commit" in first:
-            summary.problems.append(f"request {name} was decoded, but no hook saw a client ask for it")
-        return []
-    if sum(event["type"] == "request" for event in events) > 1:
-        summary.problems.append(f"two requests had the id {name}")
-        return []
-    request, finish = first["request"], first.get("finish")
-    if finish and "usage" in first:
-        finish["usage"] = first["usage"]["usage"]
-    if finish and "cut" in first:
-        finish["cut"] = True
-    middle, whole = _committed(name, events, summary)
-    steps = [event for event in middle if event["type"] == "step"]
-    if whole and finish and finish["output"] and not steps:
-        summary.problems.append(f"request {name} was answered, but no hook saw its steps")
-        whole = False
-    position = 0
-    for step in steps:
-        end = position + len(step["tokens"])
-        step.update(asked=request, position=position)
-        if finish and finish["logprobs"] and end <= len(finish["logprobs"]):
-            step["fields"]["logprobs"] = finish["logprobs"][position:end]
-        position = end
-    summary.requests += 1
-    if request["unchecked"]:
-        summary.unchecked[request["unchecked"]] += 1
-    else:
-        summary.rows += sum(step["rows"]["raw"][1] for step in steps if step["rows"])
-    timeline = [request, *middle, *([finish] if finish and whole else [])]
-    for earlier, later in pairwise(timeline):
-        later["time"] = max(earlier["time"], later["time"])
-    return timeline
+def _timeline(sequencer: Sequencer) -> list[Event]:
+    """Each start and finish stands where it happened, as far as its request's steps allow."""
+    timeline = [event for event in sequencer.release() if event["type"] != "abandon"]
+    latest: dict[str, int] = {}
+    for event in timeline:
+        event["time"] = latest[event["request"]] = max(event["time"], latest.get(event["request"], 0))
+    return sorted(timeline, key=lambda event: event["time"])
 
 
-def _committed(name: str, events: list[Event], summary: Summary) -> tuple[list[Event], bool]:
-    """The steps that the scheduler kept, with the preemptions between them, and whether that is all."""
-    held = defaultdict(list)
-    for event in events:
-        if event["type"] == "step":
-            held[event["key"]].append(event)
-    kept: list[Event] = []
-    committed: set[int | str] = set()
-    preempted = False
-    for event in events:
-        if event["type"] == ("resume" if preempted else "preempt"):
-            preempted = not preempted
-            kept.append(event)
-        if event["type"] != "commit" or event["key"] in committed:
-            continue
-        ranks = held[event["key"]]
-        step = next((rank for rank in ranks if "raw" in rank["rows"] or "captured" in rank["fields"]), None)
-        if step is None:
-            summary.problems.append(f"the scheduler kept a step of request {name} whose rows no hook saw")
-            return kept, False
-        for other in ranks:
-            if other["tokens"] != step["tokens"]:
-                summary.problems.append(
-                    f"the ranks disagree in step {len(committed)} of request {name}: one picked "
-                    f"{step['tokens']}, and another {other['tokens']}"
-                )
-                return kept, False
-        committed.add(event["key"])
-        kept.append({**step, "time": event["time"]})
-    summary.discarded += len(held) - len(committed)
-    return kept, True
-
-
-def _why_empty(about: dict[str, Event], summary: Summary) -> str:
+def why_empty(about: dict[str, Event], summary: Summary) -> str:
     if "engine" not in about:
         return "no process could write to its spool"
     if summary.unchecked:
@@ -232,7 +158,7 @@ def _given(**members: Any) -> dict[str, Any]:
     return {key: value for key, value in members.items() if value is not None}
 
 
-def _write(writer: TraceWriter, event: Event) -> None:
+def write_event(writer: TraceWriter, event: Event) -> None:
     name = event["request"]
     if event["type"] == "request":
         meta = {"unchecked": event["unchecked"]} if event["unchecked"] else None

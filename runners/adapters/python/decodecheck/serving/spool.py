@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import sys
-import tempfile
 import threading
 import time
 import traceback
@@ -20,8 +19,11 @@ from ..errors import CaptureError
 from ..params import json_params
 from ..rows import ITEM_SIZES, Rows, snapshot, token_ids
 from ..versions import Engine
+from .segments import FAILED, LOST, Segments
 
-EVENTS, FAILED = ".events", ".failed"
+Event = dict[str, Any]
+
+BACKLOG_VARIABLE = "DECODECHECK_BACKLOG"  # in a live run: the bytes of a spool that may wait to be read
 INTERPRETER = "python"  # a file with the path of the engine's Python, which `record` runs for the merge
 
 
@@ -45,9 +47,12 @@ class Spool:
         self.state: dict[str, Any] = {}  # the adapter's own, for as long as this recording lasts
         self._failed = False
         self._lock = threading.Lock()
-        descriptor, name = tempfile.mkstemp(EVENTS, f"{os.getpid()}-", folder)
-        self._path = Path(name)
-        self._file = open(descriptor, "wb", buffering=0)  # noqa: SIM115 (it lasts until `close`)
+        self._limit = int(os.environ.get(BACKLOG_VARIABLE) or 0) or None
+        self._segments = Segments(folder, self._limit)
+        self._file = self._segments.file
+        self._in_hole = False
+        self._lost_steps, self._lost_path = 0, self._segments.path.with_suffix(LOST)
+        self._mirrors = False  # this rank gives only its tokens
         with self.guard():
             Path(folder, INTERPRETER).write_bytes(os.fsencode(sys.executable))
             self._append(
@@ -86,9 +91,9 @@ class Spool:
         with suppress(OSError, ValueError):
             print(f"decodecheck: capture has stopped: {reason}", file=sys.stderr, flush=True)
         with suppress(OSError):  # a rename needs no room, so it marks the failure on a full disk too
-            self._path.rename(self._path.with_suffix(FAILED))
+            self._segments.path.rename(self._segments.path.with_suffix(FAILED))
         with suppress(OSError):
-            self._path.with_suffix(".reason").write_text(reason, encoding="utf-8", errors="replace")
+            self._segments.path.with_suffix(".reason").write_text(reason, encoding="utf-8", errors="replace")
 
     def model(self, vocab: int, dialect: Mapping[str, Any] | None = None) -> None:
         """`dialect` has the fields in which this run differs from the engine's preset."""
@@ -104,11 +109,13 @@ class Spool:
         allowed: Any = None,
         banned_early: Any = None,
         unchecked: str | None = None,
+        logprobs: bool = False,
     ) -> None:
         """What the client asked for.
 
         `allowed` is its own list of tokens. `banned_early` are banned until `min_tokens`, though they do not
-        stop it. `unchecked` says why its steps must go without rows.
+        stop it. `unchecked` says why its steps must go without rows. `logprobs` promises them in `finish`,
+        which a live run then waits for.
         """
         self._append(
             "request",
@@ -119,6 +126,7 @@ class Spool:
             allowed=allowed,
             banned_early=banned_early,
             unchecked=unchecked,
+            logprobs=logprobs,
         )
 
     def ignore(self, request: str) -> None:
@@ -204,23 +212,73 @@ class Spool:
         self._append("note", text=text)
 
     def _append(self, kind: str, data: Iterable[bytes] = (), **members: Any) -> None:
-        """Unbuffered, so that a killed process loses at most the event that it was writing."""
         body = b"".join(data)
         event = {"type": kind, "time": time.monotonic_ns(), "size": len(body), **members}
-        line = json.dumps(event, separators=(",", ":"), default=_listed).encode() + b"\n"
         with self._lock:
             if self._failed or self._file.closed:
                 return
-            left = memoryview(line + body)
-            while left:
-                left = left[self._file.write(left) :]
+            if self._limit is None or "request" not in event:
+                self._write(event, body)
+            else:
+                self._write_within(self._limit, event, body)
+
+    def _write(self, event: Event, body: bytes = b"") -> None:
+        self._segments.write(b"".join((encode(event).encode(), b"\n", body)))
+
+    def _write_within(self, limit: int, event: Event, body: bytes) -> None:
+        """Never waits for the reader. Past the limit steps lose their rows, and a quarter further on there is
+        a hole, in which no event is written, until the reader is halfway through.
+
+        What is lost depends only on earlier events, so the oracle's bets stay fair.
+        """
+        if event["type"] == "step":
+            self._mirrors = not has_evidence(event)
+        in_hole = self._segments.holds_more_than(limit / 2 if self._in_hole else limit * 5 / 4)
+        if in_hole != self._in_hole:
+            self._in_hole = in_hole
+            self._write({"type": "hole" if in_hole else "mended", "time": event["time"] - 1, "size": 0})
+        if in_hole:
+            if event["type"] == "commit" and not self._mirrors:
+                self._count_lost_step()
+        elif body and self._segments.holds_more_than(limit):
+            self._write(without_rows(event))
+        else:
+            self._write(event, body)
+
+    def _count_lost_step(self) -> None:
+        """In a file of its own, which does not grow and outlasts a kill."""
+        self._lost_steps += 1
+        descriptor = os.open(self._lost_path, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            os.write(descriptor, self._lost_steps.to_bytes(8, "little"))
+        finally:
+            os.close(descriptor)
+
+
+def has_evidence(step: Event) -> bool:
+    """False for the step of a rank that gives only its tokens."""
+    return bool(step["size"]) or "captured" in step["fields"]
+
+
+def row_count(step: Event) -> int:
+    return int(step["rows"]["raw"][1]) if step["rows"] else 0
+
+
+def without_rows(step: Event) -> Event:
+    """A step whose rows are dropped. It still extends its request's history."""
+    fields = {key: step["fields"].get(key) for key in ("anchor", "drafts", "parents", "cut")}
+    kept = {key: step[key] for key in ("type", "time", "request", "key", "tokens")}
+    return {**kept, "size": 0, "rows": {}, "fields": {**fields, "captured": False, "dropped": True}}
 
 
 def _listed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
-def read_events(path: Path) -> Iterator[dict[str, Any]]:
+encode = json.JSONEncoder(separators=(",", ":"), default=_listed, check_circular=False).encode
+
+
+def read_events(path: Path) -> Iterator[Event]:
     """The whole events of a spool. Each gains the `file` and the `offset` of its rows."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
@@ -231,10 +289,19 @@ def read_events(path: Path) -> Iterator[dict[str, Any]]:
             yield event
 
 
-def read_rows(step: Mapping[str, Any]) -> dict[str, Rows]:
+def read_body(step: Event) -> bytes:
+    """The bytes behind a step's line. A live run has read them already."""
+    if "body" in step:
+        return bytes(step["body"])
     with step["file"].open("rb") as file:
         file.seek(step["offset"])
-        return {
-            kind: Rows(file.read(count * width * ITEM_SIZES[dtype]), dtype, count, width)
-            for kind, (dtype, count, width) in step["rows"].items()
-        }
+        return bytes(file.read(step["size"]))
+
+
+def read_rows(step: Event) -> dict[str, Rows]:
+    body, start, rows = read_body(step), 0, {}
+    for kind, (dtype, count, width) in step["rows"].items():
+        end = start + count * width * ITEM_SIZES[dtype]
+        rows[kind] = Rows(body[start:end], dtype, count, width)
+        start = end
+    return rows
