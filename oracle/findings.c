@@ -17,9 +17,9 @@ const char *dc_verdict_name(dc_verdict verdict) {
 }
 
 const char *dc_check_name(dc_check check) {
-    static const char *const NAMES[DC_CHECK_COUNT] = {"anchor",   "penalty",  "pick",         "chain",
-                                                      "bonus",    "uniform",  "accept",       "draw",
-                                                      "delivery", "counters", "distribution", "logprobs"};
+    static const char *const NAMES[DC_CHECK_COUNT] = {
+        "anchor", "penalty",  "pick",     "chain",        "bonus",    "uniform", "accept",
+        "draw",   "delivery", "counters", "distribution", "logprobs", "kept"};
     return (unsigned)check < DC_CHECK_COUNT ? NAMES[check] : NULL;
 }
 

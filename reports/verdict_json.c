@@ -101,6 +101,7 @@ static void add_coverage(cJSON *root, const dc_coverage *coverage) {
     ADD(picks_changed);
     ADD(picks_changed_by_rounding);
     ADD(logprobs);
+    ADD(kept_sets);
 #undef ADD
     dc_json_double(json, "worst_ulps", coverage->worst_ulps);
     cJSON *histogram = dc_json_array(json, "ulp_histogram");

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "oracle/diagnose/replay.h"
 #include "reports/escape.h"
@@ -59,10 +60,12 @@ void dc_report_finding_text(FILE *out, const char *name, const dc_finding *findi
     put_finding(out, name, finding, 0);
 }
 
-/* Whether `other` belongs under the heading of `group`: the same check, and a cause in common or none. */
+/* Whether `other` belongs under the heading of `group`: the same check, and a cause in common or none. A
+ * kept set has no causes, and its reason says what kind of fault it is. */
 static bool is_same_kind(const dc_group *group, const dc_group *other) {
     const dc_causes a = group->first.causes, b = other->first.causes;
-    return group->first.check == other->first.check && (a == b || (a & b));
+    return group->first.check == other->first.check && (a == b || (a & b)) &&
+           (group->first.check != DC_CHECK_KEPT || strcmp(group->first.reason, other->first.reason) == 0);
 }
 
 /* The first group of the kind that group `index` is shown under. */
@@ -156,6 +159,11 @@ static void put_logits(FILE *out, const dc_coverage *c) {
                 c->bounds_hiding_a_count, c->half_step_bounds);
 }
 
+static void put_kept_sets(FILE *out, const dc_coverage *c) {
+    if (c->kept_sets)
+        fprintf(out, "  kept     %" PRIu64 " set%s compared\n", c->kept_sets, plural(c->kept_sets));
+}
+
 static void put_picks(FILE *out, const dc_coverage *c, const dc_distribution *d) {
     if (c->greedy_picks && c->picks_changed)
         fprintf(out, "  picks    %" PRIu64 " greedy; the penalties changed %" PRIu64 "\n", c->greedy_picks,
@@ -167,6 +175,7 @@ static void put_picks(FILE *out, const dc_coverage *c, const dc_distribution *d)
                 "  sampled  %" PRIu64 " picks; distribution p = %.2g over %" PRIu64 " tokens, %" PRIu64
                 " drafts and %" PRIu64 " uniforms\n",
                 c->sampled_picks, d->p_value, d->tokens, d->drafts, d->uniforms);
+    put_kept_sets(out, c);
     if (c->logprobs)
         fprintf(out, "  logprobs %" PRIu64 " compared\n", c->logprobs);
     if (c->undecided)
@@ -178,6 +187,7 @@ static void put_kit_coverage(FILE *out, const dc_coverage *c) {
     if (c->counted_logits)
         put_logits(out, c);
     put_rounds(out, c);
+    put_kept_sets(out, c);
     if (c->greedy_picks || c->sampled_picks)
         fprintf(out,
                 "  picks    %" PRIu64 " greedy, %" PRIu64 " sampled; %" PRIu64 " comparisons undecided\n",

@@ -239,6 +239,9 @@ typedef struct dc_step { // NOLINT(clang-analyzer-optin.performance.Padding): or
     dc_ids parents;
     dc_verify verify;
     dc_top_row top; /* for the checker alone, in a step that is `uncaptured` and has one token */
+    /* The tokens that the engine's truncation left, in each of the first kept_count rows; or NULL. */
+    const dc_ids *kept;
+    size_t kept_count;
 } dc_step;
 
 /* An engine's own count, or nothing if it keeps none. */

@@ -28,6 +28,7 @@ typedef enum dc_check {
     DC_CHECK_COUNTERS,
     DC_CHECK_DISTRIBUTION,
     DC_CHECK_LOGPROBS,
+    DC_CHECK_KEPT,
     DC_CHECK_COUNT
 } dc_check;
 
@@ -78,6 +79,7 @@ typedef struct dc_coverage {
     uint64_t picks_changed;               /* greedy picks that are not the raw row's best */
     uint64_t picks_changed_by_rounding;   /* to f16 or bf16 */
     uint64_t logprobs;                    /* values told to a client that were compared */
+    uint64_t kept_sets;                   /* rows whose kept set was judged */
 } dc_coverage;
 
 /* The checks over the whole trace. */

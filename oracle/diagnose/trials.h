@@ -9,7 +9,7 @@
 /* The checks whose outcome a dialect can change. */
 #define DC_DIALECT_CHECKS                                                                     \
     (DC_PENALTY_CHECKS | 1u << DC_CHECK_PICK | 1u << DC_CHECK_BONUS | 1u << DC_CHECK_ACCEPT | \
-     1u << DC_CHECK_DRAW | 1u << DC_CHECK_DISTRIBUTION | 1u << DC_CHECK_LOGPROBS)
+     1u << DC_CHECK_DRAW | 1u << DC_CHECK_DISTRIBUTION | 1u << DC_CHECK_LOGPROBS | 1u << DC_CHECK_KEPT)
 
 typedef struct dc_trial {
     dc_dialect dialect;

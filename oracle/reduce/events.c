@@ -169,6 +169,7 @@ static void add_failing_event(writing *w) {
     step->q = cut_rows(w, step->q, 0);
     step->banned = cut_masks(w, step->banned, step->mask_count);
     step->allowed = cut_masks(w, step->allowed, step->mask_count);
+    step->kept = cut_masks(w, step->kept, step->kept_count);
     add(w, event);
 }
 

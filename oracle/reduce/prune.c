@@ -53,6 +53,7 @@ static bool prune(dc_reduction *r, const kept_nodes *kept, dc_step *step) {
     keep_rows(r, kept, &step->penalized);
     const dc_ids **masks = step->allowed ? &step->allowed : &step->banned;
     *masks = kept_items(r, kept, *masks, &step->mask_count, sizeof **masks);
+    step->kept = kept_items(r, kept, step->kept, &step->kept_count, sizeof *step->kept);
     /* A token whose node has gone now ends the walk. A `chain` finding needs one more behind it. */
     const size_t tokens = dc_round_of(step).shape.accepted + 1 + (r->original->check == DC_CHECK_CHAIN);
     if (tokens < step->tokens.count) {

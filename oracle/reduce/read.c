@@ -66,6 +66,8 @@ static void take_failing_step(reading *r, dc_step step) {
     step.q = copy_rows(r, step.q);
     step.banned = copy_masks(r, step.banned, step.mask_count);
     step.allowed = copy_masks(r, step.allowed, step.mask_count);
+    step.kept_count = r->finding->check == DC_CHECK_KEPT ? step.kept_count : 0;
+    step.kept = copy_masks(r, step.kept, step.kept_count);
     step.u_accept = copy(r, step.u_accept, step.u_accept_count, sizeof *step.u_accept);
     step.logprob_count = r->finding->check == DC_CHECK_LOGPROBS ? step.logprob_count : 0;
     step.logprobs = copy(r, step.logprobs, step.logprob_count, sizeof *step.logprobs);

@@ -69,6 +69,7 @@ static bool keep_first_rows(dc_reduction *r, size_t rows, size_t drafts) {
     step->raw.count = at_most(step->raw.count, rows);
     step->penalized.count = at_most(step->penalized.count, rows);
     step->mask_count = at_most(step->mask_count, rows);
+    step->kept_count = at_most(step->kept_count, rows);
     return dc_reduction_try(r, e);
 }
 
@@ -108,6 +109,10 @@ static bool drop_first_row(dc_reduction *r) {
     if (step->logprob_count) {
         step->logprobs++;
         step->logprob_count--;
+    }
+    if (step->kept_count) {
+        step->kept++;
+        step->kept_count--;
     }
     if (step->u_accept_count) {
         step->u_accept++;

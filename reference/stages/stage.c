@@ -79,7 +79,7 @@ void dc_set_least_total(dc_mass *mass, double owed, double lightest) {
     mass->least_total = fmin(mass->sure_total + fmax(owed, 0) * lightest, mass->total);
 }
 
-static size_t fewest_kept(const dc_candidates *candidates) {
+size_t dc_fewest_kept(const dc_candidates *candidates) {
     size_t required = 0;
     for (size_t i = 0; !candidates->has_holes && i < candidates->count; i++)
         required += !candidates->items[i].optional;
@@ -88,7 +88,7 @@ static size_t fewest_kept(const dc_candidates *candidates) {
 
 dc_mass dc_mass_of(const dc_candidates *candidates) {
     dc_mass mass = {0};
-    double depth_error = 0, owed = (double)fewest_kept(candidates);
+    double depth_error = 0, owed = (double)dc_fewest_kept(candidates);
     for (size_t i = 0; i < candidates->count; i++) {
         const double weight = dc_weight(candidates, i);
         const bool sure = candidates->items[i].kept == DC_SURELY_KEPT;

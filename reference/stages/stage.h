@@ -85,6 +85,8 @@ void dc_list_candidates(dc_candidates *candidates, const float *logits, size_t v
 void dc_remove_cut(dc_candidates *candidates);
 
 double dc_weight(const dc_candidates *candidates, size_t index);
+/* How many tokens a correct engine keeps at the least, whichever ties it cuts; 0 with holes. */
+size_t dc_fewest_kept(const dc_candidates *candidates);
 dc_mass dc_mass_of(const dc_candidates *candidates);
 /* How close to `logit` another must be for the two to count as tied. Beyond the stated tolerance it allows
  * for the engine's rounding of logit / temperature, which matters only when that quotient is in the hundreds.

@@ -30,6 +30,8 @@ def check_step(
         return
     if "raw" not in rows:
         raise ValueError("raw is missing; pass captured=False for a step without rows")
+    if event["kept"] is not None and not 1 <= len(event["kept"]) <= rows["raw"].count:
+        raise ValueError(f"kept has {len(event['kept'])} lists for {rows['raw'].count} rows")
     needed = _last_row(event) + 1 if event["parents"] else selected
     limits = {
         "raw": (needed, drafted + 1),
