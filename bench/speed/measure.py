@@ -1,26 +1,37 @@
-"""`make bench`: checking speed against memcmp, and how time and memory grow. All times are CPU times."""
+"""`make bench`: checking speed against its floors, and how time and memory grow."""
 
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 BUILD = Path(sys.argv[1])
 SPEED = BUILD / "bench" / "speed"
-VOCAB, HISTORY = 151_936, 1_024
-CACHED_ROWS, REQUEST_ROWS, GIGABYTE_REQUESTS = 16, 64, 13
+SAMPLED = "temperature=0.7 top_p=0.9"
 
-# name, dtype, history, rows of the request, temperature, top_p
+# A name, a shape as speed.c reads it, and the goal. Unless it says otherwise, the rows take about 19 MB.
 IN_PROCESS = [
-    ("f32, rows in cache", "f32", HISTORY, CACHED_ROWS, 0, 1),
-    ("f32, rows in main memory", "f32", HISTORY, 256, 0, 1),
-    ("bf16", "bf16", HISTORY, 2 * CACHED_ROWS, 0, 1),
-    ("f16", "f16", HISTORY, 2 * CACHED_ROWS, 0, 1),
-    ("f32, 32,000-token history", "f32", 32_000, 256, 0, 1),
-    ("f32, temperature 0.7", "f32", HISTORY, CACHED_ROWS, 0.7, 1),
-    ("f32, temperature 0.7, top_p 0.9", "f32", HISTORY, CACHED_ROWS, 0.7, 0.9),
+    ("f32", "rows=16", 0.85),
+    ("f32, rows in main memory", "rows=256", 0.85),
+    ("bf16", "raw=bf16 rows=32", 0.8),
+    ("f16", "raw=f16 rows=32", 0.8),
+    ("f32, 32,000-token history", "history=32000 rows=256", 0.7),
+    ("bf16 raw, f32 penalized", "raw=bf16 penalized=f32 rows=20", None),
+    ("f32, 100 tokens banned", "banned=100", None),
+    ("f32, 1,000 tokens allowed", "allowed=1000", None),
+    ("f32, approximate division", "approximate=1", None),
+    ("f32, temperature 0.7", "temperature=0.7", None),
+    ("f32, temperature 0.7, top_p 0.9", SAMPLED, None),
+    ("bf16, temperature 0.7, top_p 0.9", f"raw=bf16 rows=32 {SAMPLED}", None),
+]
+# Each is one request of about 1 GB.
+FROM_FILES = [
+    ("f32, greedy", 832, "", 1.0),
+    ("bf16, greedy", 1664, "raw=bf16", 1.0),
+    ("f32, temperature 0.7, top_p 0.9", 832, SAMPLED, 0.7),
 ]
 
 
@@ -30,55 +41,67 @@ def numbers(*command: object) -> list[float]:
 
 
 def cost(*command: object) -> tuple[float, float]:
-    """CPU seconds and peak resident megabytes, which bound the heap."""
+    """Seconds on the clock, and peak resident megabytes, which bound the heap."""
+    start = time.perf_counter()
     process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{command[0]} exited with {process.returncode}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def show(name: str, rate: float, baseline: float, ratio: float) -> None:
-    print(f"  {name:34}{rate:9,.0f}{baseline:10,.0f}{ratio:8.2f}", flush=True)
+def show(name: str, rate: float, floor: float, ratio: float, note: str = "") -> None:
+    print(f"  {name:34}{rate:9,.0f}{floor:10,.0f}{ratio:8.2f}{note}", flush=True)
+
+
+def against(goal: float | None, ratio: float) -> str:
+    return "" if goal is None else f"{goal:7.2f}{'' if ratio >= goal else ' missed'}"
 
 
 def in_process(trace: Path) -> None:
-    print(f"Rows of {VOCAB:,} logits a second, one thread, {HISTORY:,}-token history")
-    print(f"  {'':34}{'rows/s':>9}{'baseline':>10}{'ratio':>8}\nIn process, against memcmp")
-    baselines = []
-    for name, *shape in IN_PROCESS:
-        ours, baseline, ratio = numbers(SPEED, "memory", *shape)
-        baselines.append(baseline)
-        show(name, ours, baseline, ratio)
-    numbers(SPEED, "write", trace, VOCAB, HISTORY, CACHED_ROWS, 1)
+    print("Rows of 151,936 logits a second, with a 1,024-token history. The floor of a sampled row")
+    print("also takes a maximum and one vector exponential a logit.")
+    print(f"  {'':34}{'rows/s':>9}{'floor':>10}{'ratio':>8}{'goal':>7}")
+    print("In process on one thread, against memcmp")
+    floors = []
+    for name, shape, goal in IN_PROCESS:
+        ours, floor, ratio = numbers(SPEED, "memory", *shape.split())
+        floors.append(floor)
+        show(name, ours, floor, ratio, against(goal, ratio))
+    numbers(SPEED, "write", trace, 1)
     rates = numbers(sys.executable, Path(__file__).with_name("rivals.py"), trace)
-    for name, rate in zip(("NumPy, rows in cache", "torch, rows in cache"), rates, strict=True):
-        show(name, rate, baselines[0], rate / baselines[0])
+    for name, rate in zip(("NumPy, f32", "torch, f32"), rates, strict=True):
+        show(name, rate, floors[0], rate / floors[0])
 
 
 def from_files(trace: Path) -> None:
-    print("From files, against a process that only reads and compares them")
-    numbers(SPEED, "write", trace, VOCAB, HISTORY, REQUEST_ROWS, GIGABYTE_REQUESTS)
-    os.sync()
-    pairs = [
-        (cost(BUILD / "decodecheck", "check", trace)[0], cost(SPEED, "read", trace)[0]) for _ in range(15)
-    ]
-    ours, baseline = (
-        REQUEST_ROWS * GIGABYTE_REQUESTS / statistics.median(side) for side in zip(*pairs, strict=True)
-    )
-    show("f32, a cached 1 GB trace", ours, baseline, statistics.median(b / a for a, b in pairs))
+    print("Whole processes on a cached 1 GB trace, against one thread that maps the files and compares them")
+    check = (BUILD / "decodecheck", "check", trace)
+    for name, rows, shape, goal in FROM_FILES:
+        numbers(SPEED, "write", trace, 1, f"rows={rows}", *shape.split())
+        commands = (check, (*check, "--jobs", 1), (SPEED, "map", trace, *shape.split()))
+        with open(f"{trace}.rows", "rb") as written:
+            os.fsync(written.fileno())
+        usual, single, floor = zip(
+            *([cost(*command)[0] for command in commands] for _ in range(15)), strict=True
+        )
+        for label, ours, wanted in ((name, usual, goal), ("  with --jobs 1", single, None)):
+            ratio = statistics.median(b / a for a, b in zip(ours, floor, strict=True))
+            rates = rows / statistics.median(ours), rows / statistics.median(floor)
+            show(label, *rates, ratio, against(wanted, ratio))
 
 
 def growth(trace: Path) -> None:
     print(f"Growth\n  {'':34}{'seconds':>9}{'peak MB':>10}{'x time':>8}")
     for names, shape, counts in [
-        (("1 GB", "10 GB"), (VOCAB, HISTORY, REQUEST_ROWS), (GIGABYTE_REQUESTS, 10 * GIGABYTE_REQUESTS)),
-        (("1,000 requests", "100,000 requests"), (256, 64, 8), (1_000, 100_000)),
+        (("1 GB", "10 GB"), "rows=64", (13, 130)),
+        (("1,000 requests", "100,000 requests"), "vocab=256 history=64 rows=8", (1_000, 100_000)),
     ]:
         times = []
         for name, requests in zip(names, counts, strict=True):
-            numbers(SPEED, "write", trace, *shape, requests)
+            numbers(SPEED, "write", trace, requests, *shape.split())
             seconds, peak = sorted(cost(BUILD / "decodecheck", "check", trace) for _ in range(3))[1]
             times.append(seconds)
             print(f"  {name:34}{seconds:9.3f}{peak:10.1f}{seconds / times[0]:8.1f}", flush=True)

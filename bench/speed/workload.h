@@ -5,22 +5,26 @@
 #include "decodecheck/check.h"
 #include "support/arena.h"
 
-#define WORKLOAD_DIALECT "vllm"
 /* Each step has three drafts, all accepted, and a bonus token. */
 enum { WORKLOAD_ROWS_PER_STEP = 4 };
 
 typedef struct workload_shape {
     size_t vocab, history, rows;
-    dc_dtype dtype;
+    dc_dtype raw, penalized;
     double temperature, top_p;
+    size_t banned, allowed; /* ids in each row's mask; one of them at least is 0 */
+    bool approximate;       /* the engine divides by a reciprocal that is one ulp off */
 } workload_shape;
 
 typedef struct workload {
     workload_shape shape;
+    const char *dialect;
     dc_params params;
-    int32_t *tokens; /* half the history is prompt, half output; then a token for each row */
-    char *raw, *penalized;
-    size_t row_bytes;
+    int32_t *tokens;        /* half the history is prompt, half output; then a token for each row */
+    dc_ids *masks;          /* one for each row */
+    dc_rows raw, penalized; /* all rows, the second side right behind the first */
+    char *bytes;
+    size_t size; /* of both sides */
     dc_arena arena;
 } workload;
 
