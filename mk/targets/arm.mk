@@ -1,6 +1,7 @@
 ARM_CC ?= aarch64-linux-gnu-gcc
 ARM_RUN ?= qemu-aarch64
-ARM_SOURCES := tests/oracle/probes/arm.c tests/oracle/scan_cases.c oracle/evidence/scan.c oracle/follow/history.c support/arena.c \
+ARM_SOURCES := tests/oracle/probes/arm.c tests/oracle/scan_cases.c oracle/evidence/scan.c oracle/evidence/proof.c \
+	oracle/follow/history.c support/arena.c \
 	oracle/follow/repeats.c reference/stages/repeats.c reference/stages/penalty.c reference/half.c reference/dialect.c
 
 .PHONY: test-arm

@@ -81,12 +81,13 @@ static void match_untouched(const dc_row *row, tally *sum) {
 static dc_proof prove_touched(prover *state, const dc_row *row, const dc_survey *survey) {
     dc_form forms[DC_MAX_FORMS];
     const size_t form_count = dc_forms(row->rule.dialect, forms);
-    dc_proof proof = dc_prove(dc_kernels_at(0), &row->rule, forms[state->form % form_count], row->history,
-                              survey->raw_at_ids, survey->penalized_at_ids, state->proven);
+    const dc_proof_job job = dc_row_proof_job(row, survey, state->proven);
+    dc_proof proof = dc_prove(&job, forms[state->form % form_count]);
     /* The form changes no verdict, only how much is left for the plain reference. */
     if (row->history->touched - proof.proven >
         row->history->bias_count + row->history->dry_count + proof.proven / 32)
         state->form++;
+    dc_prove_near(&job, &proof);
     if (row->rule.repetition == 1)
         proof.repeated = 0;
     return proof;
@@ -110,7 +111,10 @@ static bool check_row(const dc_view *view, dc_row *row) {
         match_untouched(row, &sum);
 
     coverage->counted_logits += proof.counted;
-    coverage->ulp_histogram[0] += proof.counted;
+    coverage->worst_ulps = fmax(coverage->worst_ulps, proof.worst_ulps);
+    for (size_t bin = 0; bin < DC_ULP_BINS; bin++)
+        coverage->ulp_histogram[bin] +=
+            (bin ? proof.beyond[bin - 1] : proof.counted) - (bin < DC_ULP_BINS - 1 ? proof.beyond[bin] : 0);
     coverage->repeated_logits += proof.repeated;
     coverage->untouched_logits += row->vocab - sum.touched - row->banned_count;
     if (sum.wrong) {

@@ -114,8 +114,8 @@ static bool find_misfits(dc_attempt *s, const dc_assumptions *assumed, dc_row ro
         return false;
     dc_form forms[DC_MAX_FORMS];
     const size_t form_count = dc_forms(row.rule.dialect, forms);
-    const dc_proof proof = dc_prove(dc_kernels_at(0), &row.rule, forms[s->form % form_count], history,
-                                    survey->raw_at_ids, survey->penalized_at_ids, proven);
+    const dc_proof_job job = dc_row_proof_job(&row, survey, proven);
+    const dc_proof proof = dc_prove(&job, forms[s->form % form_count]);
     s->form += history->touched - proof.proven > history->bias_count + proof.proven / 32;
     *found = (misfits){-1, survey->counts.differing == proof.differing ? -1 : first_stray_change(s, &row)};
     const int32_t *ids = dc_history_column(history, DC_ID);

@@ -79,11 +79,11 @@ static bool find_bans(dc_row *row, const dc_followed *request) {
 }
 
 /* An f32 copy of one side, with the banned tokens at -inf. */
-static const float *copy_side(const dc_row *row, const dc_rows *rows, float **array) {
+static float *copy_side(const dc_row *row, const void *side, dc_dtype dtype, float **array) {
     float *copy = floats(array, row->vocab);
     if (!copy)
         return NULL;
-    dc_widen(row->space->kernels, dc_row_at(rows, row->index), rows->dtype, row->vocab, copy);
+    dc_widen(row->space->kernels, side, dtype, row->vocab, copy);
     if (!row->banned)
         return copy;
     const uint8_t *end = row->banned + row->vocab;
@@ -105,20 +105,21 @@ bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, co
                     .vocab = space->vocab,
                     .raw = dc_row_at(&step->raw, index),
                     .penalized = captured ? dc_row_at(&step->penalized, index) : NULL,
-                    .dtype = step->raw.dtype,
+                    .raw_dtype = step->raw.dtype,
+                    .dtype = captured ? step->penalized.dtype : step->raw.dtype,
                     .rule = {dialect, params->repetition_penalty, params->frequency_penalty,
                              params->presence_penalty, captured ? step->penalized.dtype : step->raw.dtype}};
     row->selects = dc_round_selects_at(round, index, &row->position);
     row->token = row->selects ? round->tokens.ids[row->position] : -1;
     if (!find_bans(row, request))
         return false;
-    if (!row->banned && row->rule.dtype == row->dtype)
+    if (row->dtype == row->raw_dtype || row->dtype == DC_F32)
         return true;
-    row->dtype = DC_F32;
-    row->raw = copy_side(row, &step->raw, &space->raw);
-    if (captured)
-        row->penalized = copy_side(row, &step->penalized, &space->penalized);
-    return row->raw && (!captured || row->penalized);
+    /* The scan has no kernel for a penalized side in a half type that is not the raw side's. */
+    row->raw = copy_side(row, row->raw, row->raw_dtype, &space->raw);
+    row->penalized = copy_side(row, row->penalized, row->dtype, &space->penalized);
+    row->raw_dtype = row->dtype = DC_F32;
+    return row->raw && row->penalized;
 }
 
 static bool reserve_survey(dc_row_space *space, size_t need) {
@@ -139,6 +140,7 @@ const dc_survey *dc_row_survey(dc_row *row) {
         return NULL;
     const dc_scan_job job = {.raw = row->raw,
                              .penalized = row->penalized,
+                             .raw_dtype = row->raw_dtype,
                              .dtype = row->dtype,
                              .vocab = row->vocab,
                              .pick =
@@ -147,19 +149,32 @@ const dc_survey *dc_row_survey(dc_row *row) {
                              .ids = dc_history_column(row->history, DC_ID),
                              .id_count = row->history->touched,
                              .raw_at_ids = survey->raw_at_ids,
-                             .penalized_at_ids = survey->penalized_at_ids};
+                             .penalized_at_ids = survey->penalized_at_ids,
+                             .banned = row->banned,
+                             .banned_count = row->banned_count};
     survey->counts = dc_scan(row->space->kernels, &job);
     row->surveyed = true;
     return survey;
 }
 
-size_t dc_row_next_change(const dc_row *row, size_t id) {
-    enum { STRETCH = 64 };
+enum { STRETCH = 64 };
+
+/* Whether both sides hold the same bits in the STRETCH logits from `id` on. */
+static bool is_same_stretch(const dc_row *row, size_t id) {
     const size_t size = dc_dtype_size(row->dtype);
-    const char *raw = row->raw, *penalized = row->penalized;
+    const void *raw = (const char *)row->raw + id * dc_dtype_size(row->raw_dtype);
+    float wide[STRETCH];
+    if (row->raw_dtype != row->dtype) {
+        dc_widen(row->space->kernels, raw, row->raw_dtype, STRETCH, wide);
+        raw = wide;
+    }
+    return memcmp(raw, (const char *)row->penalized + id * size, STRETCH * size) == 0;
+}
+
+size_t dc_row_next_change(const dc_row *row, size_t id) {
     while (id < row->vocab) {
-        const bool whole = id % STRETCH == 0 && id + STRETCH <= row->vocab;
-        if (whole && memcmp(raw + id * size, penalized + id * size, STRETCH * size) == 0)
+        if (id % STRETCH == 0 && id + STRETCH <= row->vocab &&
+            (is_same_stretch(row, id) || (row->banned && !memchr(row->banned + id, 0, STRETCH))))
             id += STRETCH;
         else if (dc_row_is_unchanged(row, id))
             id++;
@@ -169,38 +184,47 @@ size_t dc_row_next_change(const dc_row *row, size_t id) {
     return id;
 }
 
-static bool is_best(const dc_row *row, const void *logits, dc_dtype dtype, size_t token) {
-    const dc_kernels *kernels = row->space->kernels;
-    const float own = dc_row_value(logits, dtype, token);
-    return dc_count_above(kernels, logits, dtype, row->vocab, own) == 0 &&
+/* Whether any of the first `count` logits exceeds `bar`. `banned` may be NULL. */
+static bool any_above(const dc_row *row, const void *logits, dc_dtype dtype, const uint8_t *banned,
+                      size_t count, float bar) {
+    if (dc_count_above(row->space->kernels, logits, dtype, count, bar) == 0)
+        return false;
+    for (size_t id = 0; banned && id < count; id++)
+        if (!banned[id] && dc_row_value(logits, dtype, id) > bar)
+            return true;
+    return !banned;
+}
+
+static bool is_best(const dc_row *row, const void *logits, dc_dtype dtype, const uint8_t *banned,
+                    size_t token) {
+    const float own = banned && banned[token] ? -INFINITY : dc_row_value(logits, dtype, token);
+    return !any_above(row, logits, dtype, banned, row->vocab, own) &&
            (row->rule.dialect->ties == DC_TIES_ANY ||
-            dc_count_above(kernels, logits, dtype, token, nextafterf(own, -INFINITY)) == 0);
+            !any_above(row, logits, dtype, banned, token, nextafterf(own, -INFINITY)));
 }
 
 bool dc_row_is_best(const dc_row *row, dc_evidence side, size_t token) {
-    return is_best(row, side == DC_EVIDENCE_RAW ? row->raw : row->penalized, row->dtype, token);
+    return side == DC_EVIDENCE_RAW ? is_best(row, row->raw, row->raw_dtype, row->banned, token)
+                                   : is_best(row, row->penalized, row->dtype, row->banned, token);
 }
 
 bool dc_row_is_best_of(const dc_row *row, const float *logits, size_t token) {
-    return is_best(row, logits, DC_F32, token);
+    return is_best(row, logits, DC_F32, NULL, token);
 }
 
 const float *dc_row_deciding(const dc_row *row) {
     if (!row->penalized)
         return dc_row_reference(row);
-    if (row->dtype == DC_F32 && (uintptr_t)row->penalized % sizeof(float) == 0)
+    if (row->penalized == row->space->penalized ||
+        (!row->banned && row->dtype == DC_F32 && (uintptr_t)row->penalized % sizeof(float) == 0))
         return row->penalized;
-    float *copy = floats(&row->space->penalized, row->vocab);
-    if (copy)
-        dc_widen(row->space->kernels, row->penalized, row->dtype, row->vocab, copy);
-    return copy;
+    return copy_side(row, row->penalized, row->dtype, &row->space->penalized);
 }
 
 float *dc_row_reference(const dc_row *row) {
-    float *reference = floats(&row->space->reference, row->vocab);
+    float *reference = copy_side(row, row->raw, row->raw_dtype, &row->space->reference);
     if (!reference)
         return NULL;
-    dc_widen(row->space->kernels, row->raw, row->dtype, row->vocab, reference);
     dc_rule rule = row->rule;
     rule.dtype = DC_F32;
     dc_form forms[DC_MAX_FORMS];

@@ -3,8 +3,11 @@
 #ifndef DC_ORACLE_EVIDENCE_ROW_H
 #define DC_ORACLE_EVIDENCE_ROW_H
 
+#include <math.h>
+
 #include "oracle/evidence/bans.h"
 #include "oracle/evidence/law.h"
+#include "oracle/evidence/proof.h"
 #include "oracle/evidence/scan.h"
 #include "oracle/follow/follower.h"
 
@@ -43,12 +46,12 @@ typedef struct dc_row {
     const dc_history *history; /* counted for this row; the caller sets it */
     size_t banned_count;
 
-    /* The rest is for this folder alone. Both sides are held in one type, with banned tokens at -inf. */
+    /* The rest is for this folder alone. Banned tokens read as -inf, whatever the sides hold there. */
     dc_row_space *space;
     const dc_step *step;
     const void *raw, *penalized;
-    dc_dtype dtype;
-    const uint8_t *banned; /* NULL if no token is */
+    dc_dtype raw_dtype, dtype; /* the second is that of `penalized`: the same as the first, or f32 */
+    const uint8_t *banned;     /* NULL if no token is */
     bool surveyed;
 } dc_row;
 
@@ -69,11 +72,11 @@ static inline bool dc_row_bans(const dc_row *row, size_t id) {
 }
 
 static inline float dc_row_raw(const dc_row *row, size_t id) {
-    return dc_row_value(row->raw, row->dtype, id);
+    return dc_row_bans(row, id) ? -INFINITY : dc_row_value(row->raw, row->raw_dtype, id);
 }
 
 static inline float dc_row_penalized(const dc_row *row, size_t id) {
-    return dc_row_value(row->penalized, row->dtype, id);
+    return dc_row_bans(row, id) ? -INFINITY : dc_row_value(row->penalized, row->dtype, id);
 }
 
 /* A logit as the engine had it, even if the token is banned. */
@@ -96,6 +99,11 @@ void dc_row_range(const dc_row *row, size_t entry, float *least, float *greatest
 
 /* It needs the penalized side, and is made once for all checks. */
 const dc_survey *dc_row_survey(dc_row *row);
+
+static inline dc_proof_job dc_row_proof_job(const dc_row *row, const dc_survey *survey, int32_t *proven) {
+    return (dc_proof_job){&row->rule, row->history, survey->raw_at_ids, survey->penalized_at_ids, proven, 0};
+}
+
 /* The first token from `id` on that is not unchanged, or the size of the vocabulary. */
 size_t dc_row_next_change(const dc_row *row, size_t id);
 /* Whether no logit on that side beats the token's, by plain comparison and the dialect's `ties`. */

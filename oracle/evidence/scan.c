@@ -1,53 +1,80 @@
 #include "oracle/evidence/scan.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "oracle/follow/ids.h"
 
-/* One core reads memory fastest when it follows several streams, so each row is read at WAYS places at once.
- */
+/* In bytes of the wider side. */
 enum {
-    WAYS = 4,
-    LINE = 64,    /* bytes that the kernels take at a time */
-    BLOCK = 8192, /* bytes of each way; still in a near cache when the touched logits are read */
-    PREFETCH = 768
+    LINE = 64,
+    GROUP = 256,   /* what the kernels take at a time */
+    BLOCK = 16384, /* still in a near cache when its touched logits are read */
+    PREFETCH = 4096
 };
 
-/* WAYS equal parts of a pair of rows, and the values that a rival must exceed. */
-typedef struct stretch {
-    const char *raw, *penalized;
-    size_t bytes, gap; /* of each part, in whole lines; from the start of one part to that of the next */
-    dc_dtype dtype;
-    float raw_bar, penalized_bar;
-    int16_t raw_rank, penalized_rank; /* the same for half rows */
-} stretch;
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
-/* One form of one rule, as the kernel needs it. */
-typedef struct formula {
-    float repetition, inverse, frequency, presence;
-    bool divides, additive_first;
-    dc_grouping grouping;
-    int32_t largest_count;                      /* above it the kernel's closed form is not the dialect's */
-    uint32_t dropped_bits, round_up, odd, kept; /* rounding to the row's type */
-} formula;
+/* What a rival must exceed. */
+typedef struct hurdle {
+    float value;
+    int16_t rank; /* the same for a half row */
+} hurdle;
+
+/* One pass over a pair of rows. It waits for memory most of the time, so with each group it copies out
+ * `pace` of the touched logits that lie in the block before. */
+typedef struct pass {
+    dc_scan_job job;
+    hurdle earlier_raw, raw, penalized; /* the first is for the ids below the pick */
+    size_t next_id, end_id, pace;
+} pass;
+
+/* Rivals are rare, and a maximum is cheaper than a count. So a block is counted only if it may have one. */
+typedef struct comparison {
+    size_t same;
+    bool raw_may_exceed, penalized_may_exceed;
+} comparison;
 
 struct dc_kernels {
     const char *name;
-    void (*count_f32)(const stretch *, dc_scan_counts *);
-    void (*count_half)(const stretch *, dc_scan_counts *);
+    comparison (*compare)(pass *, size_t, size_t, hurdle);
+    size_t (*count_above)(const char *, dc_dtype, size_t, hurdle);
     size_t (*widen)(const char *, dc_dtype, size_t, float *);
-    dc_proof (*prove)(formula, const dc_history *, const float *, const float *, int32_t *);
+    size_t (*widen_gathered)(float *, size_t);
 };
 
-/* Asks for the lines that come later, and gives `at` back. They may lie past the rows, so their addresses are
- * not formed by pointer arithmetic. */
-__attribute__((always_inline)) static inline size_t prefetched(const stretch *job, size_t at) {
-    __builtin_prefetch(
-        (const void *)((uintptr_t)job->raw + at + PREFETCH)); // NOLINT(performance-no-int-to-ptr)
-    __builtin_prefetch(
-        (const void *)((uintptr_t)job->penalized + at + PREFETCH)); // NOLINT(performance-no-int-to-ptr)
-    return at;
+/* An f16 is moved as a bf16 would be, and widened afterwards together with the others. */
+ALWAYS_INLINE float bits_at(const void *row, dc_dtype dtype, size_t id) {
+    return dc_row_value(row, dtype == DC_F32 ? DC_F32 : DC_BF16, id);
+}
+
+/* Copies out the values at the next ids, at most `count`. */
+ALWAYS_INLINE void gather(pass *self, dc_dtype raw_dtype, dc_dtype dtype, size_t count) {
+    const dc_scan_job *job = &self->job;
+    const size_t end = self->next_id + count < self->end_id ? self->next_id + count : self->end_id;
+    for (; self->next_id < end; self->next_id++) {
+        const size_t id = (size_t)job->ids[self->next_id];
+        job->raw_at_ids[self->next_id] = bits_at(job->raw, raw_dtype, id);
+        job->penalized_at_ids[self->next_id] = bits_at(job->penalized, dtype, id);
+    }
+}
+
+static void gather_rest(pass self) {
+    self.end_id = self.job.id_count;
+    if (self.job.raw_dtype == DC_F32)
+        gather(&self, DC_F32, DC_F32, self.end_id);
+    else if (self.job.dtype == DC_F32)
+        gather(&self, DC_BF16, DC_F32, self.end_id);
+    else
+        gather(&self, DC_BF16, DC_BF16, self.end_id);
+}
+
+/* Asks for a group that comes later. It may lie past the row, so its address is not formed by pointer
+ * arithmetic. */
+ALWAYS_INLINE void prefetch(const void *row, dc_dtype dtype, size_t at, size_t count) {
+    const uintptr_t later = (uintptr_t)row + at * dc_dtype_size(dtype) + PREFETCH;
+#pragma GCC unroll 8
+    for (size_t byte = 0; byte < count * dc_dtype_size(dtype); byte += LINE)
+        __builtin_prefetch((const void *)(later + byte)); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* The NaNs of each sign that a half type has. */
@@ -60,140 +87,135 @@ static int16_t half_rank(dc_dtype dtype, uint16_t bits) {
     return (int16_t)(uint16_t)((bits ^ (bits & 0x8000 ? 0x7fff : 0)) + nan_count(dtype));
 }
 
-/* The rank of the greatest half that does not exceed `bar`. */
-static int16_t rank_of_bar(dc_dtype dtype, float bar) {
-    if (dtype == DC_F32 || isnan(bar))
-        return INT16_MAX;
-    const uint16_t nearest = dc_half_from_float(dtype, bar == 0 ? 0 : bar);
-    return (int16_t)(half_rank(dtype, nearest) - (dc_half_to_float(dtype, nearest) > bar));
+/* Its rank is that of the greatest half that does not exceed `value`. */
+static hurdle hurdle_at(dc_dtype dtype, float value) {
+    if (dtype == DC_F32 || isnan(value))
+        return (hurdle){value, INT16_MAX};
+    const uint16_t nearest = dc_half_from_float(dtype, value == 0 ? 0 : value);
+    return (hurdle){value, (int16_t)(half_rank(dtype, nearest) - (dc_half_to_float(dtype, nearest) > value))};
 }
 
-#define BYTES 16
-#define TARGET
-#define NAME(name) name##_portable
-#define LABEL "128-bit"
-#include "oracle/evidence/scan_kernels.h"
-
-#if defined(__x86_64__)
-#define BYTES 32
-#define TARGET __attribute__((target("avx2")))
-#define NAME(name) name##_avx2
-#define LABEL "AVX2"
-#include "oracle/evidence/scan_kernels.h"
-#endif
+#define KERNELS "oracle/evidence/scan_kernels.h"
+#include "oracle/evidence/widths.h"
 
 const dc_kernels *dc_kernels_at(size_t index) {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2") && index-- == 0)
-        return &kernels_avx2;
-#endif
-    return index == 0 ? &kernels_portable : NULL;
+    return TABLE_AT(kernels, index);
 }
 
 const char *dc_kernels_name(const dc_kernels *kernels) {
     return kernels->name;
 }
 
-/* Copies out the values at the ids, from number `next` on, that are below `end`. Returns the next one left.
- * Inlined with `dtype` as a constant, which leaves two loads and two stores for each id. */
-static inline size_t gather(dc_scan_job job, dc_dtype dtype, size_t next, size_t end) {
-    for (; next < job.id_count && (size_t)job.ids[next] < end; next++) {
-        job.raw_at_ids[next] = dc_row_value(job.raw, dtype, (size_t)job.ids[next]);
-        job.penalized_at_ids[next] = dc_row_value(job.penalized, dtype, (size_t)job.ids[next]);
-    }
-    return next;
+static void finish_gathered(const dc_kernels *kernels, const dc_scan_job *job, dc_dtype dtype,
+                            float *values) {
+    if (dtype == DC_F16)
+        for (size_t i = kernels->widen_gathered(values, job->id_count); i < job->id_count; i++)
+            values[i] = dc_half_to_float(DC_F16, (uint16_t)(dc_bits_of(values[i]) >> 16));
+    for (size_t i = 0; job->banned && i < job->id_count; i++)
+        if (job->banned[job->ids[i]])
+            values[i] = -INFINITY;
 }
 
-static size_t gather_any(const dc_scan_job *job, size_t next, size_t end) {
-    return job->dtype == DC_F32    ? gather(*job, DC_F32, next, end)
-           : job->dtype == DC_BF16 ? gather(*job, DC_BF16, next, end)
-                                   : gather(*job, DC_F16, next, end);
-}
-
-/* Counts the logits [begin, end) of the job against two bars, and gathers those of its ids. */
-static void scan_range(const dc_kernels *kernels, const dc_scan_job *job, size_t begin, size_t end,
-                       float raw_bar, float penalized_bar, dc_scan_counts *counts) {
-    const size_t size = dc_dtype_size(job->dtype), per_line = LINE / size, block = BLOCK / size;
-    const size_t way_length = (end - begin) / (WAYS * per_line) * per_line;
-    stretch part = {.gap = way_length * size,
-                    .dtype = job->dtype,
-                    .raw_bar = raw_bar,
-                    .penalized_bar = penalized_bar,
-                    .raw_rank = rank_of_bar(job->dtype, raw_bar),
-                    .penalized_rank = rank_of_bar(job->dtype, penalized_bar)};
-    size_t next_id[WAYS];
-    for (size_t way = 0; way < WAYS; way++)
-        next_id[way] =
-            dc_first_not_below((dc_ids){job->ids, job->id_count}, (int64_t)(begin + way * way_length));
-    for (size_t done = 0; done < way_length; done += block) {
-        const size_t length = way_length - done < block ? way_length - done : block;
-        part.raw = (const char *)job->raw + (begin + done) * size;
-        part.penalized = (const char *)job->penalized + (begin + done) * size;
-        part.bytes = length * size;
-        (job->dtype == DC_F32 ? kernels->count_f32 : kernels->count_half)(&part, counts);
-        for (size_t way = 0; way < WAYS; way++)
-            next_id[way] = gather_any(job, next_id[way], begin + way * way_length + done + length);
-    }
-    for (size_t id = begin + WAYS * way_length; id < end; id++) {
-        const float raw = dc_row_value(job->raw, job->dtype, id),
+/* Counts the logits [begin, end). */
+static void count_singly(const pass *self, size_t begin, size_t end, dc_scan_counts *counts) {
+    const dc_scan_job *job = &self->job;
+    for (size_t id = begin; id < end; id++) {
+        const float raw = dc_row_value(job->raw, job->raw_dtype, id),
                     penalized = dc_row_value(job->penalized, job->dtype, id);
         counts->differing += dc_bits_of(raw) != dc_bits_of(penalized);
-        counts->raw_rivals += raw > raw_bar;
-        counts->penalized_rivals += penalized > penalized_bar;
+        counts->raw_rivals += raw > (id < job->pick ? self->earlier_raw : self->raw).value;
+        counts->penalized_rivals += penalized > self->penalized.value;
     }
-    gather_any(job, next_id[WAYS - 1], end);
+}
+
+static size_t count_above(const dc_kernels *kernels, const void *row, dc_dtype dtype, size_t begin,
+                          size_t end, hurdle limit) {
+    const size_t size = dc_dtype_size(dtype), block = BLOCK / size,
+                 lines = end - (end - begin) % (LINE / size);
+    size_t above = 0;
+    for (size_t at = begin; at < lines; at += block)
+        above += kernels->count_above((const char *)row + at * size, dtype,
+                                      lines - at < block ? lines - at : block, limit);
+    for (size_t at = lines; at < end; at++)
+        above += dc_row_value(row, dtype, at) > limit.value;
+    return above;
+}
+
+/* [begin, end) is in whole groups, and at most a block. */
+static void count_block(const dc_kernels *kernels, pass *self, size_t begin, size_t end,
+                        dc_scan_counts *counts) {
+    const dc_scan_job *job = &self->job;
+    const size_t pick = job->pick < begin ? begin : job->pick < end ? job->pick : end;
+    const comparison found = kernels->compare(self, begin, end, pick > begin ? self->earlier_raw : self->raw);
+    counts->differing += end - begin - found.same;
+    if (found.raw_may_exceed)
+        counts->raw_rivals += count_above(kernels, job->raw, job->raw_dtype, begin, pick, self->earlier_raw) +
+                              count_above(kernels, job->raw, job->raw_dtype, pick, end, self->raw);
+    if (found.penalized_may_exceed)
+        counts->penalized_rivals +=
+            count_above(kernels, job->penalized, job->dtype, begin, end, self->penalized);
+}
+
+static dc_scan_counts scan_whole(const dc_kernels *kernels, pass *self) {
+    const dc_scan_job *job = &self->job;
+    const size_t size = dc_dtype_size(job->dtype), group = GROUP / size, block = BLOCK / size;
+    const size_t groups_end = job->vocab - job->vocab % group, picks_group = job->pick - job->pick % group;
+    dc_scan_counts counts = {0};
+    for (size_t begin = 0, end; begin < groups_end; begin = end) {
+        /* The pick is sure to be counted, so its group is a block by itself. */
+        end = begin + (begin == picks_group ? group : block);
+        end = begin < picks_group && picks_group < end ? picks_group : end < groups_end ? end : groups_end;
+        self->end_id = dc_first_not_below((dc_ids){job->ids, job->id_count}, (int64_t)begin);
+        self->pace = (self->end_id - self->next_id) / (BLOCK / GROUP) + 1;
+        count_block(kernels, self, begin, end, &counts);
+    }
+    count_singly(self, groups_end, job->vocab, &counts);
+    return counts;
+}
+
+/* Counts the logits whose place in the mask holds `mark`. */
+static dc_scan_counts count_marked(const pass *self, uint8_t mark) {
+    dc_scan_counts counts = {0};
+    const uint8_t *mask = self->job.banned, *end = mask + self->job.vocab;
+    for (const uint8_t *at = mask; (at = memchr(at, mark, (size_t)(end - at)));) {
+        const size_t begin = (size_t)(at - mask);
+        while (at < end && *at == mark)
+            at++;
+        count_singly(self, begin, (size_t)(at - mask), &counts);
+    }
+    return counts;
+}
+
+/* A banned logit counts for nothing, so the work is in proportion to the smaller side of the mask. */
+static dc_scan_counts scan_masked(const dc_kernels *kernels, pass *self) {
+    if (self->job.banned_count > self->job.vocab / 2)
+        return count_marked(self, 0);
+    const dc_scan_counts all = scan_whole(kernels, self), banned = count_marked(self, 1);
+    return (dc_scan_counts){all.differing - banned.differing, all.raw_rivals - banned.raw_rivals,
+                            all.penalized_rivals - banned.penalized_rivals};
 }
 
 dc_scan_counts dc_scan(const dc_kernels *kernels, const dc_scan_job *job) {
-    const float raw_pick = dc_row_value(job->raw, job->dtype, job->pick);
-    const float penalized_bar = nextafterf(dc_row_value(job->penalized, job->dtype, job->pick), -INFINITY);
-    const size_t per_line = LINE / dc_dtype_size(job->dtype);
-    /* The range behind the pick starts on a whole line, so that aligned rows are read aligned. */
-    const size_t line_end = (job->pick / per_line + 1) * per_line,
-                 resume = line_end < job->vocab ? line_end : job->vocab;
-    dc_scan_counts counts = {0};
-    scan_range(kernels, job, 0, job->pick, job->earlier_ties ? nextafterf(raw_pick, -INFINITY) : raw_pick,
-               penalized_bar, &counts);
-    scan_range(kernels, job, job->pick, resume, raw_pick, penalized_bar, &counts);
-    scan_range(kernels, job, resume, job->vocab, raw_pick, penalized_bar, &counts);
+    const bool banned = job->banned && job->banned[job->pick];
+    const float raw = banned ? -INFINITY : dc_row_value(job->raw, job->raw_dtype, job->pick),
+                penalized = banned ? -INFINITY : dc_row_value(job->penalized, job->dtype, job->pick);
+    pass self = {.job = *job,
+                 .earlier_raw =
+                     hurdle_at(job->raw_dtype, job->earlier_ties ? nextafterf(raw, -INFINITY) : raw),
+                 .raw = hurdle_at(job->raw_dtype, raw),
+                 .penalized = hurdle_at(job->dtype, nextafterf(penalized, -INFINITY))};
+    const dc_scan_counts counts = job->banned ? scan_masked(kernels, &self) : scan_whole(kernels, &self);
+    gather_rest(self);
+    finish_gathered(kernels, job, job->raw_dtype, job->raw_at_ids);
+    finish_gathered(kernels, job, job->dtype, job->penalized_at_ids);
     return counts;
 }
 
 size_t dc_count_above(const dc_kernels *kernels, const void *row, dc_dtype dtype, size_t count, float bar) {
-    dc_scan_counts counts = {0};
-    scan_range(kernels, &(dc_scan_job){.raw = row, .penalized = row, .dtype = dtype}, 0, count, bar, bar,
-               &counts);
-    return counts.raw_rivals;
+    return count_above(kernels, row, dtype, 0, count, hurdle_at(dtype, bar));
 }
 
 void dc_widen(const dc_kernels *kernels, const void *row, dc_dtype dtype, size_t count, float *out) {
     const size_t done = dtype == DC_F32 ? 0 : kernels->widen(row, dtype, count, out);
     dc_row_widen((const char *)row + done * dc_dtype_size(dtype), dtype, count - done, out + done);
-}
-
-dc_proof dc_prove(const dc_kernels *kernels, const dc_rule *rule, dc_form form, const dc_history *history,
-                  const float *raw, const float *penalized, int32_t *proven) {
-    const float repetition = (float)rule->repetition;
-    const float inverse = form.division == DC_RECIPROCAL ? 1 / repetition : (float)(1 / rule->repetition);
-    const bool sums = form.grouping == DC_RUNNING_SUM || form.grouping == DC_REPEATED;
-    const bool half = rule->dtype != DC_F32;
-    /* Rounding by dropping bits is wrong outside f16's normal range, but then gives no value that an f16
-     * holds, or the one that true rounding gives too. */
-    const uint32_t dropped = !half ? 0 : rule->dtype == DC_F16 ? 13 : 16;
-    formula f = {.repetition = repetition,
-                 .inverse = fminf(inverse, FLT_MAX),
-                 .frequency = (float)rule->frequency,
-                 .presence = (float)rule->presence,
-                 .divides = form.division == DC_DIVIDE,
-                 .additive_first = rule->dialect->order == DC_ADDITIVE_FIRST,
-                 .grouping = form.grouping,
-                 .largest_count = sums ? 1 : INT32_MAX,
-                 .dropped_bits = dropped,
-                 .round_up = half ? (1u << (dropped - 1)) - 1 : 0,
-                 .odd = half,
-                 .kept = ~0u << dropped};
-    /* The kernel has no half steps, and its closed form of a sum may give the other zero. */
-    if ((half && rule->dialect->half_steps) || (sums && rule->dialect->strict_bits))
-        f.largest_count = -1;
-    return kernels->prove(f, history, raw, penalized, proven);
 }

@@ -1,9 +1,9 @@
-/* The vector code that checks a row at the speed of memory. It can only prove logits right: whatever it
- * leaves unproven goes to the plain reference, which alone makes findings. */
+/* The one pass over a pair of rows, at the speed of memory. It only counts and copies out; proof.h takes up
+ * what it has copied. */
 #ifndef DC_ORACLE_EVIDENCE_SCAN_H
 #define DC_ORACLE_EVIDENCE_SCAN_H
 
-#include "oracle/follow/history.h"
+#include "reference/half.h"
 
 /* The same source, built for one width of vector. */
 typedef struct dc_kernels dc_kernels;
@@ -14,7 +14,7 @@ const char *dc_kernels_name(const dc_kernels *kernels);
 
 typedef struct dc_scan_job {
     const void *raw, *penalized; /* [vocab] each, of any alignment */
-    dc_dtype dtype;              /* of both */
+    dc_dtype raw_dtype, dtype;   /* the second is that of `penalized`: the same as the first, or f32 */
     size_t vocab;
     size_t pick;       /* the token that the others are measured against */
     bool earlier_ties; /* in the raw row, an equal logit at a lower id beats the pick */
@@ -22,6 +22,8 @@ typedef struct dc_scan_job {
     const int32_t *ids;
     size_t id_count;
     float *raw_at_ids, *penalized_at_ids;
+    const uint8_t *banned; /* [vocab] or NULL: where it holds 1 and not 0, both rows are read as -inf */
+    size_t banned_count;
 } dc_scan_job;
 
 typedef struct dc_scan_counts {
@@ -36,17 +38,5 @@ dc_scan_counts dc_scan(const dc_kernels *kernels, const dc_scan_job *job);
 size_t dc_count_above(const dc_kernels *kernels, const void *row, dc_dtype dtype, size_t count, float bar);
 /* As dc_row_widen. */
 void dc_widen(const dc_kernels *kernels, const void *row, dc_dtype dtype, size_t count, float *out);
-
-typedef struct dc_proof {
-    size_t differing; /* entries whose bits differ between the rows */
-    size_t proven;    /* entries with exactly the reference's bits */
-    size_t counted;   /* of the proven ones */
-    size_t repeated;  /* of the proven ones: seen but not counted */
-} dc_proof;
-
-/* Holds each entry of the history's table against one form, and sets proven[entry] to 0 or not.
- * The three arrays have room for the table's capacity. */
-dc_proof dc_prove(const dc_kernels *kernels, const dc_rule *rule, dc_form form, const dc_history *history,
-                  const float *raw, const float *penalized, int32_t *proven);
 
 #endif

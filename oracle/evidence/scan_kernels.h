@@ -1,151 +1,129 @@
-/* Included by scan.c once for each width, with BYTES, TARGET, LABEL and NAME(x) defined.
- * A comparison of vectors gives -1 or 0 in each lane, so subtracting it counts. */
+/* The kernels of scan.c, built for each width by widths.h. */
 
-#define FLOATS NAME(floats)
-#define INTS NAME(ints)
-#define WORDS NAME(words)
-#define SHORTS NAME(shorts)
-#define HALVES NAME(halves)
-#define LANES (BYTES / 4)
-#define SELECT(mask, yes, no) (FLOATS)(((mask) & (INTS)(yes)) | (~(mask) & (INTS)(no)))
-/* Runs the block with the offset of every vector of a stretch, one cache line from each way in turn. */
-#define EACH_VECTOR(job, at)                                                                         \
-    for (size_t line = 0; line < (job)->bytes; line += LINE)                                         \
-    _Pragma("GCC unroll 4") for (size_t way = 0; way < WAYS; way++)                                  \
-        _Pragma("GCC unroll 4") for (size_t at = prefetched(job, line + way * (job)->gap), part = 0; \
-                                     part < LINE / BYTES; part++, (at) += BYTES)
-typedef float FLOATS __attribute__((vector_size(BYTES), aligned(1), may_alias));
-typedef int32_t INTS __attribute__((vector_size(BYTES), aligned(1), may_alias));
-typedef uint32_t WORDS __attribute__((vector_size(BYTES), aligned(1), may_alias));
-typedef int16_t SHORTS __attribute__((vector_size(BYTES), aligned(1), may_alias));
-typedef uint16_t HALVES __attribute__((vector_size(BYTES), aligned(1), may_alias));
 typedef uint16_t NAME(few_halves) __attribute__((vector_size(BYTES / 2), aligned(1), may_alias));
 
-TARGET static inline size_t NAME(total)(INTS lanes) {
-    int32_t total = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        total += lanes[lane];
-    return (size_t)total;
+/* Each f16 stands in the upper half of its lane. Unlike a processor's own conversion, this keeps a NaN's
+ * bits.
+ */
+INLINE FLOATS NAME(from_f16)(WORDS bits) {
+    const INTS size = (INTS)(bits >> 16 & 0x7fff);
+    const INTS normal = ((size << 13) + ((127 - 15) << 23)) | ((size >= 0x7c00) & 0x7f800000);
+    const FLOATS tiny = __builtin_convertvector(size, FLOATS) * 0x1p-24f;
+    return (FLOATS)((bits & 0x80000000u) | (WORDS)SELECT(size < 0x0400, tiny, normal));
 }
 
-TARGET static inline size_t NAME(total_shorts)(SHORTS lanes) {
-    return NAME(total)(((INTS)lanes & 0xffff) + ((INTS)lanes >> 16));
+INLINE FLOATS NAME(load)(const char *row, dc_dtype dtype, size_t at) {
+    if (dtype == DC_F32)
+        return *(const FLOATS *)(row + 4 * at);
+    const WORDS bits = WIDEN_HALVES(*(const NAME(few_halves) *)(row + 2 * at)) << 16;
+    return dtype == DC_F16 ? NAME(from_f16)(bits) : (FLOATS)bits;
 }
 
-TARGET static void NAME(count_f32)(const stretch *job, dc_scan_counts *counts) {
-    const float raw_bar = job->raw_bar, penalized_bar = job->penalized_bar;
-    INTS same = {0}, raw_rivals = {0}, penalized_rivals = {0};
-    EACH_VECTOR(job, at) {
-        const FLOATS raw = *(const FLOATS *)(job->raw + at),
-                     penalized = *(const FLOATS *)(job->penalized + at);
-        same -= (INTS)raw == (INTS)penalized;
-        raw_rivals -= raw > raw_bar;
-        penalized_rivals -= penalized > penalized_bar;
-    }
-    counts->differing += WAYS * job->bytes / 4 - NAME(total)(same);
-    counts->raw_rivals += NAME(total)(raw_rivals);
-    counts->penalized_rivals += NAME(total)(penalized_rivals);
-}
-
-/* half_rank(), for a vector. */
-TARGET static inline SHORTS NAME(ranks)(SHORTS bits, uint16_t nans) {
-    return (SHORTS)(((HALVES)bits ^ ((HALVES)(bits >> 15) >> 1)) + nans);
-}
-
-TARGET static void NAME(count_half)(const stretch *job, dc_scan_counts *counts) {
-    const uint16_t nans = nan_count(job->dtype);
-    const int16_t raw_bar = job->raw_rank, penalized_bar = job->penalized_rank;
-    SHORTS same = {0}, raw_rivals = {0}, penalized_rivals = {0};
-    EACH_VECTOR(job, at) {
-        const SHORTS raw = *(const SHORTS *)(job->raw + at),
-                     penalized = *(const SHORTS *)(job->penalized + at);
-        same -= raw == penalized;
-        raw_rivals -= NAME(ranks)(raw, nans) > raw_bar;
-        penalized_rivals -= NAME(ranks)(penalized, nans) > penalized_bar;
-    }
-    counts->differing += WAYS * job->bytes / 2 - NAME(total_shorts)(same);
-    counts->raw_rivals += NAME(total_shorts)(raw_rivals);
-    counts->penalized_rivals += NAME(total_shorts)(penalized_rivals);
-}
-
-/* Returns how many values it did; the caller does the rest. */
+/* These two return how many values they did; the caller does the rest. */
 TARGET static size_t NAME(widen)(const char *row, dc_dtype dtype, size_t count, float *out) {
     size_t at = 0;
-    for (; at + LANES <= count; at += LANES) {
-        const WORDS bits = __builtin_convertvector(*(const NAME(few_halves) *)(row + 2 * at), WORDS);
-        WORDS wide = bits << 16;
-        if (dtype == DC_F16) {
-            const INTS size = (INTS)(bits & 0x7fff);
-            const INTS normal = ((size << 13) + ((127 - 15) << 23)) | ((size >= 0x7c00) & 0x7f800000);
-            const FLOATS tiny = __builtin_convertvector(size, FLOATS) * 0x1p-24f;
-            wide = (wide & 0x80000000u) | (WORDS)SELECT(size < 0x0400, tiny, normal);
-        }
-        *(WORDS *)(out + at) = wide;
-    }
+    for (; at + LANES <= count; at += LANES)
+        *(FLOATS *)(out + at) = NAME(load)(row, dtype, at);
     return at;
 }
 
-TARGET static inline FLOATS NAME(repeat)(const formula *f, INTS seen, FLOATS x) {
-    const FLOATS quotient = f->divides ? x / f->repetition : x * f->inverse;
-    return SELECT(seen, SELECT(x > 0, quotient, x * f->repetition), x);
+TARGET static size_t NAME(widen_gathered)(float *values, size_t count) {
+    size_t at = 0;
+    for (; at + LANES <= count; at += LANES)
+        *(FLOATS *)(values + at) = NAME(from_f16)(*(const WORDS *)(values + at));
+    return at;
 }
 
-TARGET static inline FLOATS NAME(subtract)(const formula *f, INTS counted, INTS count, INTS present,
-                                           FLOATS y) {
-    const FLOATS product = __builtin_convertvector(count, FLOATS) * f->frequency;
-    const FLOATS presence = (FLOATS)(present & (int32_t)dc_bits_of(f->presence));
-    const FLOATS e = f->grouping == DC_SEQUENTIAL ? (y - product) - presence
-                     : f->grouping == DC_REPEATED ? (y - presence) - product
-                                                  : y - (product + presence);
-    return SELECT(counted, e, y);
+INLINE size_t NAME(total_shorts)(SHORTS lanes) {
+    return NAME(total)(((INTS)lanes & 0xffff) + ((INTS)lanes >> 16));
 }
 
-TARGET static dc_proof NAME(prove)(formula f, const dc_history *history, const float *raw,
-                                   const float *penalized, int32_t *proven) {
-    const int32_t *seens = dc_history_column(history, DC_SEEN);
-    const int32_t *counts = dc_history_column(history, DC_FREQUENCY);
-    const int32_t *presents = dc_history_column(history, DC_PRESENCE);
-    const int32_t *biases = dc_history_column(history, DC_BIAS);
-    const int32_t *drys = dc_history_column(history, DC_DRY);
-    const int32_t touched = (int32_t)history->touched;
-    const int32_t has_frequency = -(f.frequency != 0), has_presence = -(f.presence != 0);
-    INTS entry = {0}, differing = {0}, all_proven = {0}, all_counted = {0}, all_repeated = {0};
-    for (int lane = 0; lane < LANES; lane++)
-        entry[lane] = lane;
-    for (int32_t at = 0; at < touched; at += LANES, entry += LANES) {
-        const FLOATS x = *(const FLOATS *)(raw + at);
-        const INTS got = *(const INTS *)(penalized + at), count = *(const INTS *)(counts + at);
-        const INTS seen = *(const INTS *)(seens + at) > 0, present = *(const INTS *)(presents + at) > 0;
-        const INTS counted = ((count > 0) & has_frequency) | (present & has_presence);
-        const FLOATS e = f.additive_first
-                             ? NAME(repeat)(&f, seen, NAME(subtract)(&f, counted, count, present, x))
-                             : NAME(subtract)(&f, counted, count, present, NAME(repeat)(&f, seen, x));
-        const WORDS stored = ((WORDS)e + f.round_up + ((WORDS)e >> f.dropped_bits & f.odd)) & f.kept;
-        /* A finite e comes only from a finite x, and needs no saturation. */
-        const INTS ok = (entry < touched) & ((INTS)stored == got) & (((INTS)e & 0x7fffffff) < 0x7f800000) &
-                        (count <= f.largest_count) &
-                        ((*(const INTS *)(biases + at) | *(const INTS *)(drys + at)) == 0);
-        *(INTS *)(proven + at) = ok;
-        differing -= (entry < touched) & ((INTS)x != got);
-        all_proven -= ok;
-        all_counted -= ok & counted;
-        all_repeated -= ok & seen & ~counted;
+/* `count` is in whole lines, and at most a block. */
+TARGET static size_t NAME(count_above)(const char *row, dc_dtype dtype, size_t count, hurdle limit) {
+    if (dtype == DC_F32) {
+        INTS above = {0};
+#pragma GCC unroll 4
+        for (size_t at = 0; at < 4 * count; at += BYTES)
+            above -= *(const FLOATS *)(row + at) > limit.value;
+        return NAME(total)(above);
     }
-    return (dc_proof){NAME(total)(differing), NAME(total)(all_proven), NAME(total)(all_counted),
-                      NAME(total)(all_repeated)};
+    const uint16_t nans = nan_count(dtype);
+    SHORTS above = {0};
+    for (size_t at = 0; at < 2 * count; at += BYTES) {
+        const SHORTS bits = *(const SHORTS *)(row + at);
+        above -= (SHORTS)(((HALVES)bits ^ ((HALVES)(bits >> 15) >> 1)) + nans) > limit.rank; /* half_rank */
+    }
+    return NAME(total_shorts)(above);
 }
 
-static const dc_kernels NAME(kernels) = {LABEL, NAME(count_f32), NAME(count_half), NAME(widen), NAME(prove)};
+/* Both comparisons work on a copy of the pass, which no store can change. */
+INLINE comparison NAME(compare_floats)(pass *shared, dc_dtype raw_dtype, size_t begin, size_t end,
+                                       hurdle raw_limit) {
+    pass self = *shared;
+    const char *raws = self.job.raw, *penalizeds = self.job.penalized;
+    INTS same = {0};
+    FLOATS raw_best = (FLOATS){0} - INFINITY, penalized_best = raw_best;
+    for (size_t group = begin; group < end; group += GROUP / 4) {
+        prefetch(raws, raw_dtype, group, GROUP / 4);
+        prefetch(penalizeds, DC_F32, group, GROUP / 4);
+#pragma GCC unroll 16
+        for (size_t at = 0; at < GROUP / 4; at += LANES) {
+            const FLOATS raw = NAME(load)(raws, raw_dtype, group + at),
+                         penalized = NAME(load)(penalizeds, DC_F32, group + at);
+            same -= (INTS)raw == (INTS)penalized;
+            raw_best = GREATER(raw, raw_best);
+            penalized_best = GREATER(penalized, penalized_best);
+        }
+        gather(&self, raw_dtype, DC_F32, self.pace);
+    }
+    shared->next_id = self.next_id;
+    return (comparison){NAME(total)(same), LANE_BITS(raw_best > raw_limit.value) != 0,
+                        LANE_BITS(penalized_best > self.penalized.value) != 0};
+}
 
-#undef FLOATS
-#undef INTS
-#undef WORDS
-#undef SHORTS
-#undef HALVES
-#undef LANES
-#undef SELECT
-#undef EACH_VECTOR
-#undef BYTES
-#undef TARGET
-#undef NAME
-#undef LABEL
+INLINE bool NAME(any_short)(SHORTS mask) {
+    const INTS pairs = (INTS)mask != 0;
+    return LANE_BITS(pairs) != 0;
+}
+
+/* As integers, halves are in order above a positive bar, and after a flip of their bits above a negative. */
+INLINE comparison NAME(compare_halves)(pass *shared, bool flips, size_t begin, size_t end, hurdle raw_limit) {
+    pass self = *shared;
+    const char *raws = self.job.raw, *penalizeds = self.job.penalized;
+    const int16_t raw_bar = (int16_t)(raw_limit.rank - nan_count(self.job.dtype)),
+                  penalized_bar = (int16_t)(self.penalized.rank - nan_count(self.job.dtype));
+    const int16_t raw_flip = flips && raw_bar < 0 ? INT16_MAX : 0,
+                  penalized_flip = flips && penalized_bar < 0 ? INT16_MAX : 0;
+    SHORTS same = {0}, raw_best = same + INT16_MIN, penalized_best = raw_best;
+    for (size_t group = begin; group < end; group += GROUP / 2) {
+        prefetch(raws, DC_BF16, group, GROUP / 2);
+        prefetch(penalizeds, DC_BF16, group, GROUP / 2);
+#pragma GCC unroll 16
+        for (size_t byte = 0; byte < GROUP; byte += BYTES) {
+            const SHORTS raw = *(const SHORTS *)(raws + 2 * group + byte),
+                         penalized = *(const SHORTS *)(penalizeds + 2 * group + byte);
+            const SHORTS raw_key = raw ^ raw_flip, penalized_key = penalized ^ penalized_flip;
+            same -= raw == penalized;
+            raw_best = GREATER_SHORTS(raw_key, raw_best);
+            penalized_best = GREATER_SHORTS(penalized_key, penalized_best);
+        }
+        gather(&self, DC_BF16, DC_BF16, self.pace);
+    }
+    shared->next_id = self.next_id;
+    return (comparison){NAME(total_shorts)(same), NAME(any_short)(raw_best > raw_bar),
+                        NAME(any_short)(penalized_best > penalized_bar)};
+}
+
+/* Each case has its choices as constants, so that its loops do not ask for them. */
+TARGET static comparison NAME(compare)(pass *self, size_t begin, size_t end, hurdle raw) {
+    if (self->job.dtype != DC_F32)
+        return raw.value >= 0 && self->penalized.value >= 0
+                   ? NAME(compare_halves)(self, false, begin, end, raw)
+                   : NAME(compare_halves)(self, true, begin, end, raw);
+    return self->job.raw_dtype == DC_F32    ? NAME(compare_floats)(self, DC_F32, begin, end, raw)
+           : self->job.raw_dtype == DC_BF16 ? NAME(compare_floats)(self, DC_BF16, begin, end, raw)
+                                            : NAME(compare_floats)(self, DC_F16, begin, end, raw);
+}
+
+static const dc_kernels NAME(kernels) = {LABEL, NAME(compare), NAME(count_above), NAME(widen),
+                                         NAME(widen_gathered)};

@@ -49,7 +49,10 @@ static bool reserve_entries(dc_history *history, size_t need) {
 static void shift_entries(dc_history *history, size_t from, size_t to) {
     for (dc_column column = 0; column < DC_COLUMNS; column++) {
         int32_t *values = dc_history_column(history, column);
-        memmove(values + to, values + from, (history->touched - from) * sizeof *values);
+        if ((column == DC_BIAS && !history->bias_count) || (column == DC_DRY && !history->dry_count))
+            values[history->touched + to - from - (to > from)] = 0; /* so are all the others */
+        else
+            memmove(values + to, values + from, (history->touched - from) * sizeof *values);
     }
     history->touched = history->touched + to - from;
 }

@@ -17,7 +17,7 @@ typedef enum dc_column {
 
 #define DC_PENALTIES 3
 /* A column can be read in whole vectors of up to this many values; those past `touched` mean nothing. */
-#define DC_COLUMN_LANES 8
+#define DC_COLUMN_LANES 16
 
 /* Positions [begin, end) of the tokens. */
 typedef struct dc_span {

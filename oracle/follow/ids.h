@@ -21,13 +21,10 @@ static inline bool dc_ids_hold(dc_ids ids, int32_t id) {
 
 /* The index of the first of the ascending `ids` that is not below `id`, or their count. */
 static inline size_t dc_first_not_below(dc_ids ids, int64_t id) {
-    size_t low = 0;
-    for (size_t high = ids.count; low < high;) {
-        const size_t middle = (low + high) / 2;
-        low = ids.ids[middle] < id ? middle + 1 : low;
-        high = ids.ids[middle] < id ? high : middle;
-    }
-    return low;
+    size_t low = 0, left = ids.count;
+    for (; left > 1; left -= left / 2) /* with no branch to mispredict */
+        low += (size_t)(ids.ids[low + left / 2 - 1] < id) * (left / 2);
+    return low + (left && ids.ids[low] < id);
 }
 
 #endif

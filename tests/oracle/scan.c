@@ -2,12 +2,12 @@
 
 #include "tests/oracle/scan_cases.h"
 
-static void expect_agreement(size_t (*disagreements)(const dc_kernels *, dc_dtype)) {
+static void expect_agreement(size_t (*disagreements)(size_t, dc_dtype)) {
     cr_assert_not_null(dc_kernels_at(0));
     for (size_t i = 0; dc_kernels_at(i); i++)
         for (dc_dtype dtype = DC_F32; dtype <= DC_BF16; dtype++)
-            cr_expect_eq(disagreements(dc_kernels_at(i), dtype), 0, "%s, %s",
-                         dc_kernels_name(dc_kernels_at(i)), dc_dtype_name(dtype));
+            cr_expect_eq(disagreements(i, dtype), 0, "%s, %s", dc_kernels_name(dc_kernels_at(i)),
+                         dc_dtype_name(dtype));
 }
 
 Test(oracle_scan, the_portable_kernels_are_the_last_of_those_tested) {
@@ -28,4 +28,8 @@ Test(oracle_scan, it_widens_every_half) {
 
 Test(oracle_scan, it_proves_only_what_the_reference_accepts) {
     expect_agreement(t_proof_disagreements);
+}
+
+Test(oracle_scan, it_measures_an_inexact_logit_as_the_reference_does) {
+    expect_agreement(t_near_proof_disagreements);
 }
