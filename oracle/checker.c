@@ -7,6 +7,7 @@
 #include "fixtures/trace/validate.h"
 #include "oracle/checks/check.h"
 #include "oracle/coverage.h"
+#include "oracle/evidence/digest_rows.h"
 #include "oracle/evidence/plausible.h"
 #include "reference/fields.h"
 #include "support/fp.h"
@@ -147,24 +148,26 @@ static bool check_row(dc_checker *checker, size_t index, size_t length) {
     dc_span spans[DC_PENALTIES];
     dc_history_spans(view->dialect, &view->request->params, history->prompt_length,
                      length + (view->dialect->drafts_counted ? drafts.count : 0), spans);
+    const bool digested = dc_step_is_digested(view->step);
     dc_row row;
     if (!dc_history_replace(history, length, drafts) || !dc_history_count(history, spans) ||
         !dc_history_find_repeats(history, &view->request->params) ||
-        !dc_row_open(&row, &checker->space, view->dialect, view->request, view->step, index))
+        !(digested ? dc_row_open_digest(&row, &checker->space, view->dialect, view->request, view->step, index, history)
+          : dc_row_open(&row, &checker->space, view->dialect, view->request, view->step, index)))
         return false;
     row.history = history;
     for (size_t i = 0; i < CHECK_COUNT; i++)
-        if (CHECKS[i]->row && dc_row_knows(&row, CHECKS[i]->needs) &&
+        if (CHECKS[i]->row && dc_row_knows(&row, CHECKS[i]->needs) && (!digested || CHECKS[i]->reads_digests) &&
             !CHECKS[i]->row(view_for(checker, i), &row))
             return false;
-    return !checker->watcher || checker->watcher(checker->watchers_user, view, &row);
+    return !checker->watcher || digested || checker->watcher(checker->watchers_user, view, &row);
 }
 
 static bool check_rows(dc_checker *checker, size_t length) {
     const dc_view *view = &checker->view;
     dc_count_rows(view->coverage, &view->request->latest, view->step);
     dc_watch_raw_rows(&checker->watch, view->vocab, view->step);
-    for (size_t index = 0; index < view->step->raw.count; index++)
+    for (size_t index = 0; index < dc_step_row_count(view->step); index++)
         if (!check_row(checker, index, length))
             return false;
     return true;
@@ -196,7 +199,7 @@ static bool is_well_formed(dc_checker *checker, const dc_event *event, dc_error 
         return dc_validate_request(checker->view.vocab, &event->request, error);
     case DC_EVENT_STEP:
         return dc_validate_step(checker->view.vocab, &event->step, error) &&
-               (event->step.uncaptured || dc_q_is_probabilities(&checker->space, &event->step, error));
+               (event->step.uncaptured || (dc_q_is_probabilities(&checker->space, &event->step, error) && dc_audit_digests(checker->view.vocab, &event->step, error)));
     case DC_EVENT_PREEMPT:
     case DC_EVENT_RESUME:
         return true;

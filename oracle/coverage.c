@@ -1,9 +1,11 @@
 #include "oracle/coverage.h"
 
+#include "reference/digest.h"
+
 void dc_count_rows(dc_coverage *coverage, const dc_latest *latest, const dc_step *step) {
-    const size_t rows = step->raw.count;
+    const size_t rows = dc_step_row_count(step);
     coverage->rows += rows;
-    coverage->rows_without_penalized += rows - step->penalized.count;
+    coverage->rows_without_penalized += step->raw.count - step->penalized.count;
     coverage->first_token_rows += latest->output_ahead == 0;
     coverage->verify_rows += step->drafts.count ? rows : 0;
     coverage->rows_after_rejection += latest->after_rejection ? rows : 0;

@@ -43,6 +43,14 @@ typedef struct dc_rows {
     size_t width;
 } dc_rows;
 
+/* The digests of `count` rows, end to end in `size` bytes, in host byte order. docs/trace-format.md gives their
+ * layout. The types are those of the rows that they were made from. */
+typedef struct dc_digests {
+    const void *data;
+    size_t size, count;
+    dc_dtype raw, penalized;
+} dc_digests;
+
 typedef struct dc_ids {
     const int32_t *ids;
     size_t count;
@@ -242,6 +250,8 @@ typedef struct dc_step { // NOLINT(clang-analyzer-optin.performance.Padding): or
     /* The tokens that the engine's truncation left, in each of the first kept_count rows; or NULL. */
     const dc_ids *kept;
     size_t kept_count;
+    dc_digests digests; /* in place of `raw` and `penalized`, or beside them to be audited */
+    bool dropped;       /* it is `uncaptured` because the checker fell behind */
 } dc_step;
 
 /* An engine's own count, or nothing if it keeps none. */
@@ -287,6 +297,7 @@ typedef struct dc_capture_options {
     /* The header's `requires`: whether any step may have `parents`, and whether any may have DC_VERIFY_BLOCK.
      */
     bool trees, block;
+    bool digests; /* likewise, whether any step may have those */
 } dc_capture_options;
 
 /* Writes the header and switches capture on. *capture is NULL after a failure. `error` may be NULL. */

@@ -25,7 +25,7 @@ typedef struct block {
 } block;
 
 static bool applies(const dc_view *view) {
-    return view->round->rule == DC_ACCEPT_BY_BLOCK && view->round->shape.drafts && !view->step->uncaptured &&
+    return view->round->rule == DC_ACCEPT_BY_BLOCK && view->round->shape.drafts && !view->step->uncaptured && view->step->raw.count &&
            view->judged->sampler.has_law && dc_picks_are_modelled(view);
 }
 

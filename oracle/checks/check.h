@@ -41,6 +41,7 @@ static inline bool dc_picks_are_modelled(const dc_view *view) {
 typedef struct dc_check_rule {
     size_t state_size, request_state_size;
     unsigned needs; /* the set of dc_evidence without which `row` is not called */
+    bool reads_digests; /* nor is it called on a digest without this */
     bool (*start)(const dc_view *view);
     bool (*row)(const dc_view *view, dc_row *row);
     bool (*step)(const dc_view *view); /* after its rows, if it has any */

@@ -16,6 +16,25 @@ void dc_observe(const dc_decision *decision, dc_test test, dc_outcome outcome, d
         dc_tests_observe(decision->view->judged->tests, test, outcome);
 }
 
+void dc_bet_by_rank(const dc_view *view, const dc_row *row, dc_outcome outcome, dc_leeway leeway) {
+    dc_tests *tests = view->judged->tests;
+    dc_tests_observe_within(tests, DC_TOKENS_BY_RANK, outcome, leeway);
+    if (row->position > 0)
+        dc_tests_observe_within(tests, DC_LATER_ROWS_BY_RANK, outcome, leeway);
+    else if (view->request->latest.output_ahead == 0)
+        dc_tests_observe_within(tests, DC_FIRST_TOKENS_BY_RANK, outcome, leeway);
+}
+
+dc_finding dc_cut_off_finding(const dc_view *view, const dc_row *row, const dc_known_stage *stage) {
+    dc_finding finding = dc_row_finding(view, DC_CHECK_PICK, stage ? stage->reason : "underflows", row, row->token);
+    dc_finding_say(&finding, "picked %d, which has p = 0: ", row->token);
+    if (stage)
+        dc_finding_say(&finding, "%s cuts it off", stage->name);
+    else
+        dc_finding_say(&finding, "it underflows at this temperature");
+    return finding;
+}
+
 void dc_check_inverse_cdf(const dc_decision *decision, dc_drawn_from from) {
     const dc_view *view = decision->view;
     const dc_uniform u = view->step->u_sample;

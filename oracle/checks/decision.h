@@ -25,6 +25,10 @@ bool dc_is_uniform(dc_uniform u);
 bool dc_is_last_token(const dc_decision *decision);
 /* Bets on the outcome, unless the request is left out of `distribution`. */
 void dc_observe(const dc_decision *decision, dc_test test, dc_outcome outcome, double error);
+/* Bets on the token's place among the likeliest, in a request that is not left out. */
+void dc_bet_by_rank(const dc_view *view, const dc_row *row, dc_outcome outcome, dc_leeway leeway);
+/* The start of a finding on a token with p = 0. `stage` is NULL if it underflows. */
+dc_finding dc_cut_off_finding(const dc_view *view, const dc_row *row, const dc_known_stage *stage);
 /* The `draw` check: the token is where u_sample points. */
 void dc_check_inverse_cdf(const dc_decision *decision, dc_drawn_from from);
 

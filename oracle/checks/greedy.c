@@ -1,4 +1,5 @@
 /* The `pick` check at temperature 0. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -11,9 +12,18 @@ typedef struct rounding {
     dc_finding first;
 } rounding;
 
+/* A digest has no sum at temperature 1, so it is allowed the blur of the flattest row. */
+static double blur_of(const dc_row *row, const float *logits) {
+    const dc_dtype dtype = row->rule.dtype;
+    if (!row->digest || row->rule.dialect->pick_from != DC_PICK_LOGPROBS)
+        return dc_pick_blur(row->rule.dialect, dtype, logits, row->vocab);
+    const float flattest = logf((float)row->vocab), best = dc_greatest(logits, row->vocab, INFINITY);
+    return dc_ulp(dtype, (float)(flattest + 2 * dc_ulp(dtype, fabsf(best) + flattest)));
+}
+
 /* Whether the dialect's rounded log-probabilities could have tied the token with the best. */
 static bool is_within_blur(const dc_row *row, const float *logits, size_t token) {
-    const double blur = dc_pick_blur(row->rule.dialect, row->rule.dtype, logits, row->vocab);
+    const double blur = blur_of(row, logits);
     const double gap = (double)logits[dc_best_token(logits, row->vocab)] - logits[token];
     return gap > 0 && gap <= blur;
 }
@@ -56,7 +66,35 @@ static bool note_rounding(const dc_view *view, const dc_row *row, size_t token) 
     return true;
 }
 
+static bool leave_open(const dc_view *view, dc_row *row) {
+    view->coverage->undecided++;
+    row->pick_is_open = true;
+    return true;
+}
+
+/* A digest lists the first best token, but a ban can pass that place on to an unlisted one. */
+static bool may_have_unlisted_rival(const dc_row *row, size_t token) {
+    if (!row->digest)
+        return false;
+    const float own = dc_row_penalized(row, token), rest = row->digest->digest.head.rest;
+    return own < rest || (own == rest && row->banned_count && row->rule.dialect->ties == DC_TIES_LOWEST);
+}
+
+static bool check_unlisted(const dc_view *view, dc_row *row) {
+    const float *logits = dc_row_deciding(row), rest = row->digest->digest.head.rest;
+    if (!logits)
+        return false;
+    const int64_t best = dc_best_token(logits, row->vocab);
+    if (best < 0 || !((double)logits[best] - rest > fmax(blur_of(row, logits), FLT_MIN)))
+        return leave_open(view, row);
+    dc_report_token(view, DC_CHECK_PICK, "not-the-best", row,
+                    "picked %d with a logit of at most %.9g   want %d with logit %.9g", row->token, rest, (int)best, logits[best]);
+    return true;
+}
+
 static bool check_against_penalized(const dc_view *view, dc_row *row, size_t token) {
+    if (!dc_row_shows(row, token))
+        return check_unlisted(view, row);
     if (!dc_check_token_selectable(view, row, dc_row_penalized(row, token)))
         return true;
     const dc_survey *survey = dc_row_survey(row);
@@ -71,12 +109,13 @@ static bool check_against_penalized(const dc_view *view, dc_row *row, size_t tok
             return false;
         if (!dc_is_right_pick(dialect, logits, row->vocab, token)) {
             if (is_within_blur(row, logits, token))
-                coverage->undecided++;
-            else
-                report_beaten(view, row, logits, token);
+                return leave_open(view, row);
+            report_beaten(view, row, logits, token);
             return true;
         }
     }
+    if (may_have_unlisted_rival(row, token))
+        return leave_open(view, row);
     coverage->greedy_picks++;
     coverage->picks_changed += survey->counts.raw_rivals != 0;
     /* Rounding once keeps the order of the logits, so it can change a pick only by making a tie. */
@@ -135,4 +174,4 @@ static void conclude(const dc_view *view) {
 }
 
 const dc_check_rule dc_greedy_check = {
-    .state_size = sizeof(rounding), .needs = DC_EVIDENCE_RAW, .row = check_row, .conclude = conclude};
+    .state_size = sizeof(rounding), .needs = DC_EVIDENCE_RAW, .reads_digests = true, .row = check_row, .conclude = conclude};

@@ -11,7 +11,7 @@ static bool admits(dc_logprob_range range, double told) {
 
 /* Leaves *range alone where p is not known, or where the pick itself is a finding. False without memory. */
 static bool find_processed(const dc_view *view, const dc_row *row, double told, dc_logprob_range *range) {
-    if (!dc_picks_are_modelled(view))
+    if (!dc_picks_are_modelled(view) || row->digest)
         return true;
     const float *logits = dc_row_deciding(row);
     if (!logits)
@@ -38,7 +38,7 @@ static bool find_processed(const dc_view *view, const dc_row *row, double told, 
 
 static bool find_range(const dc_view *view, const dc_row *row, bool raw, double told,
                        dc_logprob_range *range) {
-    *range = raw ? dc_row_raw_logprob(row) : (dc_logprob_range){.value = NAN};
+    *range = raw && dc_row_shows(row, (size_t)row->token) ? dc_row_raw_logprob(row) : (dc_logprob_range){.value = NAN};
     return raw || find_processed(view, row, told, range);
 }
 
@@ -49,15 +49,15 @@ static bool report(const dc_view *view, const dc_row *row, bool raw, double told
     dc_finding finding = dc_row_finding(view, DC_CHECK_LOGPROBS, "wrong-logprob", row, row->token);
     finding.want = (float)range.value;
     finding.got = (float)told;
-    dc_finding_say(&finding, "the client was told %.7g   want %.7g, %s\nrounding allows %.7g to %.7g", told,
-                   range.value, meanings[view->dialect->logprobs_from], range.least, range.greatest);
+    dc_finding_say(&finding, "the client was told %.7g   want %s%.7g, %s\n%s allows %.7g to %.7g", told, range.is_wide ? "at most " : "",
+                   range.value, meanings[view->dialect->logprobs_from], row->digest ? "the digest" : "rounding", range.least, range.greatest);
     dc_logprob_range other;
     if (!find_range(view, row, !raw, told, &other))
         return false;
     if (told == 0)
         dc_finding_say(&finding,
                        "\n0 says that the token was certain, and may be a value that was never filled in");
-    else if (!isnan(other.value) && admits(other, told))
+    else if (!isnan(other.value) && !other.is_wide && admits(other, told))
         dc_finding_say(&finding, "\nthe value would be right with \"logprobs_from\": \"%s\" in the dialect",
                        raw ? "processed" : "raw");
     dc_findings_hold(view->findings, &finding);
@@ -74,10 +74,12 @@ static bool check_row(const dc_view *view, dc_row *row) {
     dc_logprob_range range;
     if (!find_range(view, row, raw, told, &range))
         return false;
-    if (isnan(range.value))
+    const bool unknown = isnan(range.value) || (range.is_wide && admits(range, told));
+    row->logprob_is_open = unknown;
+    if (unknown)
         return true;
     view->coverage->logprobs++;
     return admits(range, told) || report(view, row, raw, told, range);
 }
 
-const dc_check_rule dc_logprobs_check = {.needs = DC_EVIDENCE_RAW, .row = check_row};
+const dc_check_rule dc_logprobs_check = {.needs = DC_EVIDENCE_RAW, .reads_digests = true, .row = check_row};

@@ -58,6 +58,8 @@ static void match_unproven(const prover *state, const dc_row *row, const dc_surv
     for (size_t entry = 0; entry < row->history->touched; entry++) {
         if (state->proven[entry] || dc_row_bans(row, (size_t)ids[entry]))
             continue;
+        if (!dc_row_shows(row, (size_t)ids[entry]))
+            continue;
         const dc_token token = dc_history_entry(row->history, entry);
         const dc_match match =
             dc_match_logit(&row->rule, &token, survey->raw_at_ids[entry], survey->penalized_at_ids[entry]);
@@ -116,7 +118,8 @@ static bool check_row(const dc_view *view, dc_row *row) {
         coverage->ulp_histogram[bin] +=
             (bin ? proof.beyond[bin - 1] : proof.counted) - (bin < DC_ULP_BINS - 1 ? proof.beyond[bin] : 0);
     coverage->repeated_logits += proof.repeated;
-    coverage->untouched_logits += row->vocab - sum.touched - row->banned_count;
+    const size_t settled = row->vocab - row->banned_count - sum.touched, hidden = row->digest ? row->digest->hidden : 0;
+    coverage->untouched_logits += settled > hidden ? settled - hidden : 0;
     if (sum.wrong) {
         dc_finding finding =
             dc_row_finding(view, DC_CHECK_PENALTY, "wrong-logit", row, (int64_t)sum.lowest_wrong);
@@ -132,5 +135,6 @@ static void release(void *state) {
 
 const dc_check_rule dc_penalty_check = {.state_size = sizeof(prover),
                                         .needs = DC_EVIDENCE_RAW | DC_EVIDENCE_PENALIZED,
-                                        .row = check_row,
+                                        .reads_digests = true,
+.row = check_row,
                                         .release = release};

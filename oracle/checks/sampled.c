@@ -9,14 +9,7 @@
 
 static void report_cut_off(const dc_decision *decision) {
     const dc_threshold *all = &decision->law->row;
-    const dc_known_stage *stage = dc_law_cut_by(decision->law, decision->token);
-    dc_finding finding = dc_row_finding(decision->view, DC_CHECK_PICK, stage ? stage->reason : "underflows",
-                                        decision->row, decision->row->token);
-    dc_finding_say(&finding, "picked %zu, which has p = 0: ", decision->token);
-    if (stage)
-        dc_finding_say(&finding, "%s cuts it off", stage->name);
-    else
-        dc_finding_say(&finding, "it underflows at this temperature");
+    dc_finding finding = dc_cut_off_finding(decision->view, decision->row, dc_law_cut_by(decision->law, decision->token));
     dc_finding_say(&finding, "\nits logit is %.9g, the best %.9g", all->logits[decision->token], all->best);
     if (!decision->law->listed)
         dc_finding_say(&finding, ", and none below %.6g is kept", all->possible);
@@ -66,11 +59,7 @@ static void bet_on_token(const dc_decision *decision, dc_outcome by_rank, dc_out
     observe_agreement(decision, by_id.error, leeway);
     observe_chance(decision, by_id.error);
     leeway.safe = 1 - dc_law_doubt(decision->law); /* the undecided tokens are the least likely */
-    dc_tests_observe_within(tests, DC_TOKENS_BY_RANK, by_rank, leeway);
-    if (decision->row->position > 0)
-        dc_tests_observe_within(tests, DC_LATER_ROWS_BY_RANK, by_rank, leeway);
-    else if (decision->view->request->latest.output_ahead == 0)
-        dc_tests_observe_within(tests, DC_FIRST_TOKENS_BY_RANK, by_rank, leeway);
+    dc_bet_by_rank(decision->view, decision->row, by_rank, leeway);
 }
 
 /* Counts the pick, bets on it, and notes its place in p. */

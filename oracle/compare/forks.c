@@ -114,7 +114,7 @@ static bool take_rows(const gathering *state, const dc_step *step, dc_error *err
     const int32_t other_token = state->current->sides[1 - state->side].token;
     if (side->place >= step->tokens.count || step->tokens.ids[side->place] != side->token)
         return dc_fail(error, "the trace changed while it was being compared");
-    if (step->uncaptured || side->row < 0)
+    if (step->uncaptured || !step->raw.count || side->row < 0)
         return true;
     side->has_rows = true;
     find_banned(state, step, row);

@@ -4,6 +4,7 @@
 
 #include "oracle/diagnose/masks.h"
 #include "oracle/diagnose/replay.h"
+#include "oracle/evidence/digest_rows.h"
 
 typedef struct id_list {
     int32_t *ids;
@@ -186,7 +187,7 @@ static bool is_telling(const dc_row *row, const dc_params *params) {
            (row->selects && !dc_may_draw(params) && !dc_may_cut_best(params) && !params->unmodelled.count);
 }
 
-static bool replay_step(dc_diagnosis *diagnosis, failing *self, const dc_followed *request,
+static bool replay_rows(dc_diagnosis *diagnosis, failing *self, const dc_followed *request,
                         const dc_step *step) {
     const dc_round *round = &request->latest.round;
     dc_lineage path, room;
@@ -214,7 +215,28 @@ static bool replay_step(dc_diagnosis *diagnosis, failing *self, const dc_followe
     return note_round(self, round);
 }
 
+static bool replay_step(dc_diagnosis *diagnosis, failing *self, const dc_followed *request, dc_step step) {
+    dc_arena rows = {0};
+    const bool ok = dc_expand_digests(diagnosis->space.vocab, &step, &rows) && replay_rows(diagnosis, self, request, &step);
+    dc_arena_free(&rows);
+    return ok;
+}
+
+static bool digests_differ(const dc_digests *digests) {
+    bool differ = digests->raw != digests->penalized;
+    for (size_t row = 0; row < digests->count; row++) {
+        const dc_digest digest = dc_digest_at(digests, row);
+        for (size_t i = 0; i < digest.head.count; i++) {
+            const dc_digest_record record = dc_digest_record_at(&digest, i);
+            differ |= dc_bits_of(record.raw) != dc_bits_of(record.penalized);
+        }
+    }
+    return differ;
+}
+
 static bool sides_differ(const dc_step *step) {
+    if (dc_step_is_digested(step))
+        return digests_differ(&step->digests);
     const dc_rows *raw = &step->raw, *penalized = &step->penalized;
     return !step->uncaptured && penalized->count &&
            (raw->dtype != penalized->dtype ||
@@ -236,7 +258,7 @@ bool dc_diagnosis_event(dc_diagnosis *diagnosis, const dc_event *event) {
         return start_past(self, &event->request, diagnosis->follower.previous) &&
                inherit_mask(diagnosis, self, request);
     if (event->type == DC_EVENT_STEP)
-        return replay_step(diagnosis, self, request, &event->step);
+        return replay_step(diagnosis, self, request, event->step);
     if (event->type == DC_EVENT_RESUME)
         note_resume(self, request);
     if (event->type == DC_EVENT_FINISH)

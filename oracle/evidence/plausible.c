@@ -39,6 +39,7 @@ bool dc_q_is_probabilities(dc_row_space *space, const dc_step *step, dc_error *e
 }
 
 void dc_watch_raw_rows(dc_raw_watch *watch, size_t vocab, const dc_step *step) {
+    watch->saw_logits |= dc_step_is_digested(step); /* a digest has no sum of the raw row to tell by */
     for (size_t index = 0; index < step->raw.count && !watch->saw_logits; index++) {
         const void *row = dc_row_at(&step->raw, index);
         double sum = 0;

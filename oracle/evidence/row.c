@@ -19,6 +19,7 @@ dc_row_space dc_row_space_for(size_t vocab) {
 void dc_row_space_free(dc_row_space *space) {
     dc_law_free(&space->law);
     dc_text_bans_free(&space->text_bans);
+    dc_laid_digest_free(&space->digest);
     free(space->survey.raw_at_ids);
     free(space->q);
     free(space->raw);
@@ -122,6 +123,20 @@ bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, co
     return row->raw && row->penalized;
 }
 
+bool dc_row_open_digest(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
+                        const dc_step *step, size_t index, const dc_history *history) {
+    const dc_params *params = &request->params;
+    const dc_rule rule = {dialect, params->repetition_penalty, params->frequency_penalty,
+                          params->presence_penalty, step->digests.penalized};
+    if (!dc_lay_digest(&space->digest, step, index, history, &rule) ||
+        !dc_row_open(row, space, dialect, request, &space->digest.step, index))
+        return false;
+    row->evidence |= DC_EVIDENCE_DIGEST;
+    row->digest = &space->digest;
+    row->rule = rule;
+    return true;
+}
+
 static bool reserve_survey(dc_row_space *space, size_t need) {
     if (need <= space->survey_capacity)
         return true;
@@ -152,7 +167,7 @@ const dc_survey *dc_row_survey(dc_row *row) {
                              .penalized_at_ids = survey->penalized_at_ids,
                              .banned = row->banned,
                              .banned_count = row->banned_count};
-    survey->counts = dc_scan(row->space->kernels, &job);
+    survey->counts = row->digest && !row->banned ? dc_scan_digest(row->digest, &job) : dc_scan(row->space->kernels, &job);
     row->surveyed = true;
     return survey;
 }
@@ -272,11 +287,11 @@ static double blur_of(const dc_row *row, const float *logits, float best, double
     return blur;
 }
 
-static dc_scale scale_of(const dc_row *row, const float *logits, float best, double temperature) {
+dc_scale dc_row_scale(const dc_row *row, const float *deciding, float best, double temperature) {
     const dc_dialect *dialect = row->rule.dialect;
     const double unit = row->rule.dtype == DC_F32 ? 0 : dc_ulp(row->rule.dtype, 1) / 2;
     dc_scale scale = {.temperature = 1,
-                      .blur = blur_of(row, logits, best, temperature),
+                      .blur = blur_of(row, deciding, best, temperature),
                       .rounding = dialect->half_steps ? unit : 0,
                       .shift_rounding = dialect->pick_from == DC_PICK_LOGPROBS ? unit : 0,
                       .best = best};
@@ -289,7 +304,7 @@ static dc_scale scale_of(const dc_row *row, const float *logits, float best, dou
 const dc_law *dc_row_law(const dc_row *row, const dc_sampler *sampler, const float *deciding, float best) {
     dc_law *law = &row->space->law;
     return dc_law_build_on(law, sampler, deciding, row->vocab,
-                           scale_of(row, deciding, best, sampler->params->temperature))
+                           dc_row_scale(row, deciding, best, sampler->params->temperature))
                ? law
                : NULL;
 }

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "oracle/evidence/bans.h"
+#include "oracle/evidence/digest.h"
 #include "oracle/evidence/law.h"
 #include "oracle/evidence/proof.h"
 #include "oracle/evidence/scan.h"
@@ -14,7 +15,8 @@
 /* What can be known of a row, as a set. */
 typedef enum dc_evidence {
     DC_EVIDENCE_RAW = 1,      /* the raw logits */
-    DC_EVIDENCE_PENALIZED = 2 /* what the engine's rewrite made of them */
+    DC_EVIDENCE_PENALIZED = 2, /* what the engine's rewrite made of them */
+    DC_EVIDENCE_DIGEST = 4 /* of those two, only what a digest lists */
 } dc_evidence;
 
 /* One pass over both sides of a row. */
@@ -33,6 +35,7 @@ typedef struct dc_row_space {
     size_t survey_capacity;
     dc_law law;
     dc_text_bans text_bans;
+    dc_laid_digest digest;
 } dc_row_space;
 
 typedef struct dc_row {
@@ -45,6 +48,8 @@ typedef struct dc_row {
     dc_rule rule;              /* its dtype: the penalized row's own, or without one the raw row's */
     const dc_history *history; /* counted for this row; the caller sets it */
     size_t banned_count;
+    const dc_laid_digest *digest; /* NULL for a whole row */
+    bool pick_is_open, logprob_is_open; /* a check found that the digest does not settle these */
 
     /* The rest is for this folder alone. Banned tokens read as -inf, whatever the sides hold there. */
     dc_row_space *space;
@@ -60,6 +65,9 @@ void dc_row_space_free(dc_row_space *space);
 /* `step` is the request's latest. False only without memory. */
 bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
                  const dc_step *step, size_t index);
+/* The same for a step that has digests alone. `history` is counted for the row. */
+bool dc_row_open_digest(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
+                        const dc_step *step, size_t index, const dc_history *history);
 
 /* ---- Single logits ---- */
 
@@ -69,6 +77,11 @@ static inline bool dc_row_knows(const dc_row *row, unsigned evidence) {
 
 static inline bool dc_row_bans(const dc_row *row, size_t id) {
     return row->banned && row->banned[id];
+}
+
+/* Whether the token's own logits are known. */
+static inline bool dc_row_shows(const dc_row *row, size_t id) {
+    return !row->digest || row->digest->listed[id];
 }
 
 static inline float dc_row_raw(const dc_row *row, size_t id) {
@@ -114,6 +127,8 @@ bool dc_row_is_best_of(const dc_row *row, const float *logits, size_t token);
 float *dc_row_reference(const dc_row *row);
 /* What the token was selected from: the penalized row, or without one the reference row. */
 const float *dc_row_deciding(const dc_row *row);
+/* How a correct engine may have rounded the deciding logits, whose best is finite. */
+dc_scale dc_row_scale(const dc_row *row, const float *deciding, float best, double temperature);
 /* p, from the deciding logits, whose best is finite. */
 const dc_law *dc_row_law(const dc_row *row, const dc_sampler *sampler, const float *deciding, float best);
 /* The drafter's probabilities for this row, in a step that has rows of q. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "oracle/diagnose/causes.h"
+#include "oracle/evidence/digest_rows.h"
 #include "oracle/follow/follower.h"
 #include "oracle/reduce/excerpt.h"
 #include "reference/half.h"
@@ -58,6 +59,7 @@ static void take_request(reading *r, const dc_request *request) {
 }
 
 static void take_failing_step(reading *r, dc_step step) {
+    r->failed |= !dc_expand_digests(r->excerpt->vocab, &step, r->arena);
     step.drafts = copy_ids(r, step.drafts);
     step.parents = copy_ids(r, step.parents);
     step.tokens = copy_ids(r, step.tokens);

@@ -10,6 +10,10 @@ static int best_first(const void *left, const void *right) {
     return a->logit != b->logit ? (a->logit < b->logit) - (a->logit > b->logit) : a->id - b->id;
 }
 
+void dc_sort_candidates(dc_candidates *candidates) {
+    qsort(candidates->items, candidates->count, sizeof *candidates->items, best_first);
+}
+
 void dc_list_candidates(dc_candidates *candidates, const float *logits, size_t vocab, double lowest,
                         double sure) {
     candidates->count = 0;
@@ -21,7 +25,7 @@ void dc_list_candidates(dc_candidates *candidates, const float *logits, size_t v
                                .logit = logits[id],
                                .kept = logits[id] > sure ? DC_SURELY_KEPT : DC_POSSIBLY_KEPT};
     candidates->fewest = isinf(sure) && sure < 0 ? candidates->count : 0;
-    qsort(candidates->items, candidates->count, sizeof *candidates->items, best_first);
+    dc_sort_candidates(candidates);
 }
 
 void dc_remove_cut(dc_candidates *candidates) {

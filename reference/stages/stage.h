@@ -82,6 +82,7 @@ typedef struct dc_mass {
 /* Lists a row's selectable tokens from `lowest` up, those above `sure` as surely kept. `items` has room. */
 void dc_list_candidates(dc_candidates *candidates, const float *logits, size_t vocab, double lowest,
                         double sure);
+void dc_sort_candidates(dc_candidates *candidates);
 void dc_remove_cut(dc_candidates *candidates);
 
 double dc_weight(const dc_candidates *candidates, size_t index);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fixtures/json/event_json.h"
+#include "reference/digest.h"
 #include "reports/html.h"
 #include "reports/verdict.h"
 #include "runners/cli/cli.h"
@@ -27,7 +28,7 @@ static void on_event(void *user, const dc_event *event) {
         dc_timeline_event(p->timeline, event);
     if (event->type != DC_EVENT_STEP)
         return;
-    p->rows += event->step.raw.count;
+    p->rows += dc_step_row_count(&event->step);
     dc_progress("%" PRIu64 " rows of %s", p->rows, p->path);
 }
 

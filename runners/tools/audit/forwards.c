@@ -90,7 +90,7 @@ static bool take_event(forward_reader *reader, const dc_map *seeds, dc_followed 
         conclude_request(followed, forwards);
     if (!request || event->type != DC_EVENT_STEP)
         return true;
-    const bool ok = event->step.uncaptured || request->rows++ >= FIRST_ROWS ||
+    const bool ok = event->step.uncaptured || !event->step.raw.count || request->rows++ >= FIRST_ROWS ||
                     take_row(reader, request, &event->step.raw);
     request->history = extend(request->history, event->step.tokens);
     return ok;

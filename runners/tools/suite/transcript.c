@@ -7,6 +7,7 @@
 
 #include "oracle/follow/ids.h"
 #include "runners/tools/suite/cell.h"
+#include "reference/digest.h"
 #include "support/rng.h"
 
 typedef struct dc_mode_rows {
@@ -41,7 +42,7 @@ static bool note_request(dc_followed *request, dc_ids prompt) {
 
 static void note_step(dc_request_transcript *transcript, const dc_step *step) {
     if (transcript->mode && !step->uncaptured) {
-        transcript->mode->rows += step->raw.count;
+        transcript->mode->rows += dc_step_row_count(step);
         transcript->mode = NULL;
     }
 }
