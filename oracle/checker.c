@@ -152,13 +152,14 @@ static bool check_row(dc_checker *checker, size_t index, size_t length) {
     dc_row row;
     if (!dc_history_replace(history, length, drafts) || !dc_history_count(history, spans) ||
         !dc_history_find_repeats(history, &view->request->params) ||
-        !(digested ? dc_row_open_digest(&row, &checker->space, view->dialect, view->request, view->step, index, history)
-          : dc_row_open(&row, &checker->space, view->dialect, view->request, view->step, index)))
+        !(digested ? dc_row_open_digest(&row, &checker->space, view->dialect, view->request, view->step,
+                                        index, history)
+                   : dc_row_open(&row, &checker->space, view->dialect, view->request, view->step, index)))
         return false;
     row.history = history;
     for (size_t i = 0; i < CHECK_COUNT; i++)
-        if (CHECKS[i]->row && dc_row_knows(&row, CHECKS[i]->needs) && (!digested || CHECKS[i]->reads_digests) &&
-            !CHECKS[i]->row(view_for(checker, i), &row))
+        if (CHECKS[i]->row && dc_row_knows(&row, CHECKS[i]->needs) &&
+            (!digested || CHECKS[i]->reads_digests) && !CHECKS[i]->row(view_for(checker, i), &row))
             return false;
     return !checker->watcher || digested || checker->watcher(checker->watchers_user, view, &row);
 }
@@ -199,7 +200,8 @@ static bool is_well_formed(dc_checker *checker, const dc_event *event, dc_error 
         return dc_validate_request(checker->view.vocab, &event->request, error);
     case DC_EVENT_STEP:
         return dc_validate_step(checker->view.vocab, &event->step, error) &&
-               (event->step.uncaptured || (dc_q_is_probabilities(&checker->space, &event->step, error) && dc_audit_digests(checker->view.vocab, &event->step, error)));
+               (event->step.uncaptured || (dc_q_is_probabilities(&checker->space, &event->step, error) &&
+                                           dc_audit_digests(checker->view.vocab, &event->step, error)));
     case DC_EVENT_PREEMPT:
     case DC_EVENT_RESUME:
         return true;

@@ -43,8 +43,8 @@ typedef struct dc_rows {
     size_t width;
 } dc_rows;
 
-/* The digests of `count` rows, end to end in `size` bytes, in host byte order. docs/trace-format.md gives their
- * layout. The types are those of the rows that they were made from. */
+/* The digests of `count` rows, end to end in `size` bytes, in host byte order. docs/trace-format.md gives
+ * their layout. The types are those of the rows that they were made from. */
 typedef struct dc_digests {
     const void *data;
     size_t size, count;

@@ -25,8 +25,8 @@ typedef struct block {
 } block;
 
 static bool applies(const dc_view *view) {
-    return view->round->rule == DC_ACCEPT_BY_BLOCK && view->round->shape.drafts && !view->step->uncaptured && view->step->raw.count &&
-           view->judged->sampler.has_law && dc_picks_are_modelled(view);
+    return view->round->rule == DC_ACCEPT_BY_BLOCK && view->round->shape.drafts && !view->step->uncaptured &&
+           view->step->raw.count && view->judged->sampler.has_law && dc_picks_are_modelled(view);
 }
 
 /* How many of the drafts have all that their p is made from. */

@@ -40,7 +40,7 @@ static inline bool dc_picks_are_modelled(const dc_view *view) {
 /* Any hook may be NULL. One that returns bool fails only without memory. */
 typedef struct dc_check_rule {
     size_t state_size, request_state_size;
-    unsigned needs; /* the set of dc_evidence without which `row` is not called */
+    unsigned needs;     /* the set of dc_evidence without which `row` is not called */
     bool reads_digests; /* nor is it called on a digest without this */
     bool (*start)(const dc_view *view);
     bool (*row)(const dc_view *view, dc_row *row);

@@ -26,7 +26,8 @@ void dc_bet_by_rank(const dc_view *view, const dc_row *row, dc_outcome outcome, 
 }
 
 dc_finding dc_cut_off_finding(const dc_view *view, const dc_row *row, const dc_known_stage *stage) {
-    dc_finding finding = dc_row_finding(view, DC_CHECK_PICK, stage ? stage->reason : "underflows", row, row->token);
+    dc_finding finding =
+        dc_row_finding(view, DC_CHECK_PICK, stage ? stage->reason : "underflows", row, row->token);
     dc_finding_say(&finding, "picked %d, which has p = 0: ", row->token);
     if (stage)
         dc_finding_say(&finding, "%s cuts it off", stage->name);

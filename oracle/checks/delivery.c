@@ -103,6 +103,6 @@ static void conclude(const dc_view *view) {
 const dc_check_rule dc_delivery_check = {.state_size = sizeof(endings),
                                          .request_state_size = sizeof(ending),
                                          .reads_digests = true,
-.row = note_row,
+                                         .row = note_row,
                                          .finish = check_finish,
                                          .conclude = conclude};

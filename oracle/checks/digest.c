@@ -17,7 +17,8 @@ typedef struct digests_seen {
 /* The whole tail is one outcome. That is fair because `rest` is fixed before the pick. */
 static void bet_on_pick(const dc_view *view, const dc_row *row, const dc_digest_law *law) {
     const dc_candidates *head = &law->head;
-    const float pick = dc_row_shows(row, (size_t)row->token) ? dc_row_penalized(row, (size_t)row->token) : -INFINITY;
+    const float pick =
+        dc_row_shows(row, (size_t)row->token) ? dc_row_penalized(row, (size_t)row->token) : -INFINITY;
     const double total = law->mass.total;
     dc_outcome outcome = {.error = law->mass.drift + 2 * DC_DIGEST_ERROR};
     for (size_t i = 0; i < head->count; i++) {

@@ -53,7 +53,8 @@ static void conclude(const dc_view *view) {
                     "Keep capture on for the whole run",
                     all->unchecked - state->dropped, all->steps);
     dc_findings_gap(view->findings, "rows-dropped", state->dropped,
-                    "the rows of %" PRIu64 " of %" PRIu64 " steps were dropped because the checker fell behind, so "
+                    "the rows of %" PRIu64 " of %" PRIu64
+                    " steps were dropped because the checker fell behind, so "
                     "their logits and picks were not checked. Give it a free core, or send less traffic",
                     state->dropped, all->steps);
     dc_findings_gap(view->findings, "no-penalized-rows", state->rows_without_penalized,
@@ -83,7 +84,7 @@ static void conclude(const dc_view *view) {
 const dc_check_rule dc_gaps_check = {.state_size = sizeof(lacks),
                                      .start = note_request,
                                      .reads_digests = true,
-.row = note_row,
-.step = note_step,
+                                     .row = note_row,
+                                     .step = note_step,
                                      .finish = note_finish,
                                      .conclude = conclude};

@@ -88,7 +88,8 @@ static bool check_unlisted(const dc_view *view, dc_row *row) {
     if (best < 0 || !((double)logits[best] - rest > fmax(blur_of(row, logits), FLT_MIN)))
         return leave_open(view, row);
     dc_report_token(view, DC_CHECK_PICK, "not-the-best", row,
-                    "picked %d with a logit of at most %.9g   want %d with logit %.9g", row->token, rest, (int)best, logits[best]);
+                    "picked %d with a logit of at most %.9g   want %d with logit %.9g", row->token, rest,
+                    (int)best, logits[best]);
     return true;
 }
 
@@ -173,5 +174,8 @@ static void conclude(const dc_view *view) {
                          first->message);
 }
 
-const dc_check_rule dc_greedy_check = {
-    .state_size = sizeof(rounding), .needs = DC_EVIDENCE_RAW, .reads_digests = true, .row = check_row, .conclude = conclude};
+const dc_check_rule dc_greedy_check = {.state_size = sizeof(rounding),
+                                       .needs = DC_EVIDENCE_RAW,
+                                       .reads_digests = true,
+                                       .row = check_row,
+                                       .conclude = conclude};

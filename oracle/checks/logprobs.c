@@ -38,7 +38,8 @@ static bool find_processed(const dc_view *view, const dc_row *row, double told, 
 
 static bool find_range(const dc_view *view, const dc_row *row, bool raw, double told,
                        dc_logprob_range *range) {
-    *range = raw && dc_row_shows(row, (size_t)row->token) ? dc_row_raw_logprob(row) : (dc_logprob_range){.value = NAN};
+    *range = raw && dc_row_shows(row, (size_t)row->token) ? dc_row_raw_logprob(row)
+                                                          : (dc_logprob_range){.value = NAN};
     return raw || find_processed(view, row, told, range);
 }
 
@@ -49,8 +50,9 @@ static bool report(const dc_view *view, const dc_row *row, bool raw, double told
     dc_finding finding = dc_row_finding(view, DC_CHECK_LOGPROBS, "wrong-logprob", row, row->token);
     finding.want = (float)range.value;
     finding.got = (float)told;
-    dc_finding_say(&finding, "the client was told %.7g   want %s%.7g, %s\n%s allows %.7g to %.7g", told, range.is_wide ? "at most " : "",
-                   range.value, meanings[view->dialect->logprobs_from], row->digest ? "the digest" : "rounding", range.least, range.greatest);
+    dc_finding_say(&finding, "the client was told %.7g   want %s%.7g, %s\n%s allows %.7g to %.7g", told,
+                   range.is_wide ? "at most " : "", range.value, meanings[view->dialect->logprobs_from],
+                   row->digest ? "the digest" : "rounding", range.least, range.greatest);
     dc_logprob_range other;
     if (!find_range(view, row, !raw, told, &other))
         return false;

@@ -118,7 +118,8 @@ static bool check_row(const dc_view *view, dc_row *row) {
         coverage->ulp_histogram[bin] +=
             (bin ? proof.beyond[bin - 1] : proof.counted) - (bin < DC_ULP_BINS - 1 ? proof.beyond[bin] : 0);
     coverage->repeated_logits += proof.repeated;
-    const size_t settled = row->vocab - row->banned_count - sum.touched, hidden = row->digest ? row->digest->hidden : 0;
+    const size_t settled = row->vocab - row->banned_count - sum.touched,
+                 hidden = row->digest ? row->digest->hidden : 0;
     coverage->untouched_logits += settled > hidden ? settled - hidden : 0;
     if (sum.wrong) {
         dc_finding finding =
@@ -136,5 +137,5 @@ static void release(void *state) {
 const dc_check_rule dc_penalty_check = {.state_size = sizeof(prover),
                                         .needs = DC_EVIDENCE_RAW | DC_EVIDENCE_PENALIZED,
                                         .reads_digests = true,
-.row = check_row,
+                                        .row = check_row,
                                         .release = release};

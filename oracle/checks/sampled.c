@@ -9,7 +9,8 @@
 
 static void report_cut_off(const dc_decision *decision) {
     const dc_threshold *all = &decision->law->row;
-    dc_finding finding = dc_cut_off_finding(decision->view, decision->row, dc_law_cut_by(decision->law, decision->token));
+    dc_finding finding =
+        dc_cut_off_finding(decision->view, decision->row, dc_law_cut_by(decision->law, decision->token));
     dc_finding_say(&finding, "\nits logit is %.9g, the best %.9g", all->logits[decision->token], all->best);
     if (!decision->law->listed)
         dc_finding_say(&finding, ", and none below %.6g is kept", all->possible);

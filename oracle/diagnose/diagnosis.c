@@ -217,7 +217,8 @@ static bool replay_rows(dc_diagnosis *diagnosis, failing *self, const dc_followe
 
 static bool replay_step(dc_diagnosis *diagnosis, failing *self, const dc_followed *request, dc_step step) {
     dc_arena rows = {0};
-    const bool ok = dc_expand_digests(diagnosis->space.vocab, &step, &rows) && replay_rows(diagnosis, self, request, &step);
+    const bool ok = dc_expand_digests(diagnosis->space.vocab, &step, &rows) &&
+                    replay_rows(diagnosis, self, request, &step);
     dc_arena_free(&rows);
     return ok;
 }

@@ -1,5 +1,6 @@
-/* The evidence of a digest. It is laid out as a row in which every unlisted token has the least logit, so that
- * the checks of logits and greedy picks read it like any other. A finding there holds for the true row. */
+/* The evidence of a digest. It is laid out as a row in which every unlisted token has the least logit, so
+ * that the checks of logits and greedy picks read it like any other. A finding there holds for the true row.
+ */
 #ifndef DC_ORACLE_EVIDENCE_DIGEST_H
 #define DC_ORACLE_EVIDENCE_DIGEST_H
 

@@ -16,7 +16,7 @@ typedef struct following {
     const dc_digest_head *said;
     bool has_sums; /* they are over the tokens that may be selected, and no others */
     bool has_tail, tail_is_whole, pick_in_tail;
-    float pick; /* its logit; NaN if it is not listed */
+    float pick;         /* its logit; NaN if it is not listed */
     double least_total; /* that a top-p at this temperature has left */
 } following;
 
@@ -44,7 +44,8 @@ static float list_head(following *self) {
             continue;
         best = fmaxf(best, token->penalized);
         if (token->penalized > self->said->rest)
-            head->items[head->count++] = (dc_candidate){(int32_t)token->id, token->penalized, DC_SURELY_KEPT, false};
+            head->items[head->count++] =
+                (dc_candidate){(int32_t)token->id, token->penalized, DC_SURELY_KEPT, false};
     }
     dc_sort_candidates(head);
     self->has_sums = masked == self->row->banned_count && isfinite(self->said->log_sum);
@@ -130,16 +131,19 @@ static ahead ahead_of_pick(const following *self) {
         weight = (span){fmax(weight.least, above - 2 * DC_DIGEST_ERROR * total),
                         fmin(weight.most, above + 2 * DC_DIGEST_ERROR * total)};
     }
-    /* Unlisted logits are of the raw type. If it has no value between the pick and its tie width, none of them
-     * is near. Otherwise as many are near as their weight allows. */
+    /* Unlisted logits are of the raw type. If it has no value between the pick and its tie width, none of
+     * them is near. Otherwise as many are near as their weight allows. */
     const dc_dtype raw = self->row->step->digests.raw;
-    const bool spaced = dc_round_to(raw, self->pick) == self->pick && tied - self->pick < dc_ulp(raw, self->pick) / 2;
+    const bool spaced =
+        dc_round_to(raw, self->pick) == self->pick && tied - self->pick < dc_ulp(raw, self->pick) / 2;
     const double clear = !counted ? 0
                          : spaced ? count
-                         : heaviest > near ? fmin(fmax((weight.least - count * near) / (heaviest - near), 0), count)
-                                  : 0;
-    return (ahead){{all.count.least + clear, all.count.most + count},
-                   {all.weight.least + fmax(weight.least - (count - clear) * near, 0), all.weight.most + weight.most}};
+                         : heaviest > near
+                             ? fmin(fmax((weight.least - count * near) / (heaviest - near), 0), count)
+                             : 0;
+    return (ahead){
+        {all.count.least + clear, all.count.most + count},
+        {all.weight.least + fmax(weight.least - (count - clear) * near, 0), all.weight.most + weight.most}};
 }
 
 static void judge_pick(following *self, const dc_known_stage *stage, bool surely, bool possibly) {
@@ -152,7 +156,8 @@ static void judge_pick(following *self, const dc_known_stage *stage, bool surely
     }
 }
 
-static void judge_listed_pick(following *self, const dc_known_stage *stage, const dc_params *params, dc_mass mass) {
+static void judge_listed_pick(following *self, const dc_known_stage *stage, const dc_params *params,
+                              dc_mass mass) {
     const dc_scale scale = self->law->head.scale;
     if (stage->rule == &dc_min_p_stage) {
         const double edge = scale.best + scale.temperature * log(params->min_p);
@@ -161,7 +166,8 @@ static void judge_listed_pick(following *self, const dc_known_stage *stage, cons
     }
     const ahead all = ahead_of_pick(self);
     if (stage->rule == &dc_top_k_stage)
-        judge_pick(self, stage, all.count.most < (double)params->top_k, all.count.least < (double)params->top_k);
+        judge_pick(self, stage, all.count.most < (double)params->top_k,
+                   all.count.least < (double)params->top_k);
     else
         judge_pick(self, stage, all.weight.most == 0 || all.weight.most < params->top_p * mass.least_total,
                    all.weight.least < (params->top_p + mass.tolerance) * mass.total);

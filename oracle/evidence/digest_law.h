@@ -7,7 +7,7 @@
 
 /* Zeroed is empty. Weights are relative to the best token's. */
 typedef struct dc_digest_law {
-    bool known;       /* false for a sampler or a row that a digest cannot follow; nothing else is then set */
+    bool known; /* false for a sampler or a row that a digest cannot follow; nothing else is then set */
     dc_candidates head; /* those that may be kept */
     size_t capacity;
     dc_mass mass; /* of head and tail; its total has all of the tail that may be kept */

@@ -45,7 +45,8 @@ static bool audit_sums(dc_digest_head said, dc_row_pair row, dc_error *error) {
 }
 
 static bool audit_rows(size_t vocab, const dc_step *step, dc_arena *arena, dc_error *error) {
-    float *raw = dc_arena_alloc(arena, vocab, sizeof *raw), *penalized = dc_arena_alloc(arena, vocab, sizeof *raw);
+    float *raw = dc_arena_alloc(arena, vocab, sizeof *raw),
+          *penalized = dc_arena_alloc(arena, vocab, sizeof *raw);
     uint8_t *listed = dc_arena_alloc(arena, vocab, 1);
     if (!raw || !penalized || !listed)
         return dc_fail_memory(error);
@@ -54,8 +55,10 @@ static bool audit_rows(size_t vocab, const dc_step *step, dc_arena *arena, dc_er
         const dc_row_pair row = {raw, penalized, vocab};
         dc_row_widen(dc_row_at(&step->raw, index), step->raw.dtype, vocab, raw);
         dc_row_widen(dc_row_at(&step->penalized, index), step->penalized.dtype, vocab, penalized);
-        if (!audit_list(&digest, row, memset(listed, 0, vocab), error) || !audit_sums(digest.head, row, error)) {
-            dc_error_prefix(error, "the capture is at fault, for the digest of row %zu is not that row's", index);
+        if (!audit_list(&digest, row, memset(listed, 0, vocab), error) ||
+            !audit_sums(digest.head, row, error)) {
+            dc_error_prefix(error, "the capture is at fault, for the digest of row %zu is not that row's",
+                            index);
             return false;
         }
     }
@@ -90,7 +93,8 @@ typedef struct filling {
 } filling;
 
 /* `penalized` has the listed tokens, and NaN elsewhere. */
-static filling filling_for(const dc_digests *digests, dc_digest_head head, const float *penalized, size_t vocab) {
+static filling filling_for(const dc_digests *digests, dc_digest_head head, const float *penalized,
+                           size_t vocab) {
     const float ceiling = held_below(digests, nextafterf(head.rest, -INFINITY));
     const int64_t best = dc_best_token(penalized, vocab);
     if (best < 0 || !(head.temperature > 0) || !isfinite(head.log_sum))
@@ -120,7 +124,8 @@ static filling filling_for(const dc_digests *digests, dc_digest_head head, const
 
 static void store(char *row, dc_dtype dtype, size_t id, float value) {
     const uint16_t half = dtype == DC_F32 ? 0 : dc_half_from_float(dtype, value);
-    memcpy(row + id * dc_dtype_size(dtype), dtype == DC_F32 ? (const void *)&value : &half, dc_dtype_size(dtype));
+    memcpy(row + id * dc_dtype_size(dtype), dtype == DC_F32 ? (const void *)&value : &half,
+           dc_dtype_size(dtype));
 }
 
 static void expand_row(const dc_digests *digests, size_t index, size_t vocab, float *values, char *raw,
@@ -150,8 +155,10 @@ bool dc_expand_digests(size_t vocab, dc_step *step, dc_arena *arena) {
     step->digests = (dc_digests){0};
     if (!digested)
         return true;
-    const size_t raw_size = vocab * dc_dtype_size(digests.raw), size = vocab * dc_dtype_size(digests.penalized);
-    char *raw = dc_arena_alloc(arena, digests.count, raw_size), *penalized = dc_arena_alloc(arena, digests.count, size);
+    const size_t raw_size = vocab * dc_dtype_size(digests.raw),
+                 size = vocab * dc_dtype_size(digests.penalized);
+    char *raw = dc_arena_alloc(arena, digests.count, raw_size),
+         *penalized = dc_arena_alloc(arena, digests.count, size);
     float *values = dc_arena_alloc(arena, vocab, sizeof *values);
     if (!raw || !penalized || !values)
         return false;

@@ -9,7 +9,8 @@
 bool dc_audit_digests(size_t vocab, const dc_step *step, dc_error *error);
 
 /* Replaces a step's digests by whole rows that could have given them, for a tool that reads every logit. The
- * listed tokens have their own values, and the others share what the sums leave. False only without memory. */
+ * listed tokens have their own values, and the others share what the sums leave. False only without memory.
+ */
 bool dc_expand_digests(size_t vocab, dc_step *step, dc_arena *arena);
 
 #endif

@@ -38,7 +38,8 @@ static softmax softmax_of(const void *logits, dc_dtype dtype, size_t vocab, doub
     return sum;
 }
 
-/* The same for a digest's raw row. Its sum, if taken at temperature 1, gives the weight of unlisted tokens. */
+/* The same for a digest's raw row. Its sum, if taken at temperature 1, gives the weight of unlisted tokens.
+ */
 static softmax softmax_of_digest(const dc_laid_digest *laid, size_t vocab) {
     const dc_digest_head *said = &laid->digest.head;
     const dc_digest_record *const end = laid->tokens + laid->count;
@@ -76,14 +77,16 @@ static dc_logprob_range as_reported(dc_dtype dtype, double value, double least, 
     /* Where p underflows in f32, engines report -inf or a floor of their own, such as -9999. */
     const double underflow = log((double)FLT_MIN);
     if (least < underflow)
-        return (dc_logprob_range){value, -INFINITY, fmax(greatest + (isinf(value) ? 0 : slack), underflow), false};
+        return (dc_logprob_range){value, -INFINITY, fmax(greatest + (isinf(value) ? 0 : slack), underflow),
+                                  false};
     return (dc_logprob_range){value, least - slack, greatest + slack, false};
 }
 
 /* `exact`: these are the engine's own logits, and not the reference's. */
 static dc_logprob_range log_softmax(const dc_row *row, const void *logits, dc_dtype held, dc_dtype own,
                                     bool exact, double temperature) {
-    const softmax sum = row->digest ? softmax_of_digest(row->digest, row->vocab) : softmax_of(logits, held, row->vocab, temperature);
+    const softmax sum = row->digest ? softmax_of_digest(row->digest, row->vocab)
+                                    : softmax_of(logits, held, row->vocab, temperature);
     const double log_total = log(sum.total);
     const double value = dc_row_value(logits, held, (size_t)row->token) / temperature - sum.best - log_total;
     const dc_dialect *dialect = row->rule.dialect;
@@ -108,7 +111,8 @@ static dc_logprob_range log_softmax(const dc_row *row, const void *logits, dc_dt
 
 dc_logprob_range dc_row_raw_logprob(const dc_row *row) {
     const dc_rows *raw = &row->step->raw;
-    return log_softmax(row, dc_row_at(raw, row->index), raw->dtype, row->digest ? row->step->digests.raw : raw->dtype, true, 1);
+    return log_softmax(row, dc_row_at(raw, row->index), raw->dtype,
+                       row->digest ? row->step->digests.raw : raw->dtype, true, 1);
 }
 
 dc_logprob_range dc_row_deciding_logprob(const dc_row *row, const float *deciding, double temperature) {

@@ -123,8 +123,9 @@ bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, co
     return row->raw && row->penalized;
 }
 
-bool dc_row_open_digest(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
-                        const dc_step *step, size_t index, const dc_history *history) {
+bool dc_row_open_digest(dc_row *row, dc_row_space *space, const dc_dialect *dialect,
+                        const dc_followed *request, const dc_step *step, size_t index,
+                        const dc_history *history) {
     const dc_params *params = &request->params;
     const dc_rule rule = {dialect, params->repetition_penalty, params->frequency_penalty,
                           params->presence_penalty, step->digests.penalized};
@@ -167,7 +168,8 @@ const dc_survey *dc_row_survey(dc_row *row) {
                              .penalized_at_ids = survey->penalized_at_ids,
                              .banned = row->banned,
                              .banned_count = row->banned_count};
-    survey->counts = row->digest && !row->banned ? dc_scan_digest(row->digest, &job) : dc_scan(row->space->kernels, &job);
+    survey->counts =
+        row->digest && !row->banned ? dc_scan_digest(row->digest, &job) : dc_scan(row->space->kernels, &job);
     row->surveyed = true;
     return survey;
 }

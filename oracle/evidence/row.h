@@ -14,9 +14,9 @@
 
 /* What can be known of a row, as a set. */
 typedef enum dc_evidence {
-    DC_EVIDENCE_RAW = 1,      /* the raw logits */
+    DC_EVIDENCE_RAW = 1,       /* the raw logits */
     DC_EVIDENCE_PENALIZED = 2, /* what the engine's rewrite made of them */
-    DC_EVIDENCE_DIGEST = 4 /* of those two, only what a digest lists */
+    DC_EVIDENCE_DIGEST = 4     /* of those two, only what a digest lists */
 } dc_evidence;
 
 /* One pass over both sides of a row. */
@@ -48,7 +48,7 @@ typedef struct dc_row {
     dc_rule rule;              /* its dtype: the penalized row's own, or without one the raw row's */
     const dc_history *history; /* counted for this row; the caller sets it */
     size_t banned_count;
-    const dc_laid_digest *digest; /* NULL for a whole row */
+    const dc_laid_digest *digest;       /* NULL for a whole row */
     bool pick_is_open, logprob_is_open; /* a check found that the digest does not settle these */
 
     /* The rest is for this folder alone. Banned tokens read as -inf, whatever the sides hold there. */
@@ -66,8 +66,9 @@ void dc_row_space_free(dc_row_space *space);
 bool dc_row_open(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
                  const dc_step *step, size_t index);
 /* The same for a step that has digests alone. `history` is counted for the row. */
-bool dc_row_open_digest(dc_row *row, dc_row_space *space, const dc_dialect *dialect, const dc_followed *request,
-                        const dc_step *step, size_t index, const dc_history *history);
+bool dc_row_open_digest(dc_row *row, dc_row_space *space, const dc_dialect *dialect,
+                        const dc_followed *request, const dc_step *step, size_t index,
+                        const dc_history *history);
 
 /* ---- Single logits ---- */
 

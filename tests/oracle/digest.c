@@ -47,14 +47,17 @@ static dc_step whole(subject *s, int32_t token) {
 static dc_step digest(subject *s, int32_t token, int32_t told, size_t best) {
     uint8_t listed[VOCAB] = {0};
     const dc_digest_head head = {.temperature = (float)s->params.temperature, .token = told};
-    const size_t size = dc_digest_make((dc_row_pair){s->raw, s->penalized, VOCAB}, listed, best, head, s->bytes);
+    const size_t size =
+        dc_digest_make((dc_row_pair){s->raw, s->penalized, VOCAB}, listed, best, head, s->bytes);
     s->token = token;
-    return (dc_step){.request = "a", .tokens = {&s->token, 1}, .digests = {s->bytes, size, 1, s->dtype, DC_F32}};
+    return (dc_step){
+        .request = "a", .tokens = {&s->token, 1}, .digests = {s->bytes, size, 1, s->dtype, DC_F32}};
 }
 
 static dc_checker *begin(const subject *s) {
     dc_checker *checker = dc_checker_new(VOCAB, dc_dialect_preset(s->dialect), NULL, NULL);
-    cr_assert(dc_checker_request(checker, &(dc_request){.id = "a", .prompt = {&s->prompt, 1}, .params = &s->params}, NULL));
+    cr_assert(dc_checker_request(
+        checker, &(dc_request){.id = "a", .prompt = {&s->prompt, 1}, .params = &s->params}, NULL));
     return checker;
 }
 
@@ -94,10 +97,12 @@ static void hold_against_row(subject *s, size_t best, tally *sum) {
         *sum = (tally){sum->picks + 1, sum->cut + is_cut(want), sum->found + is_cut(got), sum->open + open};
         dc_arena arena = {0};
         cr_assert(dc_expand_digests(VOCAB, &step, &arena));
-        cr_assert(!is_cut(got) || is_cut(judge(s, step)), "rank %zu: %s is lost in the expanded row", rank, got);
+        cr_assert(!is_cut(got) || is_cut(judge(s, step)), "rank %zu: %s is lost in the expanded row", rank,
+                  got);
         dc_arena_free(&arena);
         const char *untold = judge(s, digest(s, token, -1, best));
-        cr_assert(strcmp(untold, "open") == 0 || is_cut(untold) == is_cut(want), "rank %zu: %s", rank, untold);
+        cr_assert(strcmp(untold, "open") == 0 || is_cut(untold) == is_cut(want), "rank %zu: %s", rank,
+                  untold);
     }
 }
 
@@ -105,8 +110,9 @@ Test(oracle_digest, a_sampled_pick_is_judged_as_in_its_row_or_left_open) {
     static const struct {
         double temperature, top_p, min_p;
         int64_t top_k;
-    } SETTINGS[] = {{0.7, 0.9, 0, 0}, {1, 0.95, 0, 0}, {1.5, 0.5, 0, 0}, {0.2, 0.95, 0, 0}, {1, 1, 0, 40},
-                    {0.8, 1, 0.02, 0}, {0.7, 0.8, 0, 20}, {1.2, 0.9, 0.01, 100}, {1, 1, 0, 0}};
+    } SETTINGS[] = {{0.7, 0.9, 0, 0},  {1, 0.95, 0, 0},       {1.5, 0.5, 0, 0},
+                    {0.2, 0.95, 0, 0}, {1, 1, 0, 40},         {0.8, 1, 0.02, 0},
+                    {0.7, 0.8, 0, 20}, {1.2, 0.9, 0.01, 100}, {1, 1, 0, 0}};
     static const char *const DIALECTS[] = {"vllm", "transformers", "llama.cpp"};
     tally plain = {0}, others = {0};
     subject s;
@@ -285,10 +291,12 @@ Test(oracle_digest, the_form_must_be_declared_and_its_file_whole) {
 }
 
 Test(oracle_digest, dropped_rows_are_a_gap_of_their_own) {
-    const dc_result *result = t_judge(LINES(VLLM(2, "", ""), PICK("[1,0]", "0"), STEP("'captured':false,'dropped':true,'tokens':[1]"),
-                                            FINISH("'cut':true")));
+    const dc_result *result =
+        t_judge(LINES(VLLM(2, "", ""), PICK("[1,0]", "0"),
+                      STEP("'captured':false,'dropped':true,'tokens':[1]"), FINISH("'cut':true")));
     cr_assert_eq(result->gap_count, 1);
     t_expect_text(result->gaps[0].reason, "rows-dropped");
     cr_expect_eq(result->gaps[0].count, 1);
-    t_expect_in(t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[1,0]") ",'dropped':true,'tokens':[0]")))->error, "has no rows");
+    t_expect_in(t_judge(LINES(VLLM(2, "", ""), STEP(SAME("[1,0]") ",'dropped':true,'tokens':[0]")))->error,
+                "has no rows");
 }

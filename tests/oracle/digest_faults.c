@@ -13,7 +13,8 @@ static void mark(uint8_t *listed, size_t vocab, dc_ids ids) {
             listed[ids.ids[i]] = true;
 }
 
-/* As device code would: it lists every token that the request has seen or biases, and the best four others. */
+/* As device code would: it lists every token that the request has seen or biases, and the best four others.
+ */
 static dc_step digested(dc_step step, const dc_followed *request, size_t vocab, dc_arena *arena) {
     char *bytes = dc_arena_alloc(arena, step.penalized.count, dc_digest_size(vocab));
     float *raw = dc_arena_alloc(arena, 2 * vocab, sizeof *raw), *penalized = raw + vocab;
@@ -28,9 +29,11 @@ static dc_step digested(dc_step step, const dc_followed *request, size_t vocab, 
         dc_row_widen(dc_row_at(&step.raw, row), step.raw.dtype, vocab, raw);
         dc_row_widen(dc_row_at(&step.penalized, row), step.penalized.dtype, vocab, penalized);
         const bool selects = dc_round_selects_at(&request->latest.round, row, &position);
-        const dc_digest_head head = {.temperature = temperature > 0 ? temperature : (float)(step.logprob_count != 0),
+        const dc_digest_head head = {.temperature =
+                                         temperature > 0 ? temperature : (float)(step.logprob_count != 0),
                                      .token = selects ? step.tokens.ids[position] : -1};
-        step.digests.size += dc_digest_make((dc_row_pair){raw, penalized, vocab}, listed, 4, head, bytes + step.digests.size);
+        step.digests.size +=
+            dc_digest_make((dc_row_pair){raw, penalized, vocab}, listed, 4, head, bytes + step.digests.size);
     }
     step.raw = step.penalized = (dc_rows){0};
     return step;
@@ -45,9 +48,11 @@ static bool copy_event(dc_capture *capture, const dc_event *event, dc_followed *
     if (event->type == DC_EVENT_FINISH)
         return dc_capture_finish(capture, &event->finish);
     if (event->type != DC_EVENT_STEP)
-        return (event->type == DC_EVENT_PREEMPT ? dc_capture_preempt : dc_capture_resume)(capture, event->pause.request, event->pause.mode);
+        return (event->type == DC_EVENT_PREEMPT ? dc_capture_preempt : dc_capture_resume)(
+            capture, event->pause.request, event->pause.mode);
     dc_arena arena = {0};
-    const dc_step step = event->step.penalized.count ? digested(event->step, request, vocab, &arena) : event->step;
+    const dc_step step =
+        event->step.penalized.count ? digested(event->step, request, vocab, &arena) : event->step;
     const bool ok = dc_capture_step(capture, &step);
     dc_arena_free(&arena);
     return ok;
@@ -60,7 +65,12 @@ static void write_digests(const char *from, const char *to) {
     const dc_trace_header *header = dc_trace_header_of(trace);
     cJSON *json = dc_dialect_to_json(&header->dialect);
     char *dialect = cJSON_IsString(json) ? strdup(json->valuestring) : cJSON_PrintUnformatted(json);
-    const dc_capture_options options = {.path = to, .vocab = header->vocab, .dialect = dialect, .trees = true, .block = true, .digests = true};
+    const dc_capture_options options = {.path = to,
+                                        .vocab = header->vocab,
+                                        .dialect = dialect,
+                                        .trees = true,
+                                        .block = true,
+                                        .digests = true};
     dc_capture *capture;
     cr_assert(dc_capture_open(&capture, &options, &error), "%s", error.message);
     dc_follower follower = {.free_own = free};
@@ -102,8 +112,9 @@ static bool is_unsettled(const dc_result *result) {
 /* The message on a log-probability states a range, which a digest widens. */
 static const char *described(const dc_finding *finding) {
     return t_format("%s %s %s %lld/%lld/%lld causes %llx %s", dc_check_name(finding->check), finding->reason,
-                    finding->request ? finding->request : "", (long long)finding->step, (long long)finding->row,
-                    (long long)finding->token, (unsigned long long)finding->causes, finding->check == DC_CHECK_LOGPROBS ? "" : finding->message);
+                    finding->request ? finding->request : "", (long long)finding->step,
+                    (long long)finding->row, (long long)finding->token, (unsigned long long)finding->causes,
+                    finding->check == DC_CHECK_LOGPROBS ? "" : finding->message);
 }
 
 Test(oracle_digest_faults, every_greedy_fault_gets_the_findings_of_its_whole_rows) {
@@ -136,11 +147,15 @@ Test(oracle_digest_faults, the_same_runs_without_their_faults_raise_nothing) {
         cr_expect_eq(results[1]->verdict, DC_PASS, "%s: %s", name, t_summary(results[1]));
         cr_expect_eq(results[1]->coverage.rows, results[0]->coverage.rows, "%s", name);
         cr_expect_eq(results[1]->coverage.counted_logits, results[0]->coverage.counted_logits, "%s", name);
-        cr_expect_eq(results[1]->coverage.untouched_logits, results[0]->coverage.untouched_logits, "%s", name);
+        cr_expect_eq(results[1]->coverage.untouched_logits, results[0]->coverage.untouched_logits, "%s",
+                     name);
         /* A pick that is not settled is never passed over in silence. */
         const dc_coverage *all = &results[0]->coverage, *some = &results[1]->coverage;
-        cr_expect(some->greedy_picks + some->sampled_picks >= all->greedy_picks + all->sampled_picks || is_unsettled(results[1]), "%s", name);
-        cr_expect(!greedy || some->picks_changed == all->picks_changed || is_unsettled(results[1]), "%s", name);
+        cr_expect(some->greedy_picks + some->sampled_picks >= all->greedy_picks + all->sampled_picks ||
+                      is_unsettled(results[1]),
+                  "%s", name);
+        cr_expect(!greedy || some->picks_changed == all->picks_changed || is_unsettled(results[1]), "%s",
+                  name);
         dc_result_free(results[0]);
         dc_result_free(results[1]);
     }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "oracle/follow/ids.h"
-#include "runners/tools/suite/cell.h"
 #include "reference/digest.h"
+#include "runners/tools/suite/cell.h"
 #include "support/rng.h"
 
 typedef struct dc_mode_rows {
