@@ -12,10 +12,10 @@
 
 enum { VOCAB = 151936, PROMPT = 1024, BEST = 64, STEPS = 100, BATCH = 256, GOAL = 20000 };
 
-/* One correct request, which every lane of the batch repeats. */
+/* One correct request, which every lane of the batch repeats with other ids. */
 typedef struct decode {
     dc_params params;
-    int32_t prompt[PROMPT], tokens[STEPS];
+    int32_t prompt[PROMPT];
     dc_token states[VOCAB];
     float raw[VOCAB], penalized[VOCAB];
     uint8_t listed[VOCAB];
@@ -50,7 +50,7 @@ static void make_step(decode *run, size_t step, dc_rng *rng) {
                 ? dc_penalize(&rule, (dc_form){DC_DIVIDE, DC_SEQUENTIAL, false}, &run->states[id], raw).value
                 : raw;
     }
-    const int32_t token = run->tokens[step] = draw(run, rng);
+    const int32_t token = draw(run, rng);
     const dc_digest_head head = {.temperature = (float)run->params.temperature, .token = token};
     run->sizes[step] = dc_digest_make((dc_row_pair){run->raw, run->penalized, VOCAB}, run->listed, BEST, head,
                                       run->digests[step]);
@@ -74,24 +74,38 @@ static void make_decode(decode *run, double temperature, double top_p) {
         make_step(run, step, &rng);
 }
 
-static bool write_trace(const decode *run, const char *path, dc_error *error) {
-    dc_capture *capture;
-    if (!dc_capture_open(
-            &capture, &(dc_capture_options){.path = path, .vocab = VOCAB, .dialect = "vllm", .digests = true},
-            error))
-        return false;
-    for (size_t event = 0; event < (size_t)STEPS * BATCH; event++) {
-        const size_t step = event / BATCH;
-        char id[24];
-        snprintf(id, sizeof id, "%zu", event % BATCH);
-        if (step == 0)
-            dc_capture_request(
-                capture, &(dc_request){.id = id, .prompt = {run->prompt, PROMPT}, .params = &run->params});
-        dc_capture_step(capture,
-                        &(dc_step){.request = id,
-                                   .tokens = {&run->tokens[step], 1},
-                                   .digests = {run->digests[step], run->sizes[step], 1, DC_BF16, DC_F32}});
+static int32_t id_in_lane(uint32_t id, size_t lane) {
+    return (int32_t)((id + lane * (VOCAB / BATCH)) % VOCAB);
+}
+
+static void write_step(dc_capture *capture, const decode *run, size_t lane, size_t step) {
+    char id[24], bytes[sizeof run->digests[0]];
+    snprintf(id, sizeof id, "%zu", lane);
+    int32_t prompt[PROMPT];
+    for (size_t at = 0; step == 0 && at < PROMPT; at++)
+        prompt[at] = id_in_lane((uint32_t)run->prompt[at], lane);
+    if (step == 0)
+        dc_capture_request(capture, &(dc_request){.id = id, .prompt = {prompt, PROMPT}, .params = &run->params});
+    dc_digests digests = {run->digests[step], run->sizes[step], 1, DC_BF16, DC_F32};
+    dc_digest digest = dc_digest_at(&digests, 0);
+    digest.head.token = id_in_lane((uint32_t)digest.head.token, lane);
+    digests.data = memcpy(bytes, &digest.head, sizeof digest.head);
+    for (size_t i = 0; i < digest.head.count; i++) {
+        dc_digest_record record = dc_digest_record_at(&digest, i);
+        record.id = (uint32_t)id_in_lane(record.id, lane);
+        memcpy(bytes + dc_digest_size(i), &record, sizeof record);
     }
+    dc_capture_step(capture, &(dc_step){.request = id, .tokens = {&digest.head.token, 1}, .digests = digests});
+}
+
+static bool write_trace(const decode *run, const char *path, dc_error *error) {
+    const dc_capture_options options = {.path = path, .vocab = VOCAB, .dialect = "vllm", .digests = true,
+        .overrides = &(dc_label){"ties", "any"}, .override_count = 1};
+    dc_capture *capture;
+    if (!dc_capture_open(&capture, &options, error))
+        return false;
+    for (size_t event = 0; event < (size_t)STEPS * BATCH; event++)
+        write_step(capture, run, event % BATCH, event / BATCH);
     return dc_capture_close(capture, error);
 }
 

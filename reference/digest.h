@@ -33,9 +33,10 @@ static inline uint64_t dc_digest_size(uint64_t records) {
 }
 
 static inline dc_digest_record dc_digest_record_at(const dc_digest *digest, size_t index) {
-    dc_digest_record record;
-    memcpy(&record, digest->records + index * sizeof record, sizeof record);
-    return record;
+    const char *at = digest->records + index * sizeof(dc_digest_record);
+    uint32_t id; /* field by field, which keeps the record in registers */
+    memcpy(&id, at, sizeof id);
+    return (dc_digest_record){id, dc_row_value(at, DC_F32, 1), dc_row_value(at, DC_F32, 2)};
 }
 
 /* How many rows of a step are known, whole or as digests. */

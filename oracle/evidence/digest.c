@@ -21,24 +21,29 @@ static bool reserve(dc_laid_digest *laid, size_t vocab) {
     return laid->raw && laid->penalized && laid->listed && laid->tokens;
 }
 
-/* Unlisted tokens stay selectable if any may be, since min_tokens yields only where none is. */
-static void clear(dc_laid_digest *laid, size_t vocab) {
-    const float unlisted = laid->digest.head.rest > -FLT_MAX ? -FLT_MAX : -INFINITY;
-    for (size_t id = 0; unlisted != laid->unlisted && id < vocab; id++)
-        laid->raw[id] = laid->penalized[id] = unlisted;
-    for (size_t i = 0; i < laid->count + laid->hidden; i++) {
-        const uint32_t id = laid->tokens[i].id;
-        laid->raw[id] = laid->penalized[id] = unlisted;
-        laid->listed[id] = false;
-    }
-    laid->unlisted = unlisted;
-    laid->count = laid->hidden = 0;
+static inline void place(dc_laid_digest laid, dc_digest_record record, bool listed) {
+    laid.raw[record.id] = record.raw;
+    laid.penalized[record.id] = record.penalized;
+    laid.listed[record.id] = listed;
 }
 
-static void place(dc_laid_digest *laid, dc_digest_record record, size_t at) {
-    laid->raw[record.id] = record.raw;
-    laid->penalized[record.id] = record.penalized;
-    laid->tokens[at] = record;
+/* The next two take a copy, which their stores cannot alias. */
+
+static void clear(dc_laid_digest laid) {
+    for (size_t i = 0; i < laid.count + laid.hidden; i++)
+        place(laid, (dc_digest_record){laid.tokens[i].id, laid.unlisted, laid.unlisted}, false);
+}
+
+static size_t place_listed(dc_laid_digest laid) {
+    size_t count = 0;
+    for (size_t i = 0; i < laid.digest.head.count; i++) {
+        const dc_digest_record record = dc_digest_record_at(&laid.digest, i);
+        if (laid.listed[record.id])
+            continue;
+        laid.tokens[count++] = record;
+        place(laid, record, true);
+    }
+    return count;
 }
 
 static bool is_touched(const dc_rule *rule, dc_token token) {
@@ -51,17 +56,22 @@ bool dc_lay_digest(dc_laid_digest *laid, const dc_step *step, size_t index, cons
     if (!reserve(laid, history->vocab))
         return false;
     laid->digest = dc_digest_at(&step->digests, index);
-    clear(laid, history->vocab);
-    for (size_t i = 0; i < laid->digest.head.count; i++) {
-        const dc_digest_record record = dc_digest_record_at(&laid->digest, i);
-        if (!laid->listed[record.id])
-            place(laid, record, laid->count++);
-        laid->listed[record.id] = true;
-    }
+    clear(*laid);
+    /* Unlisted tokens stay selectable if any may be, since min_tokens yields only where none is. */
+    const float unlisted = laid->digest.head.rest > -FLT_MAX ? -FLT_MAX : -INFINITY;
+    for (size_t id = 0; unlisted != laid->unlisted && id < history->vocab; id++)
+        laid->raw[id] = laid->penalized[id] = unlisted;
+    laid->unlisted = unlisted;
+    laid->count = place_listed(*laid);
+    laid->hidden = 0;
     const int32_t *ids = dc_history_column(history, DC_ID);
-    for (size_t entry = 0; entry < history->touched; entry++)
-        if (!laid->listed[ids[entry]] && is_touched(rule, dc_history_entry(history, entry)))
-            place(laid, (dc_digest_record){(uint32_t)ids[entry], NAN, NAN}, laid->count + laid->hidden++);
+    const uint8_t *listed = laid->listed;
+    for (size_t entry = 0, count = history->touched; entry < count; entry++) {
+        if (listed[ids[entry]] || !is_touched(rule, dc_history_entry(history, entry)))
+            continue;
+        const dc_digest_record hidden = {(uint32_t)ids[entry], NAN, NAN};
+        place(*laid, laid->tokens[laid->count + laid->hidden++] = hidden, false);
+    }
     laid->step = *step;
     laid->step.raw = (dc_rows){.data = laid->raw, .dtype = DC_F32, .count = step->digests.count};
     laid->step.penalized = laid->step.raw;
@@ -75,8 +85,10 @@ dc_scan_counts dc_scan_digest(const dc_laid_digest *laid, const dc_scan_job *job
     dc_scan_counts counts = {0};
     for (const dc_digest_record *token = laid->tokens; token < laid->tokens + laid->count; token++) {
         counts.differing += dc_bits_of(token->raw) != dc_bits_of(token->penalized);
-        counts.raw_rivals += token->raw > raw || (token->raw == raw && raw_ties && token->id < job->pick);
-        counts.penalized_rivals += token->penalized >= penalized && token->penalized > -INFINITY;
+        if (token->raw >= raw)
+            counts.raw_rivals += token->raw > raw || (raw_ties && token->id < job->pick);
+        if (token->penalized >= penalized)
+            counts.penalized_rivals += token->penalized > -INFINITY;
     }
     for (size_t i = 0; i < job->id_count; i++) {
         job->raw_at_ids[i] = laid->raw[job->ids[i]];
