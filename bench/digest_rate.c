@@ -85,7 +85,8 @@ static void write_step(dc_capture *capture, const decode *run, size_t lane, size
     for (size_t at = 0; step == 0 && at < PROMPT; at++)
         prompt[at] = id_in_lane((uint32_t)run->prompt[at], lane);
     if (step == 0)
-        dc_capture_request(capture, &(dc_request){.id = id, .prompt = {prompt, PROMPT}, .params = &run->params});
+        dc_capture_request(capture,
+                           &(dc_request){.id = id, .prompt = {prompt, PROMPT}, .params = &run->params});
     dc_digests digests = {run->digests[step], run->sizes[step], 1, DC_BF16, DC_F32};
     dc_digest digest = dc_digest_at(&digests, 0);
     digest.head.token = id_in_lane((uint32_t)digest.head.token, lane);
@@ -95,12 +96,17 @@ static void write_step(dc_capture *capture, const decode *run, size_t lane, size
         record.id = (uint32_t)id_in_lane(record.id, lane);
         memcpy(bytes + dc_digest_size(i), &record, sizeof record);
     }
-    dc_capture_step(capture, &(dc_step){.request = id, .tokens = {&digest.head.token, 1}, .digests = digests});
+    dc_capture_step(capture,
+                    &(dc_step){.request = id, .tokens = {&digest.head.token, 1}, .digests = digests});
 }
 
 static bool write_trace(const decode *run, const char *path, dc_error *error) {
-    const dc_capture_options options = {.path = path, .vocab = VOCAB, .dialect = "vllm", .digests = true,
-        .overrides = &(dc_label){"ties", "any"}, .override_count = 1};
+    const dc_capture_options options = {.path = path,
+                                        .vocab = VOCAB,
+                                        .dialect = "vllm",
+                                        .digests = true,
+                                        .overrides = &(dc_label){"ties", "any"},
+                                        .override_count = 1};
     dc_capture *capture;
     if (!dc_capture_open(&capture, &options, error))
         return false;
