@@ -1,8 +1,8 @@
 ARM_CC ?= aarch64-linux-gnu-gcc
 ARM_RUN ?= qemu-aarch64
-ARM_SOURCES := tests/oracle/probes/arm.c tests/oracle/scan_cases.c oracle/evidence/scan.c oracle/evidence/proof.c \
-	oracle/follow/history.c support/arena.c \
-	oracle/follow/repeats.c reference/stages/repeats.c reference/stages/penalty.c reference/half.c reference/dialect.c
+ARM_SOURCES := $(addprefix tests/oracle/,probes/arm.c scan_cases.c sums_cases.c) \
+	$(addprefix oracle/,evidence/scan.c evidence/proof.c evidence/sums.c follow/history.c follow/repeats.c) \
+	$(addprefix reference/,stages/repeats.c stages/penalty.c stages/stage.c half.c dialect.c) support/arena.c
 
 .PHONY: test-arm
 test-arm: ## on x86, test the vector scan's NEON build under emulation

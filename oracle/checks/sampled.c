@@ -74,7 +74,8 @@ static void observe_token(dc_decision *decision) {
     decision->view->coverage->greedy_picks += sure && !law->sampler.draws;
     decision->view->coverage->undecided += !sure;
     dc_outcome by_rank, by_id;
-    dc_place_token(all->weights, all->vocab, decision->token, &by_rank, &by_id);
+    dc_place_token(all->pool.weights, all->pool.count, dc_pool_place(&all->pool, decision->token), &by_rank,
+                   &by_id);
     if (decision->view->judged->tests)
         bet_on_token(decision, by_rank, by_id);
     decision->in_p = (dc_drawn_from){.before = by_id.low,

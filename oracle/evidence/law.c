@@ -9,7 +9,7 @@
 #define TINY_P 1e-36
 
 void dc_law_free(dc_law *law) {
-    free(law->row.weights);
+    dc_pool_free(&law->row.pool);
     free(law->candidates);
     free(law->fates);
 }
@@ -97,7 +97,8 @@ static void add_outcome(dc_law *law, const dc_candidates *left, bool acts) {
 static void run_reference(dc_law *law, size_t first) {
     dc_threshold *row = &law->row;
     memset(law->fates, 0, row->vocab * sizeof *law->fates);
-    memset(row->weights, 0, row->vocab * sizeof *row->weights);
+    dc_pool_hold_all(&row->pool);
+    memset(dc_pool_weights_to_set(&row->pool), 0, row->vocab * sizeof *row->weights);
     row->mass = (dc_mass){.total = 1};
     for (int acts = law->sampler.chance == 1; acts <= 1; acts++) {
         const dc_candidates left = run_outcome(law, first, acts);
@@ -110,8 +111,7 @@ static void run_reference(dc_law *law, size_t first) {
 bool dc_law_build_on(dc_law *law, const dc_sampler *sampler, const float *logits, size_t vocab,
                      dc_scale scale) {
     const float best = scale.best;
-    float *weights = law->row.weights ? law->row.weights : calloc(vocab, sizeof *weights);
-    if (!weights)
+    if (!dc_pool_open(&law->row.pool, logits, vocab))
         return false;
     law->sampler = *sampler;
     law->has_holes = false;
@@ -123,7 +123,8 @@ bool dc_law_build_on(dc_law *law, const dc_sampler *sampler, const float *logits
                               .fewest = vocab,
                               .sure = -INFINITY,
                               .possible = -FLT_MAX,
-                              .weights = weights};
+                              .weights = law->row.pool.row_weights,
+                              .pool = law->row.pool};
     size_t place = 0;
     while (place < sampler->count && dc_threshold_apply(&law->row, sampler->stages[place], sampler->params))
         place++;

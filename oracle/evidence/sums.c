@@ -1,53 +1,47 @@
 #include "oracle/evidence/sums.h"
 
 #include <math.h>
-#include <stdint.h>
 #include <string.h>
 
+#include "oracle/evidence/scan.h"
 #include "reference/stages/stage.h"
 
-typedef float floats __attribute__((vector_size(16), aligned(4), may_alias));
-typedef int32_t ints __attribute__((vector_size(16), aligned(4), may_alias));
+/* A sum has STRIDE lanes at every width, so that every processor gives the same bits. */
+enum { STRIDE = 16, BLOCK = DC_SUM_BLOCK };
 
-/* A stride keeps four vectors in flight. A block is short enough to be added up in f32. */
-enum { LANES = 4, VECTORS = 4, STRIDE = LANES * VECTORS, BLOCK = 16 * STRIDE };
+#define LOG2_E 0x1.715476p0f
+#define ROUNDER 0x1.8p23f /* added to a value, it leaves the nearest integer in the lowest bits */
 
-static inline floats load(const float *at) {
-    return *(const floats *)at;
+__attribute__((always_inline)) static inline float add_stride(const void *lanes) {
+    typedef float four __attribute__((vector_size(16)));
+    four parts[STRIDE / 4];
+    memcpy(parts, lanes, sizeof parts);
+    const four all = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+    return (all[0] + all[1]) + (all[2] + all[3]);
+}
+
+#define KERNELS "oracle/evidence/sums_kernels.h"
+#include "oracle/evidence/widths.h"
+
+const dc_summers *dc_summers_at(size_t index) {
+    return TABLE_AT(summers, index);
 }
 
 float dc_greatest(const float *values, size_t count, float ceiling) {
-    float greatest = -INFINITY;
-    for (size_t at = 0; at < count; at += STRIDE) {
-        /* A new greatest value is rare, so the vectors only look for one. */
-        ints found = {at + STRIDE > count};
-        for (size_t i = at; at + STRIDE <= count && i < at + STRIDE; i += LANES)
-            found |= (load(values + i) > greatest) & (load(values + i) <= ceiling);
-        if (!(found[0] | found[1] | found[2] | found[3]))
-            continue;
-        for (size_t i = at; i < at + STRIDE && i < count; i++)
-            greatest = values[i] > greatest && values[i] <= ceiling ? values[i] : greatest;
-    }
+    size_t at = count - count % BLOCK;
+    float greatest = at ? dc_summers_at(0)->greatest(values, at, ceiling) : -INFINITY;
+    for (; at < count; at++)
+        greatest = values[at] > greatest && values[at] <= ceiling ? values[at] : greatest;
     return greatest;
 }
 
 double dc_sum_above(const float *amounts, const float *keys, size_t count, float bar) {
-    const floats ones = {1, 1, 1, 1};
-    double sum = 0;
-    size_t at = 0;
-    for (; at + BLOCK <= count; at += BLOCK) {
-        floats sums[VECTORS] = {{0}};
-        for (size_t i = at; i < at + BLOCK; i += STRIDE)
-#pragma GCC unroll 4
-            for (size_t v = 0; v < VECTORS; v++) {
-                const floats amount = amounts ? load(amounts + i + v * LANES) : ones;
-                sums[v] += (floats)((load(keys + i + v * LANES) > bar) & (ints)amount);
-            }
-        const floats all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        sum += (all[0] + all[1]) + (all[2] + all[3]);
-    }
+    if (!amounts)
+        return (double)dc_count_above(dc_kernels_at(0), keys, DC_F32, count, bar);
+    size_t at = count - count % BLOCK;
+    double sum = dc_summers_at(0)->sum_above(amounts, keys, at, bar);
     for (; at < count; at++)
-        sum += !(keys[at] > bar) ? 0 : amounts ? amounts[at] : 1;
+        sum += keys[at] > bar ? amounts[at] : 0;
     return sum;
 }
 
@@ -57,26 +51,43 @@ double dc_sum_error_of(const float *weights, size_t count, double total) {
                                 dc_sum_above(NULL, weights, count, grain));
 }
 
-/* exp(z) = 2^n exp(r), with n the integer nearest z / ln 2, and a Taylor series for |r| <= ln 2 / 2. */
-static inline floats weigh(floats logits, float best, float scale, float bar) {
-    const float rounder = 0x1.8p23f, ln2_high = 0x1.62e4p-1f, ln2_low = 0x1.7f7d1cp-20f;
-    floats z = (logits - best) * scale;
-    const ints kept = (logits > bar) & (z > -86.0f);
-    z = (floats)((ints)z & kept);
-    const floats n = (z * 0x1.715476p0f + rounder) - rounder, r = (z - n * ln2_high) - n * ln2_low,
-                 r2 = r * r;
-    const floats tail =
-        (1 / 2.0f + r * (1 / 6.0f)) + r2 * ((1 / 24.0f + r * (1 / 120.0f)) + r2 * (1 / 720.0f));
-    const floats power = (floats)((__builtin_convertvector(n, ints) + 127) << 23);
-    return (floats)((ints)((1.0f + (r + r2 * tail)) * power) & kept);
+void dc_exponentiate(const float *logits, size_t count, float best, float scale, float bar, float *weights) {
+    dc_summers_at(0)->exponentiate(logits, count, best, scale, bar, weights);
 }
 
-void dc_exponentiate(const float *logits, size_t count, float best, float scale, float bar, float *weights) {
-    size_t at = 0;
-    for (; at + LANES <= count; at += LANES)
-        *(floats *)(weights + at) = weigh(load(logits + at), best, scale, bar);
-    floats rest = {0};
-    memcpy(&rest, logits + at, (count - at) * sizeof(float));
-    rest = weigh(rest, best, scale, bar);
-    memcpy(weights + at, &rest, (count - at) * sizeof(float));
+double dc_weigh_tail(const float *logits, size_t count, float best, float scale, float ceiling) {
+    const size_t whole = count - count % BLOCK;
+    float rest[BLOCK];
+    for (size_t i = 0; i < BLOCK; i++)
+        rest[i] = whole + i < count ? logits[whole + i] : NAN;
+    return dc_summers_at(0)->weigh_tail(logits, whole, best, scale, ceiling) +
+           dc_summers_at(0)->weigh_tail(rest, BLOCK, best, scale, ceiling);
+}
+
+/* Which words have a mark cannot be foreseen, so they are sorted out first, with no branch. */
+static size_t list_marks(const uint64_t *marks, size_t words, size_t first, int32_t *ids) {
+    uint8_t marked[DC_LIST_SLACK / 64];
+    size_t marked_count = 0, count = 0;
+    for (size_t word = 0; word < words; word++) {
+        marked[marked_count] = (uint8_t)word;
+        marked_count += marks[word] != 0;
+    }
+    for (size_t i = 0; i < marked_count; i++)
+        for (uint64_t bits = marks[marked[i]]; bits; bits &= bits - 1)
+            ids[count++] = (int32_t)(first + 64 * (size_t)marked[i] + (size_t)__builtin_ctzll(bits));
+    return count;
+}
+
+size_t dc_list_above(const float *values, size_t count, float bar, int32_t *ids, size_t most) {
+    uint64_t marks[DC_LIST_SLACK / 64];
+    size_t listed = 0, at = 0;
+    for (size_t length; count - at >= 64 && listed <= most; at += length) {
+        length = count - at < DC_LIST_SLACK ? (count - at) / 64 * 64 : DC_LIST_SLACK;
+        dc_summers_at(0)->mark_above(values + at, length, bar, marks);
+        listed += list_marks(marks, length / 64, at, ids + listed);
+    }
+    for (; at < count && listed <= most; at++)
+        if (values[at] > bar)
+            ids[listed++] = (int32_t)at;
+    return listed;
 }

@@ -35,17 +35,37 @@ static float lowest_bar(const dc_threshold *row) {
     return float_below(nextafter(row->possible, -INFINITY));
 }
 
+static float below_best(const dc_threshold *row, double depth) {
+    return fminf(float_below(row->best - depth), nextafterf(row->best, -INFINITY));
+}
+
+static bool rounds_to_half(const dc_threshold *row) {
+    return row->scale.rounding != 0 || row->scale.shift_rounding != 0;
+}
+
 static double mean_depth_error(const dc_threshold *row, double total) {
-    if (row->scale.rounding == 0 && row->scale.shift_rounding == 0)
-        return 0;
+    const dc_pool *pool = &row->pool;
     double sum = 0;
-    for (size_t id = 0; id < row->vocab; id++)
-        sum += row->weights[id] > 0 ? row->weights[id] * dc_depth_error(row->scale, row->logits[id]) : 0;
+    for (size_t i = 0; rounds_to_half(row) && i < pool->count; i++)
+        sum += pool->weights[i] > 0 ? pool->weights[i] * dc_depth_error(row->scale, pool->logits[i]) : 0;
     return sum / total;
 }
 
+/* Of the pool's tokens: their weights, or their number. */
+static double sum_above(const dc_threshold *row, bool by_weight, float bar) {
+    return dc_sum_above(by_weight ? row->pool.weights : NULL, row->pool.logits, row->pool.count, bar);
+}
+
 static double count_above(const dc_threshold *row, float bar) {
-    return dc_sum_above(NULL, row->logits, row->vocab, bar);
+    return bar >= row->pool.floor ? sum_above(row, false, bar)
+                                  : dc_sum_above(NULL, row->logits, row->vocab, bar);
+}
+
+static float greatest_up_to(const dc_threshold *row, float ceiling) {
+    const float greatest = dc_greatest(row->pool.logits, row->pool.count, ceiling);
+    return isinf(greatest) && row->pool.floor > lowest_bar(row)
+               ? dc_greatest(row->logits, row->vocab, ceiling)
+               : greatest;
 }
 
 /* The undecided tokens that a correct engine keeps at the least, taken to be as light as the lightest. */
@@ -53,26 +73,53 @@ static void weigh_owed(dc_threshold *row) {
     row->mass.least_total = row->mass.sure_total;
     if (!(row->mass.sure_total < row->mass.total))
         return;
+    const dc_pool *pool = &row->pool;
     const float bar = lowest_bar(row);
     float lightest = 1;
-    for (size_t id = 0; id < row->vocab; id++)
-        lightest = row->logits[id] > bar && row->weights[id] < lightest ? row->weights[id] : lightest;
+    for (size_t i = 0; i < pool->count; i++)
+        lightest = pool->logits[i] > bar && pool->weights[i] < lightest ? pool->weights[i] : lightest;
     const double kept = fmin((double)row->fewest, count_above(row, bar));
     dc_set_least_total(&row->mass, kept - count_above(row, float_below(row->sure)), lightest);
 }
 
-void dc_threshold_weigh(dc_threshold *row) {
-    const float *weights = row->weights;
-    dc_exponentiate(row->logits, row->vocab, row->best, (float)fmin(1 / row->scale.temperature, FLT_MAX),
-                    lowest_bar(row), row->weights);
-    const double total = dc_sum_above(weights, weights, row->vocab, 0);
-    row->mass = (dc_mass){.total = total,
-                          .sure_total = isinf(row->sure) ? total
-                                                         : dc_sum_above(weights, row->logits, row->vocab,
-                                                                        float_below(row->sure))};
+static float inverse_temperature(const dc_threshold *row) {
+    return (float)fmin(1 / row->scale.temperature, FLT_MAX);
+}
+
+static void exponentiate(dc_threshold *row) {
+    dc_pool *pool = &row->pool;
+    dc_exponentiate(pool->logits, pool->count, row->best, inverse_temperature(row), lowest_bar(row),
+                    dc_pool_weights_to_set(pool));
+}
+
+/* `tail` is the weight of the kept tokens outside the pool, each of them lighter than a sum's grain. */
+static void weigh_pool(dc_threshold *row, double tail) {
+    const dc_pool *pool = &row->pool;
+    exponentiate(row);
+    const double total = dc_sum_above(pool->weights, pool->weights, pool->count, 0) + tail;
+    row->mass =
+        (dc_mass){.total = total,
+                  .sure_total = isinf(row->sure) ? total : sum_above(row, true, float_below(row->sure))};
     weigh_owed(row);
-    dc_set_tolerance(&row->mass, row->scale, row->best, dc_sum_error_of(weights, row->vocab, total),
+    dc_set_tolerance(&row->mass, row->scale, row->best, dc_sum_error_of(pool->weights, pool->count, total),
                      mean_depth_error(row, total));
+}
+
+void dc_threshold_weigh(dc_threshold *row) {
+    dc_pool_hold(&row->pool, lowest_bar(row));
+    weigh_pool(row, 0);
+    dc_pool_spread(&row->pool);
+}
+
+/* Sets `mass`. Until something is cut, most tokens are so light that only their sum matters. */
+static void weigh_for_top_p(dc_threshold *row) {
+    const double light_depth = 17; /* exp(-17) < DC_SUM_GRAIN */
+    const bool has_tail = isinf(row->sure) && row->possible == -FLT_MAX && !rounds_to_half(row);
+    dc_pool *pool = &row->pool;
+    dc_pool_hold(pool, has_tail ? below_best(row, light_depth * row->scale.temperature) : lowest_bar(row));
+    weigh_pool(row, has_tail && pool->is_list ? dc_weigh_tail(row->logits, row->vocab, row->best,
+                                                              inverse_temperature(row), pool->floor)
+                                              : 0);
 }
 
 static void owe_at_most(dc_threshold *row, double count) {
@@ -80,64 +127,92 @@ static void owe_at_most(dc_threshold *row, double count) {
         row->fewest = (size_t)count;
 }
 
-/* Goes down the tokens that may be kept, adding up their `amounts` (NULL: 1 each). Gives the logit with which
+/* Leaves in the pool the tokens that reach the goal and not many more; or all, if they do not reach it. */
+static void close_in(dc_threshold *row, bool by_weight, double goal) {
+    dc_pool *pool = &row->pool;
+    const float lowest = lowest_bar(row), last = fmaxf(lowest, pool->floor);
+    const double enough = goal * (1 + 1e-5); /* the sum over a shorter list rounds differently */
+    const double first_step = by_weight ? 2 * row->scale.temperature : 2;
+    float bar = row->best, short_of = bar;
+    bool reached = false;
+    for (int doublings = 0; !reached && bar > last; doublings++) {
+        short_of = bar;
+        bar = doublings > 6 ? last : fmaxf(below_best(row, ldexp(first_step, doublings)), last);
+        reached = sum_above(row, by_weight, bar) >= enough;
+    }
+    /* Tokens multiply with depth, and a few more passes may make the list short enough to have. */
+    for (int halvings = 0; reached && !pool->is_list && halvings < 3; halvings++) {
+        const float middle = bar / 2 + short_of / 2;
+        if (sum_above(row, by_weight, middle) >= enough)
+            bar = middle;
+        else
+            short_of = middle;
+    }
+    const bool was_list = pool->is_list;
+    dc_pool_hold(pool, reached ? bar : lowest);
+    if (by_weight && (was_list || pool->is_list))
+        exponentiate(row);
+}
+
+/* Goes down the tokens that may be kept, adding up their weights or their number. Gives the logit with which
  * the sum reaches `goal`, or -inf. It bisects the logits until one value is left between its ends. */
-static float descend(const dc_threshold *row, const float *amounts, double goal) {
-    float low = lowest_bar(row), high = row->best; /* the answer is in (low, high], and `high` is a logit */
-    if (dc_sum_above(amounts, row->logits, row->vocab, low) < goal)
+static float descend(const dc_threshold *row, bool by_weight, double goal) {
+    const dc_pool *pool = &row->pool;
+    /* The answer is in (low, high], and `high` is a logit. */
+    float low = fmaxf(lowest_bar(row), pool->floor), high = row->best;
+    if (sum_above(row, by_weight, low) < goal)
         return -INFINITY;
     double reach = 4; /* the answer is mostly near the best, and `low` may be very far from it */
     for (;;) {
-        const float next = dc_greatest(row->logits, row->vocab, nextafterf(high, -INFINITY));
+        const float next = dc_greatest(pool->logits, pool->count, nextafterf(high, -INFINITY));
         if (!(next > low))
             return high;
         const float middle = fminf(next, (float)fmax(high - reach, low / 2.0 + high / 2.0));
         const float bar = middle > low ? middle : next;
-        if (dc_sum_above(amounts, row->logits, row->vocab, bar) >= goal)
+        if (sum_above(row, by_weight, bar) >= goal)
             low = bar;
         else
-            high = bar == next ? next : dc_greatest(row->logits, row->vocab, bar);
+            high = bar == next ? next : dc_greatest(pool->logits, pool->count, bar);
         reach *= 2;
     }
 }
 
 /* The logit after `last`, or -inf. If `last` ties with a token beyond the goal, that is `last` again.
  * `needed` is set to the number of tokens that reach the goal, if any do. */
-static float first_dropped(const dc_threshold *row, const float *amounts, double goal, float last,
-                           double *needed) {
+static float first_dropped(const dc_threshold *row, bool by_weight, double goal, float last, double *needed) {
     if (isinf(last))
         return last;
     const float below = nextafterf(last, -INFINITY);
-    const double ahead = dc_sum_above(amounts, row->logits, row->vocab, last);
+    const double ahead = sum_above(row, by_weight, last);
     const double better = count_above(row, last), tied = count_above(row, below) - better;
-    const double each = (dc_sum_above(amounts, row->logits, row->vocab, below) - ahead) / tied;
+    const double each = (sum_above(row, by_weight, below) - ahead) / tied;
     *needed = better + fmin(fmax(ceil((goal - ahead) / each), 1), tied);
     if (tied > 1 && ahead + each * (tied - 1) >= goal)
         return last;
-    const float next = dc_greatest(row->logits, row->vocab, below);
+    const float next = greatest_up_to(row, below);
     return next >= row->possible ? next : -INFINITY;
 }
 
 /* As dc_keep_until. */
-static void keep_until(dc_threshold *row, const dc_known_stage *stage, const float *amounts,
-                       double least_goal, double greatest_goal) {
-    const float earliest = descend(row, amounts, least_goal);
-    const float latest = greatest_goal == least_goal ? earliest : descend(row, amounts, greatest_goal);
+static void keep_until(dc_threshold *row, const dc_known_stage *stage, bool by_weight, double least_goal,
+                       double greatest_goal) {
+    close_in(row, by_weight, greatest_goal);
+    const float earliest = descend(row, by_weight, least_goal);
+    const float latest = greatest_goal == least_goal ? earliest : descend(row, by_weight, greatest_goal);
     double needed = INFINITY;
-    keep_from(row, stage, latest, first_dropped(row, amounts, least_goal, earliest, &needed));
+    keep_from(row, stage, latest, first_dropped(row, by_weight, least_goal, earliest, &needed));
     owe_at_most(row, needed);
 }
 
 static void keep_top_k(dc_threshold *row, const dc_known_stage *stage, int64_t k) {
     if ((uint64_t)k < row->vocab)
-        keep_until(row, stage, NULL, (double)k, (double)k);
+        keep_until(row, stage, false, (double)k, (double)k);
 }
 
 static void keep_top_p(dc_threshold *row, const dc_known_stage *stage, double p) {
-    dc_threshold_weigh(row);
+    weigh_for_top_p(row);
     const dc_mass mass = row->mass;
-    keep_until(row, stage, row->weights, (p - mass.tolerance) * mass.least_total,
-               (p + mass.tolerance) * mass.total);
+    keep_until(row, stage, true, (p - mass.tolerance) * mass.least_total, (p + mass.tolerance) * mass.total);
 }
 
 static void keep_min_p(dc_threshold *row, const dc_known_stage *stage, double fraction) {

@@ -6,6 +6,7 @@
 #ifndef DC_ORACLE_EVIDENCE_THRESHOLD_H
 #define DC_ORACLE_EVIDENCE_THRESHOLD_H
 
+#include "oracle/evidence/pool.h"
 #include "reference/sampler.h"
 
 typedef struct dc_threshold {
@@ -18,13 +19,14 @@ typedef struct dc_threshold {
     const dc_known_stage *cut_by; /* the stage that set `possible`; NULL if only underflow did */
     float *weights;               /* [vocab]: p times the mass's total */
     dc_mass mass;
+    dc_pool pool; /* once the row is weighed, it holds every token that may be kept; `weights` is its own */
 } dc_threshold;
 
 /* Applies the stage. False, with nothing changed, if it has no fast path. */
 bool dc_threshold_apply(dc_threshold *row, const dc_known_stage *stage, const dc_params *params);
 /* Cuts the tokens whose p underflows. */
 void dc_threshold_drop_underflow(dc_threshold *row);
-/* Brings `weights` and `mass` up to date with the stages so far. */
+/* Sets `weights` and `mass`, after the last stage. */
 void dc_threshold_weigh(dc_threshold *row);
 
 #endif

@@ -7,7 +7,7 @@
 #include "reference/pick.h"
 #include "support/rng.h"
 
-enum { MOST = 1500 };
+enum { MOST = 1500, LARGE = 9000 };
 
 typedef struct candidate {
     float logit, p;
@@ -98,7 +98,7 @@ Test(oracle_law, it_holds_a_correct_samplers_p_and_little_else) {
 /* What the reference says of each token, with top_p moved by `nudge`. Gives the mass of what is left. */
 static dc_mass define(const dc_dialect *dialect, dc_params params, double nudge, const float *logits,
                       size_t vocab, dc_kept *kept) {
-    static dc_candidate items[MOST];
+    static dc_candidate items[LARGE];
     params.top_p += params.top_p < 1 ? nudge : 0;
     const dc_sampler sampler = dc_sampler_of(dialect, &params);
     dc_candidates left = {.items = items, .scale = {.temperature = 1}};
@@ -110,37 +110,73 @@ static dc_mass define(const dc_dialect *dialect, dc_params params, double nudge,
     return dc_mass_of(&left);
 }
 
-/* The vectors' sums are good to about 1e-6, so the fast top-p lies between two of the reference's. */
+/* The vectors' sums are good to about 1e-6, so the fast top-p lies between two of the reference's. `seen`
+ * counts the tokens by what is said of them. */
+static size_t disagreements(dc_law *law, const dc_dialect *dialect, const dc_params *params,
+                            const float *logits, size_t vocab, size_t seen[3]) {
+    static dc_kept fewest[LARGE], most[LARGE];
+    const dc_mass least = define(dialect, *params, -5e-6, logits, vocab, fewest);
+    const dc_mass greatest = define(dialect, *params, 5e-6, logits, vocab, most);
+    build(law, dialect, params, logits, vocab);
+    size_t wrong = 0;
+    for (size_t id = 0; id < vocab; id++) {
+        const dc_kept fast = dc_law_may_keep(law, id) + dc_law_keeps_surely(law, id);
+        const double weight = fast ? exp((logits[id] - (double)law->row.best) / params->temperature) : 0;
+        wrong += fast < fewest[id] || fast > most[id];
+        wrong += !(fabs(law->row.weights[id] - weight) <= 3e-5 * weight + (fast ? 1e-37 : 0));
+        seen[fast]++;
+    }
+    const dc_mass mass = law->row.mass;
+    wrong += !(mass.total > least.total * (1 - 1e-5) && mass.total < greatest.total * (1 + 1e-5));
+    wrong += !(mass.least_total >= least.least_total * (1 - 1e-5) &&
+               mass.least_total <= greatest.least_total * (1 + 1e-5));
+    return wrong + !(fabs(mass.tolerance - least.tolerance) < 1e-5);
+}
+
 Test(oracle_law, the_fast_path_keeps_what_the_reference_keeps) {
     dc_rng rng = {12};
     static float logits[MOST];
-    static dc_kept fewest[MOST], most[MOST];
     size_t wrong = 0, seen[3] = {0};
     for (int trial = 0; trial < 600; trial++) {
         const size_t vocab = trial % 3 ? 40 : MOST;
         const dc_params params = any_params(&rng);
-        const dc_dialect *dialect = dc_dialect_preset(dc_dialect_preset_name(trial % 7));
         for (size_t id = 0; id < vocab; id++)
             logits[id] =
                 id % 11 == 5 ? -INFINITY : dc_round_to(trial % 2 ? DC_BF16 : DC_F32, 7 * dc_rng_float(&rng));
-        const dc_mass least = define(dialect, params, -5e-6, logits, vocab, fewest);
-        const dc_mass greatest = define(dialect, params, 5e-6, logits, vocab, most);
         dc_law law = {0};
-        build(&law, dialect, &params, logits, vocab);
-        for (size_t id = 0; id < vocab; id++) {
-            const dc_kept fast = dc_law_may_keep(&law, id) + dc_law_keeps_surely(&law, id);
-            wrong += fast < fewest[id] || fast > most[id];
-            seen[fast]++;
-        }
-        const dc_mass mass = law.row.mass;
-        wrong += !(mass.total > least.total * (1 - 1e-5) && mass.total < greatest.total * (1 + 1e-5));
-        wrong += !(mass.least_total >= least.least_total * (1 - 1e-5) &&
-                   mass.least_total <= greatest.least_total * (1 + 1e-5));
-        wrong += !(fabs(mass.tolerance - least.tolerance) < 1e-5);
+        wrong += disagreements(&law, dc_dialect_preset(dc_dialect_preset_name(trial % 7)), &params, logits,
+                               vocab, seen);
         dc_law_free(&law);
     }
     cr_expect_eq(wrong, 0, "%zu disagree", wrong);
     cr_expect(seen[DC_NOT_KEPT] > 1000 && seen[DC_POSSIBLY_KEPT] > 100 && seen[DC_SURELY_KEPT] > 1000);
+}
+
+/* A few tokens stand above a bulk, which in some rows is just too light to be listed and yet decides top-p.
+ * One law takes all the rows, so each must clear what the last has left. */
+Test(oracle_law, a_short_list_and_the_sum_of_the_rest_give_the_references_law) {
+    dc_rng rng = {13};
+    static float logits[LARGE];
+    size_t wrong = 0, seen[3] = {0}, lists = 0;
+    dc_law law = {0};
+    for (int trial = 0; trial < 160; trial++) {
+        dc_params params = any_params(&rng);
+        params.top_p = trial % 4 ? params.top_p : 1 - 1e-3 * dc_rng_double(&rng);
+        const float depth = trial % 3 ? 30 * dc_rng_float(&rng) : 17.01f * (float)params.temperature;
+        const uint32_t head = 1u << dc_rng_below(&rng, 11);
+        for (size_t id = 0; id < LARGE; id++) {
+            const float below =
+                dc_rng_below(&rng, LARGE) < head ? depth * dc_rng_float(&rng) : depth + dc_rng_float(&rng);
+            logits[id] = id % 97 == 5 ? NAN : dc_round_to(trial % 2 ? DC_BF16 : DC_F32, 3 - below);
+        }
+        logits[dc_rng_below(&rng, LARGE)] = 3;
+        wrong += disagreements(&law, dc_dialect_preset(dc_dialect_preset_name(trial % 7)), &params, logits,
+                               LARGE, seen);
+        lists += law.row.pool.is_list;
+    }
+    dc_law_free(&law);
+    cr_expect_eq(wrong, 0, "%zu disagree", wrong);
+    cr_expect(lists > 40 && lists < 140, "%zu lists", lists);
 }
 
 Test(oracle_law, a_token_is_placed_by_rank_with_its_ties_and_by_id) {

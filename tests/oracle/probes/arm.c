@@ -1,7 +1,8 @@
-/* The scan's tests as a plain program, for `make test-arm`. */
+/* The vector code's tests as a plain program, for `make test-arm`. */
 #include <stdio.h>
 
 #include "tests/oracle/scan_cases.h"
+#include "tests/oracle/sums_cases.h"
 
 int main(void) {
     int failed = 0, passed = 0;
@@ -13,6 +14,10 @@ int main(void) {
         failed += wrong != 0;
         passed += wrong == 0;
     }
+    const bool sums_agree = t_sums_disagreements() == 0;
+    printf("%s sums\n", sums_agree ? "ok" : "FAIL");
+    failed += !sums_agree;
+    passed += sums_agree;
     printf("%d passed, %d failed\n", passed, failed);
     return failed != 0;
 }
