@@ -28,7 +28,6 @@ typedef struct row_judge {
     /* What the latest run of the stages made of them. Stages are known by their place in REASONS. */
     dc_candidates left;
     uint8_t *cut_by;   /* [vocab] */
-    size_t boundary;   /* the last stage that cut a token or left one undecided, or else the last of all */
     double free_below; /* tokens below this logit may be kept or cut */
 } row_judge;
 
@@ -62,24 +61,14 @@ static void apply_top_p_of_one(dc_candidates *left) {
         dc_keep(&left->items[i], false, true);
 }
 
-static size_t count_sure(const dc_candidates *left) {
-    size_t count = 0;
-    for (size_t i = 0; i < left->count; i++)
-        count += left->items[i].kept == DC_SURELY_KEPT;
-    return count;
-}
-
 static void apply_stage(row_judge *self, size_t place, bool acts) {
     dc_candidates *left = &self->left;
-    const size_t stage = stage_at(&self->sampler, place), count = left->count, sure = count_sure(left);
+    const size_t stage = stage_at(&self->sampler, place);
     dc_sampler_apply(&self->sampler, place, acts, left);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < left->count; i++)
         if (left->items[i].kept == DC_NOT_KEPT)
             self->cut_by[left->items[i].id] = (uint8_t)stage;
     dc_remove_cut(left);
-    const bool none_cut_before = count == self->all.count && stage != DC_STAGE_NUMBER_temperature;
-    if (none_cut_before || left->count < count || count_sure(left) < sure)
-        self->boundary = stage;
 }
 
 static void run_stages(row_judge *self, size_t left_out, bool acts) {
@@ -89,7 +78,6 @@ static void run_stages(row_judge *self, size_t left_out, bool acts) {
     left->items = items;
     for (size_t i = 0; i < left->count; i++)
         self->cut_by[items[i].id] = NO_STAGE;
-    self->boundary = NO_STAGE;
     for (size_t place = 0; place < self->sampler.count; place++) {
         const bool is_on = self->sampler.stages[place]->rule->is_on(self->sampler.params);
         if (is_on && stage_at(&self->sampler, place) != left_out)
@@ -102,7 +90,10 @@ static void run_stages(row_judge *self, size_t left_out, bool acts) {
 }
 
 static size_t fewest(const dc_candidates *left) {
-    const size_t owed = dc_fewest_kept(left), sure = count_sure(left), most = owed > sure ? owed : sure;
+    size_t sure = 0;
+    for (size_t i = 0; i < left->count; i++)
+        sure += left->items[i].kept == DC_SURELY_KEPT;
+    const size_t owed = dc_fewest_kept(left), most = owed > sure ? owed : sure;
     return most ? most : 1;
 }
 
@@ -142,29 +133,30 @@ static set_fault find_fault(const row_judge *self) {
     return (set_fault){too_few ? TOO_FEW : RIGHT, best_cut, lowest_kept};
 }
 
-/* A stage that is left to chance may have acted or not. This leaves the run in which it acted, if both fail.
- */
-static bool is_right(row_judge *self, size_t left_out) {
-    for (int acts = self->sampler.chance == 1; acts <= 1; acts++) {
-        run_stages(self, left_out, acts);
+/* A stage that is left to chance may have acted or not. If neither fits, the fault is that of its acting. */
+static set_fault fault_without(row_judge *self, size_t left_out) {
+    if (self->sampler.chance < 1) {
+        run_stages(self, left_out, false);
         if (find_fault(self).kind == RIGHT)
-            return true;
+            return (set_fault){.kind = RIGHT};
     }
-    return false;
+    run_stages(self, left_out, true);
+    return find_fault(self);
 }
 
 /* ---- The finding ---- */
 
-/* The temperature comes last, since leaving it out moves a boundary to where another fault could put it. */
-static size_t stage_not_applied(row_judge *self) {
-    for (int temperature = 0; temperature <= 1; temperature++)
-        for (size_t place = 0; place < self->sampler.count; place++) {
-            const size_t stage = stage_at(&self->sampler, place);
-            if ((stage == DC_STAGE_NUMBER_temperature) == temperature &&
-                REASONS[stage].rule->is_on(self->sampler.params) && is_right(self, stage))
-                return stage;
-        }
-    return NO_STAGE;
+static bool truncates(const row_judge *self, size_t stage) {
+    return stage != DC_STAGE_NUMBER_temperature && REASONS[stage].rule->is_on(self->sampler.params);
+}
+
+/* A missing token does not say who cut it, so a stage is named only if it is the only one. */
+static const char *too_few_reason(const row_judge *self) {
+    const char *reason = NULL;
+    for (size_t stage = 0; stage < NO_STAGE; stage++)
+        if (truncates(self, stage))
+            reason = reason ? "kept-too-few" : REASONS[stage].too_few;
+    return reason ? reason : "cut-by-no-stage";
 }
 
 static void say_sizes(const row_judge *self, dc_finding *finding) {
@@ -209,21 +201,26 @@ static void describe(const row_judge *self, set_fault fault, dc_finding *finding
         dc_finding_say(finding, "\nit keeps %d, whose logit %.9g %s cuts off", token->id, token->logit,
                        REASONS[self->cut_by[token->id]].name);
     } else {
-        finding->reason = self->boundary == NO_STAGE ? "cut-by-no-stage" : REASONS[self->boundary].too_few;
+        finding->reason = too_few_reason(self);
         dc_finding_say(finding, "\nit cuts %d, whose logit is %.9g", token->id, token->logit);
         say_dropped_tie(self, token->logit, finding);
     }
 }
 
 static void judge(row_judge *self, dc_finding *finding) {
-    if (is_right(self, NO_STAGE))
+    const set_fault fault = fault_without(self, NO_STAGE);
+    if (fault.kind == RIGHT)
         return;
-    describe(self, find_fault(self), finding);
-    const size_t stage = stage_not_applied(self);
-    if (stage == NO_STAGE)
-        return;
-    finding->reason = REASONS[stage].not_applied;
-    dc_finding_say(finding, "\nthe set would be right without %s", REASONS[stage].name);
+    describe(self, fault, finding);
+    for (size_t stage = 0; stage < NO_STAGE; stage++)
+        if (truncates(self, stage) && fault_without(self, stage).kind == RIGHT) {
+            finding->reason = REASONS[stage].not_applied;
+            dc_finding_say(finding, "\nthe set would be right without %s", REASONS[stage].name);
+            return;
+        }
+    /* Any fault can move a boundary to where this would, so it is no reason. */
+    if (fault_without(self, DC_STAGE_NUMBER_temperature).kind == RIGHT)
+        dc_finding_say(finding, "\nthe set would be right without the temperature, which may be chance");
 }
 
 static bool keeps_unselectable(const dc_threshold *row, dc_kept_set set, dc_finding *finding) {

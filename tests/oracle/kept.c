@@ -39,14 +39,15 @@ Test(oracle_kept, a_tie_may_be_kept_or_cut_but_the_stage_keeps_enough) {
                                     {"'top_p':0.7", "", "top_p-keeps-too-few"},
                                     {"'min_p':0.1", "0,1,2,3,4", "pass"},
                                     {"'min_p':0.1", "0,1,2,3", "min_p-keeps-too-few"},
-                                    {"'min_p':0.1,'top_k':4", "0,1", "top_k-keeps-too-few"},
+                                    {"'min_p':0.1,'top_k':4", "0,1", "kept-too-few"},
                                     {"'min_p':0.3,'top_k':4", "0,1,2,3", "min_p-not-applied"},
                                     {"'top_k':4", "0,2,3,4", "kept-out-of-order"},
                                     {"'top_k':2", "0,1,7", "kept-unselectable"},
                                     {"'seed':1", "0,1,2,3,4,5", "cut-by-no-stage"}};
     for (size_t i = 0; i < DC_COUNT(cases); i++)
         expect_reason(t_format("'temperature':1,%s", cases[i][0]), ROW, cases[i][1], cases[i][2]);
-    expect_reason("'temperature':0.5,'top_p':0.8", ROW, "0,1,2", "temperature-not-applied");
+    t_expect_in(t_first_message(judge("'temperature':0.5,'top_p':0.8", ROW, "0,1,2")),
+                "right without the temperature");
     expect_reason("'temperature':1,'top_k':1", "[1,1,0,0,0,0,0,0]", "1", "pick-not-kept");
 }
 

@@ -132,7 +132,7 @@ Test(oracle_reduce, a_wrong_usage_stays_as_wrong_as_it_was) {
 
 Test(oracle_reduce, a_wrong_kept_set_keeps_its_row_and_its_stage) {
     const char *fixture = reduced(
-        LINES(VLLM(6, "0,1", "'temperature':1,'top_k':2,'min_p':0.001"),
+        LINES(VLLM(6, "0,1", "'temperature':1,'top_k':2,'seed':7"),
               STEP(SAME("[[9,8,0,0,0,0],[0,1,2,7,8,9]]") ",'drafts':[0],'tokens':[0,5],'kept':[[0,1],[5]]")));
     t_expect_in(fixture, "'params':{'temperature':1,'top_k':2}");
     t_expect_in(fixture, "'raw':[[8,9]],'penalized':[[8,9]],'kept':[[1]]");
