@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One line of cases.txt. Where there are drafts, a slot has rows - 1 of them. */
+/* One line of cases.txt. Where there are drafts, a slot has rows - 1 of them. For `sample`, `rows` is
+ * the number of draws. */
 typedef struct kit_case {
     const char *folder;
     char name[64], kernel[32], dtype[8];
@@ -18,6 +19,9 @@ typedef struct kit_case {
     };
     size_t rows;
 } kit_case;
+
+/* The rows in logits.bin, for `truncate` and `sample`. */
+#define KIT_DISTINCT_ROWS ((size_t)12)
 
 /* One row of settings.bin. */
 typedef struct kit_settings {

@@ -121,6 +121,8 @@ static void run_accept_sampled(const kit_case *c, int32_t *tokens) {
 
 static void run_case(const kit_case *c) {
     kit_require(strcmp(c->dtype, "f32") == 0, c->name, "this runner takes f32 logits only");
+    kit_require(strcmp(c->kernel, "truncate") != 0 && strcmp(c->kernel, "sample") != 0, c->name,
+                "truncate.c runs this kernel");
     if (strcmp(c->kernel, "penalty") == 0) {
         run_penalty(c);
         return;

@@ -11,7 +11,7 @@ test-shaders: deps-shaders ## run the kit, the engine and the planted faults on 
 	@$(MAKE) --no-print-directory shader-suites
 
 shader-suites: $(BUILD)/decodecheck
-	@status=0; for suite in kit engine faults; do \
+	@status=0; for suite in kit truncation engine faults; do \
 		$< suite runners/subjects/vulkan/suites/$$suite.json -o $(SHADER_RESULTS)/$$suite || status=1; \
 	done; exit $$status
 

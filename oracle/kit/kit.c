@@ -88,7 +88,8 @@ static bool passes_under(const kit_check *self, const dc_dialect *dialect) {
         for (size_t i = 0; passes && i < self->count; i++)
             if (self->failed[i] == failed)
                 passes = judge_stored_case(&kit, self->folder, &self->shapes[i], trial, NULL) &&
-                         !trial->result.total_findings && !trial->result.error;
+                         !trial->result.total_findings && !trial->result.error &&
+                         !trial->result.distribution.too_short;
     dc_result_free(trial ? &trial->result : NULL);
     return passes;
 }
@@ -141,6 +142,10 @@ static void check_kit(kit_check *self, dc_findings *findings) {
         dc_findings_warn(findings, "this kit leaves out %zu cases, for vocabularies above %" PRId64, left_out,
                          self->kit.max_vocab);
     judge_all(self, findings);
+    dc_findings_gap(
+        findings, "distribution-untested", result->distribution.too_short,
+        "this dialect's rounding leaves p too uncertain to test the draws of some `sample` cases. "
+        "Run the kernel on a kit of f32 logits too");
     result->verdict = result->total_findings ? DC_FAIL : result->error ? DC_ERROR : DC_PASS;
     const bool another_may_pass = !result->error && !(dc_failed_checks(result) & ~DC_DIALECT_CHECKS);
     if (result->verdict == DC_FAIL && another_may_pass && !findings->options.no_diagnosis) {

@@ -16,10 +16,16 @@ bool dc_kit_judge_case(const dc_kit *kit, const dc_kit_case *made, const void *o
 typedef struct dc_kit_events {
     dc_event *events;
     size_t count;
+    size_t repeats; /* slots left out, since an earlier one has their inputs and their output */
     dc_arena arena;
 } dc_kit_events;
 
 /* One request for each slot. The events point into `made` and `output`. False only without memory. */
 bool dc_kit_events_of(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_kit_events *events);
+
+/* The same as dc_kit_judge_case does for the others, for a kernel that truncates: `part` is the checker's
+ * result on `told`. */
+void dc_kit_take_truncation(const dc_kit *kit, const dc_kit_case *made, const void *output,
+                            const dc_kit_events *told, const dc_result *part, dc_findings *findings);
 
 #endif

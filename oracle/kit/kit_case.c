@@ -89,8 +89,9 @@ static bool name_causes(const dc_kit *kit, size_t vocab, const dc_kit_events *to
     return ok;
 }
 
-static bool judge_events(const dc_kit *kit, const dc_kit_shape *shape, const dc_kit_events *told,
-                         dc_findings *findings, dc_error *error) {
+static bool judge_events(const dc_kit *kit, const dc_kit_case *made, const void *output,
+                         const dc_kit_events *told, dc_findings *findings, dc_error *error) {
+    const dc_kit_shape *shape = &made->shape;
     const dc_check_options keep_all = {.max_findings = shape->slots * shape->rows * DC_CHECK_COUNT};
     dc_checker *checker = dc_checker_new(shape->vocab, &kit->dialect, &keep_all, error);
     if (!checker)
@@ -102,8 +103,12 @@ static bool judge_events(const dc_kit *kit, const dc_kit_shape *shape, const dc_
     const bool will_be_listed = findings->result.group_count < findings->options.max_findings;
     if (ok && part->findings_by_check[DC_CHECK_PENALTY] && will_be_listed && !findings->options.no_diagnosis)
         ok = name_causes(kit, shape->vocab, told, part) || dc_fail_memory(error);
-    take_findings(findings, shape->kernel, part);
-    take_coverage(&findings->result.coverage, shape->kernel, &part->coverage);
+    if (dc_kernel_truncates(shape->kernel)) {
+        dc_kit_take_truncation(kit, made, output, told, part, findings);
+    } else {
+        take_findings(findings, shape->kernel, part);
+        take_coverage(&findings->result.coverage, shape->kernel, &part->coverage);
+    }
     dc_result_free(part);
     return ok;
 }
@@ -115,7 +120,7 @@ bool dc_kit_judge_case(const dc_kit *kit, const dc_kit_case *made, const void *o
     from_prompt.dialect.history_start = DC_FROM_PROMPT;
     dc_kit_events told;
     const bool ok = (dc_kit_events_of(kit, made, output, &told) || dc_fail_memory(error)) &&
-                    judge_events(&from_prompt, &made->shape, &told, findings, error);
+                    judge_events(&from_prompt, made, output, &told, findings, error);
     dc_arena_free(&told.arena);
     return ok || dc_fail_within(error, "case %s", made->shape.name);
 }

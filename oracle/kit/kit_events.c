@@ -1,5 +1,6 @@
 /* A kit's case, told as a decode: each slot is a request whose step holds the kernel's inputs and output. */
 #include <math.h>
+#include <string.h>
 
 #include "oracle/kit/kit.h"
 #include "reference/half.h"
@@ -15,10 +16,14 @@ typedef struct kit_slot {
     dc_params *params;
 } kit_slot;
 
+static size_t part_bytes(const kit_slot *self, dc_kit_role role) {
+    return dc_kit_array_of(self->kit, self->shape, role).bytes / self->shape->slots;
+}
+
 /* The slot's part of an array. */
 static const void *part_of(const kit_slot *self, dc_kit_role role) {
     const char *whole = role == dc_kit_output_of(self->shape->kernel) ? self->output : self->inputs[role];
-    return whole + dc_kit_array_of(self->kit, self->shape, role).bytes / self->shape->slots * self->index;
+    return whole + part_bytes(self, role) * self->index;
 }
 
 static dc_rows logits_of(const kit_slot *self, dc_kit_role role) {
@@ -123,13 +128,73 @@ static bool tell_accept_sampled(const kit_slot *self) {
     return true;
 }
 
+/* Gives the request the slot's settings, and returns the slot's row. */
+static dc_rows tell_sampler(const kit_slot *self) {
+    self->params->temperature = *(const float *)part_of(self, DC_KIT_TEMPERATURE);
+    self->params->top_k = *(const int32_t *)part_of(self, DC_KIT_TOP_K);
+    self->params->top_p = *(const float *)part_of(self, DC_KIT_TOP_P);
+    self->params->min_p = *(const float *)part_of(self, DC_KIT_MIN_P);
+    dc_rows row = {self->inputs[DC_KIT_LOGITS], self->kit->dtype, 1, self->shape->width};
+    row.data = dc_row_at(&row, (size_t) * (const int32_t *)part_of(self, DC_KIT_ROW_OF));
+    return row;
+}
+
+/* A step must select a token, so it takes one that was kept. */
+static bool tell_truncate(const kit_slot *self) {
+    const void *masked = part_of(self, DC_KIT_MASKED);
+    int32_t *ids = dc_arena_alloc(&self->out->arena, self->shape->vocab, sizeof *ids);
+    dc_ids *kept = dc_arena_alloc(&self->out->arena, 1, sizeof *kept);
+    if (!ids || !kept)
+        return false;
+    *kept = (dc_ids){ids, 0};
+    for (size_t id = 0; id < self->shape->vocab; id++)
+        if (dc_row_value(masked, self->kit->dtype, id) != -INFINITY)
+            ids[kept->count++] = (int32_t)id;
+    dc_step *step = add_step(self);
+    step->raw = step->penalized = tell_sampler(self);
+    step->tokens = (dc_ids){ids, 1};
+    step->kept = kept;
+    step->kept_count = 1;
+    return true;
+}
+
+static bool tell_sample(const kit_slot *self) {
+    const dc_rows row = tell_sampler(self);
+    const int32_t *tokens = part_of(self, DC_KIT_TOKENS);
+    for (size_t draw = 0; draw < self->shape->rows; draw++) {
+        dc_step *step = add_step(self);
+        step->tokens = (dc_ids){tokens + draw, 1};
+        step->raw = step->penalized = row;
+    }
+    return true;
+}
+
+static bool repeats_earlier_slot(const kit_slot *self) {
+    static const dc_kit_role ROLES[] = {DC_KIT_ROW_OF, DC_KIT_TEMPERATURE, DC_KIT_TOP_K,
+                                        DC_KIT_TOP_P,  DC_KIT_MIN_P,       DC_KIT_MASKED};
+    bool same = false;
+    kit_slot earlier = *self;
+    for (earlier.index = 0; !same && earlier.index < self->index; earlier.index++) {
+        same = true;
+        for (size_t i = 0; same && i < DC_COUNT(ROLES); i++)
+            same =
+                memcmp(part_of(self, ROLES[i]), part_of(&earlier, ROLES[i]), part_bytes(self, ROLES[i])) == 0;
+    }
+    return same;
+}
+
 bool dc_kit_events_of(const dc_kit *kit, const dc_kit_case *made, const void *output, dc_kit_events *events) {
-    static bool (*const TELL[DC_KERNEL_COUNT])(const kit_slot *) = {tell_penalty, tell_argmax,
-                                                                    tell_accept_greedy, tell_accept_sampled};
+    static bool (*const TELL[DC_KERNEL_COUNT])(const kit_slot *) = {
+        tell_penalty, tell_argmax, tell_accept_greedy, tell_accept_sampled, tell_truncate, tell_sample};
     const dc_kit_shape *shape = &made->shape;
     *events = (dc_kit_events){0};
     events->events = dc_arena_alloc(&events->arena, shape->slots * (shape->rows + 2), sizeof(dc_event));
     for (size_t index = 0; index < shape->slots; index++) {
+        kit_slot slot = {kit, shape, made->inputs, output, index, events, NULL, NULL};
+        if (shape->kernel == DC_KERNEL_TRUNCATE && repeats_earlier_slot(&slot)) {
+            events->repeats++;
+            continue;
+        }
         const char *id = dc_arena_printf(&events->arena, "%s/lane-%zu", shape->name, index);
         dc_params *params = dc_arena_alloc(&events->arena, 1, sizeof *params);
         if (!events->events || !id || !params)
@@ -137,8 +202,9 @@ bool dc_kit_events_of(const dc_kit *kit, const dc_kit_case *made, const void *ou
         *params = dc_default_params();
         dc_event *start = &events->events[events->count++];
         *start = (dc_event){.type = DC_EVENT_REQUEST, .request = {.id = id, .params = params}};
-        if (!TELL[shape->kernel](
-                &(kit_slot){kit, shape, made->inputs, output, index, events, &start->request, params}))
+        slot.request = &start->request;
+        slot.params = params;
+        if (!TELL[shape->kernel](&slot))
             return false;
     }
     return true;

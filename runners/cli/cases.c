@@ -40,7 +40,9 @@ static int run_cases(const dc_args *args) {
 }
 
 static const dc_option OPTIONS[] = {
-    {"kernel", "NAME", "penalty, argmax, accept, accept-greedy or accept-sampled; may repeat (default: all)",
+    {"kernel", "NAME",
+     "penalty, argmax, accept, accept-greedy, accept-sampled, truncate or sample; may repeat "
+     "(default: all but the last two)",
      0},
     {"seed", "N", "the seed of every input (default: 1)", 0},
     {"dialect", "NAME", "a preset or a JSON object, for `check` to judge by (default: vllm)", 0},
@@ -53,14 +55,14 @@ static const dc_option OPTIONS[] = {
 
 const dc_command dc_command_cases = {
     .name = "cases",
-    .summary = "write seeded inputs for a penalty, argmax or accept kernel",
+    .summary = "write seeded inputs for a penalty, argmax, accept or truncation kernel",
     .usage = "KIT [options]",
     .description =
         "Writes a kernel kit into the folder KIT, which must be new or empty. Each case is a folder of\n"
         "little-endian arrays with no header; kit.json gives their types and shapes, and cases.txt has one\n"
-        "line a case. Your runner adds one file to each case: penalized.bin for a penalty kernel, "
-        "tokens.bin\n"
-        "for the others. `decodecheck check KIT` judges them. docs/kernel-kit.md describes every file.\n"
+        "line a case. Your runner adds one file to each case: penalized.bin for a penalty kernel,\n"
+        "masked.bin for truncate, tokens.bin for the others. `decodecheck check KIT` judges them.\n"
+        "docs/kernel-kit.md describes every file.\n"
         "\n"
         "Exit status: 0 if the kit was written, 2 if not.\n",
     .options = OPTIONS,

@@ -3,12 +3,11 @@
 
 #include "fixtures/kit/kit.h"
 #include "oracle/kit/kit.h"
-#include "support/rng.h"
-#include "tests/harness/harness.h"
+#include "tests/kit/support.h"
 
 Test(kit_cases, every_kernel_meets_every_vocabulary_slot_count_and_padding) {
     static const size_t VOCABS[] = {1, 1003, 65537, 151936, 248320};
-    for (dc_kernel kernel = 0; kernel < DC_KERNEL_COUNT; kernel++) {
+    for (dc_kernel kernel = 0; !dc_kernel_truncates(kernel); kernel++) {
         dc_kit kit = dc_kit_default();
         kit.kernels = 1u << kernel;
         dc_kit_shape shapes[DC_KIT_MAX_CASES];
@@ -27,6 +26,7 @@ Test(kit_cases, every_kernel_meets_every_vocabulary_slot_count_and_padding) {
 
 Test(kit_cases, the_widest_kit_fits_its_list) {
     dc_kit kit = dc_kit_default();
+    kit.kernels = (1u << DC_KERNEL_COUNT) - 1;
     kit.tile = 1;
     dc_kit_shape shapes[2 * DC_KIT_MAX_CASES];
     cr_expect_leq(dc_kit_shapes(&kit, shapes), DC_KIT_MAX_CASES);
@@ -35,20 +35,7 @@ Test(kit_cases, the_widest_kit_fits_its_list) {
 static uint64_t fingerprint(int64_t seed) {
     dc_kit kit = dc_kit_default();
     kit.seed = seed;
-    kit.max_vocab = 1003;
-    dc_kit_shape shapes[DC_KIT_MAX_CASES];
-    const size_t count = dc_kit_shapes(&kit, shapes);
-    uint64_t hash = 0;
-    for (size_t i = 0; i < count; i++) {
-        dc_kit_case made;
-        cr_assert(dc_kit_case_make(&kit, &shapes[i], &made, NULL));
-        for (dc_kit_role role = 0; role < DC_KIT_ROLE_COUNT; role++)
-            if (made.inputs[role])
-                hash =
-                    dc_mix(hash) ^ dc_hash(made.inputs[role], dc_kit_array_of(&kit, &shapes[i], role).bytes);
-        dc_kit_case_free(&made);
-    }
-    return hash;
+    return t_kit_fingerprint(kit);
 }
 
 /* A kit may be written on one machine and judged on another. Changing a recipe needs a new KIT_VERSION. */

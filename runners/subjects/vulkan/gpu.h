@@ -16,6 +16,8 @@ typedef enum dc_shader {
     DC_SHADER_ARGMAX,
     DC_SHADER_ACCEPT_GREEDY,
     DC_SHADER_ACCEPT_SAMPLED,
+    DC_SHADER_TRUNCATE,
+    DC_SHADER_SAMPLE,
     DC_SHADER_CANARY,
     DC_SHADER_COUNT
 } dc_shader;
@@ -36,12 +38,15 @@ typedef enum dc_gpu_buffer {
     DC_BUFFER_U_ACCEPT,
     DC_BUFFER_U_SAMPLE,
     DC_BUFFER_TOKENS,
+    DC_BUFFER_MASKED,
     DC_BUFFER_CANARY,
     DC_BUFFER_COUNT
 } dc_gpu_buffer;
 
 /* The values of --shader-fault. */
-#define DC_SHADER_FAULTS "write-past-buffer|vocab-tail-skipped|drafts-not-counted|wrong-tie-break"
+#define DC_SHADER_FAULTS                                                       \
+    "write-past-buffer|vocab-tail-skipped|drafts-not-counted|wrong-tie-break|" \
+    "search-stops-early|tie-dropped|noise-shared"
 
 typedef struct dc_gpu_options {
     bool validation;   /* the Khronos layer with GPU-assisted validation; opening fails unless it is active */

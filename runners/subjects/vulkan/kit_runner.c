@@ -1,8 +1,10 @@
 #include "runners/subjects/vulkan/kit_runner.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "runners/subjects/vulkan/kernels.h"
+#include "support/rng.h"
 
 typedef struct case_run {
     dc_gpu *gpu;
@@ -111,6 +113,59 @@ static const void *run_accept_sampled(case_run *self) {
     return loaded ? run_accept(self, dispatch) : NULL;
 }
 
+/* truncate.comp's Slot. */
+typedef struct gpu_slot {
+    uint32_t row, top_k;
+    float temperature, top_p, min_p;
+} gpu_slot;
+
+static bool load_slots(const case_run *self) {
+    const int32_t *row_of = self->inputs[DC_KIT_ROW_OF], *top_k = self->inputs[DC_KIT_TOP_K];
+    const float *temperature = self->inputs[DC_KIT_TEMPERATURE], *top_p = self->inputs[DC_KIT_TOP_P],
+                *min_p = self->inputs[DC_KIT_MIN_P];
+    gpu_slot *slots =
+        dc_gpu_load(self->gpu, DC_BUFFER_ROWS, NULL, self->shape->slots * sizeof *slots, self->error);
+    for (size_t i = 0; slots && i < self->shape->slots; i++) {
+        if (row_of[i] < 0 || row_of[i] >= DC_KIT_DISTINCT_ROWS)
+            return dc_fail(self->error, "row_of.bin names a row that logits.bin lacks");
+        slots[i] = (gpu_slot){(uint32_t)row_of[i], (uint32_t)top_k[i], temperature[i], top_p[i], min_p[i]};
+    }
+    return slots;
+}
+
+static const void *run_truncate(case_run *self) {
+    const dc_kit_shape *shape = self->shape;
+    uint32_t order = 0;
+    for (size_t place = 0; place < DC_STAGE_COUNT; place++)
+        order |= (uint32_t)self->kit->dialect.sampler_order[place] << 2 * place;
+    const dc_dispatch dispatch = {.shader = DC_SHADER_TRUNCATE,
+                                  .bindings = {DC_BUFFER_LOGITS, DC_BUFFER_ROWS, DC_BUFFER_MASKED},
+                                  .constants = {shape->vocab, shape->width, order},
+                                  .groups_x = 1,
+                                  .groups_y = shape->slots};
+    const size_t bytes = dc_kit_array_of(self->kit, shape, DC_KIT_MASKED).bytes;
+    void *masked = dc_gpu_load(self->gpu, DC_BUFFER_MASKED, NULL, bytes, self->error);
+    if (!masked)
+        return NULL;
+    memset(masked, 0xff, bytes); /* NaN, so that no logit which the shader skips can pass */
+    const bool ok = load(self, DC_BUFFER_LOGITS, DC_KIT_LOGITS) && load_slots(self) &&
+                    dc_gpu_run(self->gpu, &dispatch, self->error);
+    return ok ? masked : NULL;
+}
+
+static const void *run_sample(case_run *self) {
+    const dc_kit_shape *shape = self->shape;
+    const uint64_t seed = dc_mix((uint64_t)self->kit->seed + dc_hash(shape->name, strlen(shape->name)));
+    const dc_dispatch dispatch = {.shader = DC_SHADER_SAMPLE,
+                                  .bindings = {DC_BUFFER_MASKED, DC_BUFFER_ROWS, DC_BUFFER_TOKENS},
+                                  .constants = {shape->vocab, shape->width, shape->rows, (uint32_t)seed},
+                                  .groups_x = (shape->rows + DC_GPU_TILE - 1) / DC_GPU_TILE,
+                                  .groups_y = shape->slots};
+    const void *tokens =
+        dc_gpu_load_no_tokens(self->gpu, DC_BUFFER_TOKENS, shape->slots * shape->rows, self->error);
+    return tokens && run_truncate(self) && dc_gpu_run(self->gpu, &dispatch, self->error) ? tokens : NULL;
+}
+
 /* A shader indexes with these, so a damaged file must not reach it. */
 static bool drafts_are_tokens(const case_run *self) {
     const int32_t *drafts = self->inputs[DC_KIT_DRAFTS];
@@ -122,8 +177,8 @@ static bool drafts_are_tokens(const case_run *self) {
 
 bool dc_gpu_run_case(dc_gpu *gpu, const dc_kit *kit, const char *folder, const dc_kit_shape *shape,
                      dc_error *error) {
-    static run_kernel *const KERNELS[DC_KERNEL_COUNT] = {run_penalty, run_argmax, run_accept_greedy,
-                                                         run_accept_sampled};
+    static run_kernel *const KERNELS[DC_KERNEL_COUNT] = {run_penalty,        run_argmax,   run_accept_greedy,
+                                                         run_accept_sampled, run_truncate, run_sample};
     case_run self = {.gpu = gpu, .kit = kit, .shape = shape, .error = error};
     bool ok = true;
     for (dc_kit_role role = 0; ok && role < DC_KIT_ROLE_COUNT; role++) {

@@ -9,6 +9,8 @@ dc_spirv dc_spirv_of(dc_shader shader, const char *fault) {
                                                        [DC_SHADER_ARGMAX] = "argmax.spv",
                                                        [DC_SHADER_ACCEPT_GREEDY] = "accept_greedy.spv",
                                                        [DC_SHADER_ACCEPT_SAMPLED] = "accept_sampled.spv",
+                                                       [DC_SHADER_TRUNCATE] = "truncate.spv",
+                                                       [DC_SHADER_SAMPLE] = "sample.spv",
                                                        [DC_SHADER_CANARY] = "canary.spv"};
     dc_spirv spirv;
     spirv.words = (const uint32_t *)dc_file_read(FILES[shader], 1 << 20, &spirv.bytes, NULL);

@@ -12,12 +12,6 @@ layout(push_constant) uniform Job { uint vocab, width, banned_count, banned_rows
 struct Best { uint rank; int id; };
 shared Best bests[TILE];
 
-// Integers in the order of the logits, above 0, with the two zeros equal. Comparing these keeps denormals apart
-// on a device that flushes them.
-uint rank_of(uint bits) {
-    return (bits & SIGN) != 0 ? SIGN - (bits & ~SIGN) : SIGN + bits;
-}
-
 bool beats(Best a, Best b) {
     return a.rank > b.rank || (a.rank == b.rank && a.id < b.id);
 }

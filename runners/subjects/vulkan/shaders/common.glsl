@@ -12,3 +12,9 @@ const uint SIGN = 0x80000000u, INFINITY_BITS = 0x7f800000u;
 bool selectable(uint bits) {
     return (bits & ~SIGN) <= INFINITY_BITS && bits != (SIGN | INFINITY_BITS);
 }
+
+// Integers in the order of the logits, above 0, with the two zeros equal. Comparing these keeps denormals apart
+// on a device that flushes them.
+uint rank_of(uint bits) {
+    return (bits & SIGN) != 0 ? SIGN - (bits & ~SIGN) : SIGN + bits;
+}
