@@ -88,7 +88,7 @@ def test_1000_plain_rows_with_preemption_and_chunked_prefill(passes, trace):
 @pytest.mark.parametrize("speculation", [pytest.param(None, marks=matrix), NGRAM], ids=["plain", "ngram"])
 def test_every_kind_of_rule(passes, trace, speculation):
     steps = passes(RULES, speculative_config=speculation)
-    assert all(any(key in step for step in steps) for key in ("allowed", "banned", "logprobs"))
+    assert all(any(key in step for step in steps) for key in ("allowed", "banned", "logprobs", "kept"))
     assert sum("parent" in request for request in events(trace, "request")) == 3
     assert sum("cut" in finish for finish in events(trace, "finish")) == 1
 
@@ -116,8 +116,9 @@ def test_a_drafter_that_samples_gives_its_q(passes, forked, tiny, trace, rule):
     [
         ("no-penalties", penalized(2, 4), "penalty"),
         ("no-temperature", penalized(16, 6, temperature=0.1, min_p=0), "distribution"),
+        ("one-token-too-few", [("ab", {"temperature": 1.0, "top_k": 6, "max_tokens": 2})], "kept"),
     ],
-    ids=["no-penalties", "no-temperature"],
+    ids=["no-penalties", "no-temperature", "one-token-too-few"],
 )
 def test_a_wrong_sampler_is_caught(forked, tiny, trace, fault, requests, check):
     forked(generate, tiny / "target", trace, requests, env={"TEST_FAULT": fault})

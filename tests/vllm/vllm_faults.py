@@ -34,6 +34,13 @@ def _no_temperature(_):
     states.apply_temperature = lambda *_: None
 
 
+def _one_token_too_few(_):
+    from vllm.v1.sample.ops import topk_topp_sampler as ops
+
+    truncate = ops.apply_top_k_top_p_triton
+    ops.apply_top_k_top_p_triton = lambda logits, k, p, **more: truncate(logits, k - 1, p, **more)
+
+
 def _second_rank_strays(wrapper):
     from vllm.v1.worker.gpu.sample.sampler import Sampler
 
@@ -70,6 +77,7 @@ def _fill_the_disk():
 _FAULTS = {
     "no-penalties": lambda: _at_start(_no_penalties),
     "no-temperature": lambda: _at_start(_no_temperature),
+    "one-token-too-few": lambda: _at_start(_one_token_too_few),
     "second-rank-strays": lambda: _at_start(_second_rank_strays),
     "http-layer": _lose_a_setting_and_miscount,
     "full-disk": _fill_the_disk,

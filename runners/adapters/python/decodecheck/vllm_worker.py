@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
+from . import vllm_kept
 from .rows import Rows
 from .serving import Spool, UnsupportedSetting, pick_rows, take_rows, watch
 
@@ -24,6 +25,7 @@ class _Batch:
     penalized: dict[int, Rows] = field(default_factory=dict)
     inputs: dict[int, list[int]] = field(default_factory=dict)  # the anchor, then the drafts
     masks: dict[str, Any] = field(default_factory=dict)  # by request
+    kept: vllm_kept.KeptSets = field(default_factory=vllm_kept.KeptSets)
     before_temperature: Rows | None = None
 
 
@@ -51,6 +53,7 @@ def _on_batch(spool: Spool, self: Any, scheduler_output: Any) -> None:
         watch(f"{_GPU}.structured_outputs:StructuredOutputsWorker.apply_grammar_bitmask", _on_grammar)
         watch(f"{_GPU}.sample.sampler:Sampler.apply_sampling_params", _on_processing)
         watch(f"{_GPU}.sample.states:SamplingStates.apply_temperature", _on_temperature)
+        vllm_kept.install()
         processed = runner.model_config.logprobs_mode == "processed_logprobs"
         spool.model(runner.vocab_size, {"logprobs_from": "processed"} if processed else None)
     count_turns(spool.state.setdefault("worker turns", Counter()), scheduler_output)
@@ -88,8 +91,10 @@ def _on_sample(spool: Spool, self: Any, input_batch: Any) -> Generator[None, Any
     batch = _Batch()
     if self.batch_sharder is not None or sys.modules["vllm.distributed"].get_tp_group().rank_in_group == 0:
         spool.state["batch"] = batch  # the other ranks hold the same rows, and give only their tokens
+        spool.state["kept"] = batch.kept
     output, counts, _ = yield
     spool.state.pop("batch", None)
+    spool.state.pop("kept", None)
     places = zip(input_batch.req_ids, input_batch.idx_mapping_np.tolist(), strict=True)
     picks = zip(output.sampled_token_ids.tolist(), counts.tolist(), strict=False)
     for (request, slot), (tokens, count) in zip(places, picks, strict=False):
@@ -153,6 +158,7 @@ def _evidence(runner: Any, batch: _Batch, request: str, slot: int) -> dict[str, 
     evidence = {"anchor": anchor, "drafts": drafts, "raw": pick_rows(batch.raw[slot], rows)}
     if slot in batch.penalized:
         evidence["penalized"] = pick_rows(batch.penalized[slot], rows)
+    evidence.update(batch.kept.fields(slot, len(rows)))
     if request in batch.masks:
         evidence["mask"] = batch.masks[request][: len(rows)]
     temperature = float(runner.sampler.sampling_states.temperature.np[slot])
