@@ -21,3 +21,12 @@ test-vllm-newest: all $(DISTILGPT2)
 $(VLLM_ENV)/ready: scripts/packages/vllm.txt scripts/make-serving-env
 	scripts/make-serving-env $(VLLM_ENV) $<
 	@touch $@
+
+# VLLM_PACKAGE names the folder `vllm` of a 0.35 wheel or checkout, for a Python that has only torch and Triton.
+GPU_PYTHON ?= $(PYTHON)
+.PHONY: test-gpu-truncation
+test-gpu-truncation: $(BUILD)/decodecheck ## run the truncation kit on vLLM's kernels and our shaders; needs an NVIDIA GPU
+	$(PYTHON_ENV) $(GPU_PYTHON) -B tests/vllm/truncation.py torch triton $(if $(VLLM_PACKAGE),--package '$(VLLM_PACKAGE)')
+	$< cases $(SHADER_RESULTS)/gpu-truncation --replace --kernel truncate --kernel sample
+	$< vulkan $(SHADER_RESULTS)/gpu-truncation
+	$< check $(SHADER_RESULTS)/gpu-truncation

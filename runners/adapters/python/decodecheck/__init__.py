@@ -6,6 +6,7 @@ The adapters import their engines, so they are modules of their own: `decodechec
 
 from .accept import AcceptVerdict, check_accept
 from .errors import CaptureError, EngineFaultWarning, OracleError, UnsupportedSetting
+from .kit import check_kernel
 from .oracle import Finding, Gap, Verdict, assert_passes, check, find_oracle
 from .rows import Rows, snapshot
 from .writer import PendingStep, TraceWriter
@@ -27,6 +28,7 @@ __all__ = [
     "assert_passes",
     "check",
     "check_accept",
+    "check_kernel",
     "find_oracle",
     "snapshot",
 ]

@@ -31,6 +31,7 @@ class Finding:
     causes: list[str]
     message: str
     confined_to: str | None = None
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def assert_passes(
 
 
 def _finding(item: dict[str, Any]) -> Finding:
-    place = {name: item.get(name) for name in ("request", "step", "row", "token", "confined_to")}
+    place = {name: item.get(name) for name in ("request", "step", "row", "token", "confined_to", "reason")}
     return Finding(
         check=item["check"], causes=item.get("causes", []), message=item.get("message", ""), **place
     )
@@ -157,10 +158,18 @@ def _run(
 ) -> subprocess.CompletedProcess[str]:
     path = os.fspath(trace)
     # A name that starts with a dash would be read as an option, or as standard input.
-    command = [str(find_oracle(oracle)), "check", f"./{path}" if path.startswith("-") else path]
-    command += ["--format", form]
-    if dialect is not None:
-        command += ["--dialect", dialect if isinstance(dialect, str) else json.dumps(dialect_fields(dialect))]
+    name = f"./{path}" if path.startswith("-") else path
+    return run_oracle(oracle, "check", name, "--format", form, *dialect_option(dialect))
+
+
+def dialect_option(dialect: Dialect | None) -> list[str]:
+    if dialect is None:
+        return []
+    return ["--dialect", dialect if isinstance(dialect, str) else json.dumps(dialect_fields(dialect))]
+
+
+def run_oracle(oracle: StrPath | None, *arguments: str) -> subprocess.CompletedProcess[str]:
+    command = [str(find_oracle(oracle)), *arguments]
     try:
         return subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
