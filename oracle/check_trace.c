@@ -96,7 +96,8 @@ dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_c
     const dc_trace_options reading = {.dialect = dialect,
                                       .rewindable = !options || !options->no_diagnosis,
                                       .warn = keep_warning,
-                                      .user = warnings};
+                                      .user = warnings,
+                                      .jobs = options ? options->jobs : 1};
     dc_error error;
     dc_trace *trace = dc_trace_open(path, &reading, &error);
     dc_result *result = trace ? dc_check_trace(trace, options) : unreadable(path, error.message);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runners/cli/cli.h"
 #include "support/nearest.h"
@@ -126,6 +127,12 @@ bool dc_arg_int(const dc_args *args, const char *name, int64_t low, int64_t high
                        low, high, text);
     *value = parsed;
     return true;
+}
+
+bool dc_arg_jobs(const dc_args *args, int64_t most, int64_t *jobs, dc_error *error) {
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    *jobs = cores < 1 ? 1 : cores > most ? most : cores;
+    return dc_arg_int(args, "jobs", 1, 256, jobs, error);
 }
 
 bool dc_arg_double(const dc_args *args, const char *name, double low, double high, double *value,

@@ -54,16 +54,18 @@ static void print_bad_usage(const dc_args *args, const char *message) {
 
 static bool read_options(const dc_args *args, dc_dialect *dialect, dc_check_options *options,
                          dc_error *error) {
-    int64_t max_findings = 0;
+    int64_t max_findings = 0, jobs;
     if (!args->operand_count)
         return dc_fail(error,
                        "check needs a trace, or - for standard input (see `decodecheck check --help`)");
-    if (!dc_arg_int(args, "max-findings", 1, 1000000, &max_findings, error))
+    if (!dc_arg_int(args, "max-findings", 1, 1000000, &max_findings, error) ||
+        !dc_arg_jobs(args, 4, &jobs, error))
         return false;
     *options = (dc_check_options){.max_findings = (size_t)max_findings,
                                   .no_diagnosis = dc_flag(args, "no-diagnosis"),
                                   .on_finding = on_finding,
-                                  .on_event = on_event};
+                                  .on_event = on_event,
+                                  .jobs = (size_t)jobs};
     return !dc_flag(args, "dialect") || dc_dialect_from_text(dc_arg(args, "dialect", NULL), dialect, error) ||
            dc_fail_within(error, "--dialect");
 }
@@ -146,6 +148,7 @@ const dc_command dc_command_check = {
     .options =
         (const dc_option[]){{"format", "text|json|junit|html", "how to report; the default is text", 0},
                             {"dialect", "NAME", "a preset, or a JSON object, in place of the trace's", 0},
+                            {"jobs", "N", "threads that read the rows; the cores, up to 4", 'j'},
                             {"max-findings", "N", "findings to list and requests to diagnose; 100", 0},
                             {"no-diagnosis", NULL, "do not read a failing trace again for its causes", 0},
                             {"strict", NULL, "exit 2 if a pass has a gap", 0},

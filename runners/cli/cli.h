@@ -59,6 +59,8 @@ bool dc_arg_int(const dc_args *args, const char *name, int64_t low, int64_t high
                 dc_error *error);
 bool dc_arg_double(const dc_args *args, const char *name, double low, double high, double *value,
                    dc_error *error);
+/* --jobs; without it, the number of cores, up to `most`. */
+bool dc_arg_jobs(const dc_args *args, int64_t most, int64_t *jobs, dc_error *error);
 
 /* Prints "decodecheck: MESSAGE" on standard error, escaped, and returns DC_EXIT_ERROR. */
 DC_PRINTF(1, 2) int dc_complain(const char *format, ...);

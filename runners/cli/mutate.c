@@ -92,10 +92,8 @@ static bool read_plan(const dc_args *args, dc_arena *arena, dc_plan *plan, dc_er
         return dc_fail_memory(error);
     if (!plan->test && runs_commands(args))
         return dc_fail(error, "mutate needs --test CMD (see `decodecheck mutate --help`)");
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    int64_t jobs = cores < 1 ? 1 : cores > 8 ? 8 : cores, memory = 4096, output = 16;
-    if (!dc_arg_int(args, "jobs", 1, 256, &jobs, error) ||
-        !dc_arg_int(args, "max-memory", 1, 1 << 24, &memory, error) ||
+    int64_t jobs, memory = 4096, output = 16;
+    if (!dc_arg_jobs(args, 8, &jobs, error) || !dc_arg_int(args, "max-memory", 1, 1 << 24, &memory, error) ||
         !dc_arg_int(args, "max-output", 1, 4096, &output, error) ||
         !dc_arg_double(args, "timeout", 0.01, 1e6, &plan->test_timeout, error) ||
         !dc_arg_double(args, "build-timeout", 0.01, 1e6, &plan->build_timeout, error))
