@@ -5,8 +5,9 @@
 #include "reports/escape.h"
 #include "reports/verdict.h"
 
-/* What keeps a flood of findings within one screen. */
-enum { MOST_KINDS = 4, MOST_REQUESTS_NAMED = 4 };
+/* What keeps a flood of findings within one screen. One fault of a truncation can give several reasons, and
+ * those must not crowd out another fault. */
+enum { MOST_KINDS = 4, MOST_KINDS_WITH_KEPT = 8, MOST_REQUESTS_NAMED = 4 };
 
 static const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
@@ -104,9 +105,10 @@ static uint64_t put_kind(FILE *out, const dc_result *result, const size_t *headi
 }
 
 void dc_report_findings_text(FILE *out, const dc_result *result) {
-    size_t headings[MOST_KINDS], heading_count = 0;
+    const size_t most = result->findings_by_check[DC_CHECK_KEPT] ? MOST_KINDS_WITH_KEPT : MOST_KINDS;
+    size_t headings[MOST_KINDS_WITH_KEPT], heading_count = 0;
     uint64_t covered = 0;
-    for (size_t i = 0; i < result->group_count && heading_count < MOST_KINDS; i++) {
+    for (size_t i = 0; i < result->group_count && heading_count < most; i++) {
         if (heading_of(result, headings, heading_count, i) != SIZE_MAX)
             continue;
         headings[heading_count++] = i;

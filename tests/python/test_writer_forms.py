@@ -112,3 +112,13 @@ def test_a_child_is_refused_and_its_exit_leaves_the_files_alone(trace):
     run = subprocess.run([sys.executable, "-c", FORKS, trace], capture_output=True, text=True, check=True)
     assert run.stdout.count("before a fork") == 3
     assert assert_passes(trace).rows == 1
+
+
+@pytest.mark.parametrize(("kept", "reasons"), [([0, 1], []), ([0], ["top_k-keeps-too-few"])])
+def test_a_kept_set_is_judged(trace, kept, reasons):
+    with TraceWriter(trace, 4) as writer:
+        writer.request("a", [3], {"temperature": 1, "top_k": 2})
+        writer.step("a", [0], raw=[3, 2, 1, 0], kept=[np.array(kept)])
+    verdict = check(trace)
+    assert verdict["coverage"]["kept_sets"] == 1
+    assert [finding.reason for finding in verdict.findings] == reasons
