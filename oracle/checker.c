@@ -112,6 +112,14 @@ void dc_checker_watch_rows(dc_checker *checker, dc_row_watcher *watcher, void *u
     checker->watchers_user = user;
 }
 
+void dc_checker_forget_finished(dc_checker *checker) {
+    checker->follower.forgets = true;
+}
+
+void dc_checker_abandon(dc_checker *checker, const char *request) {
+    dc_follower_abandon(&checker->follower, request);
+}
+
 /* The view as check number `check` sees it. */
 static const dc_view *view_for(dc_checker *checker, size_t check) {
     dc_view *view = &checker->view;

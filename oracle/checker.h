@@ -13,4 +13,11 @@ const dc_law *dc_checker_last_law(const dc_checker *checker);
 typedef bool dc_row_watcher(void *user, const dc_view *view, dc_row *row);
 void dc_checker_watch_rows(dc_checker *checker, dc_row_watcher *watcher, void *user);
 
+/* ---- For a run without end. Memory then depends only on the requests that are open. ---- */
+
+/* From now on, the id of a finished request may be used again. */
+void dc_checker_forget_finished(dc_checker *checker);
+/* Lets go of an open request, which counts as unfinished. */
+void dc_checker_abandon(dc_checker *checker, const char *request);
+
 #endif

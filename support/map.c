@@ -15,6 +15,11 @@ static uint32_t *slot_of(const dc_map *map, const char *key) {
     }
 }
 
+static void fill_slots(dc_map *map) {
+    for (size_t i = 0; i < map->count; i++)
+        *slot_of(map, map->entries[i].key) = (uint32_t)i + 1;
+}
+
 static bool grow_slots(dc_map *map) {
     const size_t slot_count = map->slot_count ? map->slot_count * 2 : 16;
     uint32_t *slots = map->count < UINT32_MAX / 4 ? calloc(slot_count, sizeof *slots) : NULL;
@@ -23,8 +28,7 @@ static bool grow_slots(dc_map *map) {
     free(map->slots);
     map->slots = slots;
     map->slot_count = slot_count;
-    for (size_t i = 0; i < map->count; i++)
-        *slot_of(map, map->entries[i].key) = (uint32_t)i + 1;
+    fill_slots(map);
     return true;
 }
 
@@ -45,6 +49,21 @@ dc_map_entry *dc_map_insert(dc_map *map, const char *key) {
         *slot = (uint32_t)++map->count;
     }
     return &map->entries[*slot - 1];
+}
+
+void dc_map_prune(dc_map *map) {
+    size_t kept = 0;
+    for (size_t i = 0; i < map->count; i++) {
+        if (map->entries[i].value)
+            map->entries[kept++] = map->entries[i];
+        else
+            free(map->entries[i].key);
+    }
+    if (kept == map->count)
+        return;
+    map->count = kept;
+    memset(map->slots, 0, map->slot_count * sizeof *map->slots);
+    fill_slots(map);
 }
 
 void dc_map_free(dc_map *map, void (*free_value)(void *)) {

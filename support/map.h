@@ -1,4 +1,4 @@
-/* A hash map from text to pointers. Entries stay in the order in which they came and are never removed. */
+/* A hash map from text to pointers. Entries stay in the order in which they came. */
 #ifndef DC_SUPPORT_MAP_H
 #define DC_SUPPORT_MAP_H
 
@@ -18,10 +18,12 @@ typedef struct dc_map {
     size_t slot_count;
 } dc_map;
 
-/* The entry, or NULL. It holds until the next dc_map_insert. */
+/* The entry, or NULL. It holds until the next dc_map_insert or dc_map_prune. */
 dc_map_entry *dc_map_find(const dc_map *map, const char *key);
 /* The entry, added with a NULL value if it is new. NULL without memory. */
 dc_map_entry *dc_map_insert(dc_map *map, const char *key);
+/* Removes the entries whose value is NULL. The others move up. */
+void dc_map_prune(dc_map *map);
 /* `free_value`, if not NULL, is called on each value that is not NULL. */
 void dc_map_free(dc_map *map, void (*free_value)(void *));
 

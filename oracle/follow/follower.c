@@ -34,6 +34,15 @@ static void drop(dc_follower *follower, dc_map_entry *entry) {
         follower->free_own(request->own);
     request->own = entry->value = NULL;
     release(request);
+    follower->gone++;
+}
+
+/* Only once half of them are gone, so that each costs little. */
+static void forget_ids(dc_follower *follower) {
+    if (!follower->forgets || follower->gone * 2 <= follower->requests.count)
+        return;
+    dc_map_prune(&follower->requests);
+    follower->gone = 0;
 }
 
 void dc_follower_settle(dc_follower *follower) {
@@ -41,6 +50,14 @@ void dc_follower_settle(dc_follower *follower) {
         drop(follower, dc_map_find(&follower->requests, follower->just_finished->id));
     release(follower->previous);
     follower->just_finished = follower->previous = NULL;
+    forget_ids(follower);
+}
+
+void dc_follower_abandon(dc_follower *follower, const char *id) {
+    dc_follower_settle(follower);
+    dc_map_entry *entry = dc_map_find(&follower->requests, id);
+    if (entry && entry->value)
+        drop(follower, entry);
 }
 
 static bool find_previous(dc_follower *follower, dc_followed *request, const dc_request *event) {
@@ -145,6 +162,8 @@ dc_followed *dc_follow(dc_follower *follower, const dc_event *event, dc_error *e
     dc_follower_settle(follower);
     const char *id = dc_event_request(event);
     const dc_map_entry *entry = id ? dc_map_find(&follower->requests, id) : NULL;
+    if (entry && !entry->value && follower->forgets)
+        entry = NULL;
     if (!is_in_turn(entry, event, error))
         return NULL;
     dc_followed *request = take(follower, entry ? entry->value : NULL, event);

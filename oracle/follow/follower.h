@@ -34,9 +34,12 @@ typedef struct dc_followed {
     size_t holders; /* the map of requests, its slot, and the place of the last to finish */
 } dc_followed;
 
-/* Start from the first two members; zeroed will do. */
+/* Start from the first three members; zeroed will do. */
 typedef struct dc_follower {
     void (*free_own)(void *own);
+    /* Lets go of the ids of finished requests too, for a run without end. One that is used again is then no
+     * error. Not together with `remembers_previous`. */
+    bool forgets;
     bool remembers_previous;
     /* If it does, after a `request` event: the last request in the same slot, or without slots the last to
      * finish; or NULL. It holds until the next event, and its `own` may be gone. */
@@ -45,6 +48,7 @@ typedef struct dc_follower {
     dc_map requests;
 
     dc_map slots;
+    size_t gone; /* entries of `requests` that are NULL */
     dc_followed *last_finished, *just_finished;
 } dc_follower;
 
@@ -53,6 +57,8 @@ typedef struct dc_follower {
 dc_followed *dc_follow(dc_follower *follower, const dc_event *event, dc_error *error);
 /* Lets go of the request that has just finished, so that `requests` holds only open and kept ones. */
 void dc_follower_settle(dc_follower *follower);
+/* Lets go of an open request that will have no finish. Any other id is ignored. */
+void dc_follower_abandon(dc_follower *follower, const char *id);
 /* The next request with no finish, in the order of their starts, or NULL. Start from *at = 0. */
 dc_followed *dc_next_unfinished(const dc_follower *follower, size_t *at);
 void dc_follower_free(dc_follower *follower);
