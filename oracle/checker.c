@@ -120,6 +120,12 @@ void dc_checker_abandon(dc_checker *checker, const char *request) {
     dc_follower_abandon(&checker->follower, request);
 }
 
+void dc_checker_count_dropped(dc_checker *checker, uint64_t steps) {
+    checker->view.coverage->steps += steps;
+    checker->view.coverage->unchecked += steps;
+    checker->view.findings->dropped_steps += steps;
+}
+
 /* The view as check number `check` sees it. */
 static const dc_view *view_for(dc_checker *checker, size_t check) {
     dc_view *view = &checker->view;

@@ -19,5 +19,7 @@ void dc_checker_watch_rows(dc_checker *checker, dc_row_watcher *watcher, void *u
 void dc_checker_forget_finished(dc_checker *checker);
 /* Lets go of an open request, which counts as unfinished. */
 void dc_checker_abandon(dc_checker *checker, const char *request);
+/* Counts steps that were dropped whole, so that no event tells of them. */
+void dc_checker_count_dropped(dc_checker *checker, uint64_t steps);
 
 #endif

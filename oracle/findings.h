@@ -21,8 +21,9 @@ typedef struct dc_findings {
     dc_gap gaps[DC_GAP_REASON_COUNT];
     char gap_messages[DC_GAP_REASON_COUNT][sizeof((dc_finding *)0)->message];
     size_t finding_capacity, pending_count, pending_capacity, group_capacity, warning_capacity;
-    bool will_fail; /* a check over the whole trace has failed, and gives its finding at the end */
-    dc_finding foreseen; /* that finding as it stood then, without a request */
+    bool will_fail;         /* a check over the whole trace has failed, and gives its finding at the end */
+    dc_finding foreseen;    /* that finding as it stood then, without a request */
+    uint64_t dropped_steps; /* by a live run that fell behind */
 } dc_findings;
 
 /* The groups of one request: for each check, its group's number + 1, or 0. NULL until it has a finding. */

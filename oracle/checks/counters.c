@@ -11,6 +11,9 @@ typedef struct allowance {
 static bool note_step(const dc_view *view) {
     allowance *state = view->request_state;
     state->corrections_like_drafts += view->round->shape.accepted - dc_round_true_shape(view->round).accepted;
+    /* Only its rows could tell whether a last token that is a draft was accepted, or drawn. */
+    state->corrections_like_drafts +=
+        view->step->dropped && view->round->shape.accepted == view->round->shape.tokens;
     return true;
 }
 

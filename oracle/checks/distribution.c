@@ -75,7 +75,8 @@ static bool end_step(const dc_view *view) {
         return true;
     dc_tests_end_step(tests, state->steps, view->coverage->rows);
     if (!view->findings->will_fail && dc_tests_failed(tests))
-        view->findings->will_fail = dc_tests_conclude(tests, &(dc_distribution){0}, &view->findings->foreseen);
+        view->findings->will_fail =
+            dc_tests_conclude(tests, &(dc_distribution){0}, &view->findings->foreseen);
     return tests == state->shared || note_tests_apart(state, tests, view->request->id);
 }
 

@@ -6,7 +6,6 @@
 typedef struct lacks {
     uint64_t unmodelled, finished; /* requests */
     uint64_t rows_without_penalized, picks;
-    uint64_t dropped; /* steps */
 } lacks;
 
 static bool rewrites_logits(const dc_params *params) {
@@ -28,7 +27,7 @@ static bool note_row(const dc_view *view, dc_row *row) {
 }
 
 static bool note_step(const dc_view *view) {
-    ((lacks *)view->state)->dropped += view->step->dropped && !view->step->top.count;
+    view->findings->dropped_steps += view->step->dropped && !view->step->top.count;
     return true;
 }
 
@@ -47,16 +46,17 @@ static uint64_t many_undecided(const dc_view *view, uint64_t picks) {
 static void conclude(const dc_view *view) {
     const lacks *state = view->state;
     const dc_coverage *all = view->coverage;
-    dc_findings_gap(view->findings, "steps-without-rows", all->unchecked - state->dropped,
+    const uint64_t dropped = view->findings->dropped_steps;
+    dc_findings_gap(view->findings, "steps-without-rows", all->unchecked - dropped,
                     "%" PRIu64 " of %" PRIu64
                     " steps have no rows, so their logits and picks were not checked. "
                     "Keep capture on for the whole run",
-                    all->unchecked - state->dropped, all->steps);
-    dc_findings_gap(view->findings, "rows-dropped", state->dropped,
+                    all->unchecked - dropped, all->steps);
+    dc_findings_gap(view->findings, "rows-dropped", dropped,
                     "the rows of %" PRIu64 " of %" PRIu64
                     " steps were dropped because the checker fell behind, so "
                     "their logits and picks were not checked. Give it a free core, or send less traffic",
-                    state->dropped, all->steps);
+                    dropped, all->steps);
     dc_findings_gap(view->findings, "no-penalized-rows", state->rows_without_penalized,
                     "%" PRIu64 " of %" PRIu64
                     " rows lack their penalized side, so a wrong penalty shows only "

@@ -134,10 +134,12 @@ static bool take_finish(dc_follower *follower, dc_followed *request, const dc_fi
     return dc_outline_finish(&request->outline, finish);
 }
 
-static bool is_in_turn(const dc_map_entry *entry, const dc_event *event, dc_error *error) {
+static bool is_in_turn(const dc_follower *follower, const dc_map_entry *entry, const dc_event *event,
+                       dc_error *error) {
     const char *id = dc_event_request(event);
     if (event->type == DC_EVENT_REQUEST)
-        return !entry || dc_fail(error, "the request id \"%s\" is used twice", id);
+        return !entry || (follower->forgets && !entry->value) ||
+               dc_fail(error, "the request id \"%s\" is used twice", id);
     if (!entry)
         return dc_fail(error, "request \"%s\" has not been started", id ? id : "");
     const dc_followed *request = entry->value;
@@ -162,9 +164,7 @@ dc_followed *dc_follow(dc_follower *follower, const dc_event *event, dc_error *e
     dc_follower_settle(follower);
     const char *id = dc_event_request(event);
     const dc_map_entry *entry = id ? dc_map_find(&follower->requests, id) : NULL;
-    if (entry && !entry->value && follower->forgets)
-        entry = NULL;
-    if (!is_in_turn(entry, event, error))
+    if (!is_in_turn(follower, entry, event, error))
         return NULL;
     dc_followed *request = take(follower, entry ? entry->value : NULL, event);
     if (!request)

@@ -29,7 +29,8 @@ Test(oracle_endless, the_follower_holds_only_a_few_ids_beside_the_open_ones) {
             cr_assert(dc_follow(&follower, &(dc_event){.type = DC_EVENT_FINISH, .finish.request = id}, NULL));
         cr_assert_leq(follower.requests.count, 4);
     }
-    cr_expect_eq(dc_follow(&follower, &(dc_event){.type = DC_EVENT_PREEMPT, .pause.request = "open"}, NULL), open);
+    cr_expect_eq(dc_follow(&follower, &(dc_event){.type = DC_EVENT_PREEMPT, .pause.request = "open"}, NULL),
+                 open);
     cr_expect_str_eq(open->id, "open");
     dc_follower_free(&follower);
 }
@@ -58,4 +59,15 @@ Test(oracle_endless, a_step_of_a_forgotten_request_is_still_an_error) {
     dc_result *result = dc_checker_end(checker);
     cr_expect_eq(result->verdict, DC_ERROR);
     dc_result_free(result);
+}
+
+#define UNSEEN_ROUND(fields, accepted)                                                                      \
+    LINES(VLLM(3, "", ""), PICK("[0,2,1]", "1"), STEP("'captured':false,'drafts':[2],'tokens':[2]" fields), \
+          FINISH("'cut':true,'stats':{'accepted':" accepted "}"))
+
+Test(oracle_endless, a_dropped_round_may_have_drawn_the_token_that_it_rejected) {
+    t_expect_verdict(UNSEEN_ROUND(",'dropped':true", "0"), "pass");
+    t_expect_verdict(UNSEEN_ROUND(",'dropped':true", "1"), "pass");
+    t_expect_verdict(UNSEEN_ROUND(",'dropped':true", "2"), "counters");
+    t_expect_verdict(UNSEEN_ROUND("", "0"), "counters");
 }
