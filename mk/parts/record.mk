@@ -1,2 +1,2 @@
 # `record`: what its adapters share, and the side of it that runs vLLM and SGLang.
-APP_SOURCES += $(wildcard runners/adapters/*.c)
+APP_SOURCES += $(wildcard runners/adapters/*.c runners/adapters/live/*.c)

@@ -3,6 +3,8 @@
 #ifndef DC_RUNNERS_ADAPTERS_LAUNCH_H
 #define DC_RUNNERS_ADAPTERS_LAUNCH_H
 
+#include <stdint.h>
+
 #include "support/fail.h"
 
 typedef struct dc_record_options {
@@ -11,6 +13,12 @@ typedef struct dc_record_options {
     const char *client_log; /* or NULL; read after the program has ended */
     bool differences;
     const char *engine; /* "llama.cpp", "vllm" or "sglang"; NULL: as argv suggests */
+    bool digests;       /* in place of whole rows */
+    /* For a live run, whose `output` is a folder: */
+    uint64_t backlog;          /* bytes that each spool may hold unread; 0 if the run is not live */
+    uint64_t keep, keep_bytes; /* limits on the failing requests that are kept */
+    bool strict;
+    const char *json; /* a file for the verdict, or NULL */
 } dc_record_options;
 
 typedef struct dc_launch_end {

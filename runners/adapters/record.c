@@ -40,12 +40,33 @@ static bool record_llamacpp(const dc_record_options *options, FILE *report, dc_e
     return ok;
 }
 
-bool dc_record(const dc_record_options *options, FILE *report, dc_error *error) {
-    const char *engine = options->engine ? options->engine : dc_record_engine_named_by(options->argv);
-    if (!engine || strcmp(engine, LLAMACPP) == 0)
-        return record_llamacpp(options, report, error);
+/* NULL if nothing names one. */
+static const char *engine_of(const dc_record_options *options) {
+    return options->engine ? options->engine : dc_record_engine_named_by(options->argv);
+}
+
+static bool is_serving(const char *engine, dc_error *error) {
     for (size_t i = 0; i < DC_COUNT(SERVING); i++)
         if (strcmp(engine, SERVING[i]) == 0)
-            return dc_record_serving(options, report, error);
+            return true;
     return dc_fail(error, "unknown engine \"%s\"; the known ones are vllm, sglang and llama.cpp", engine);
+}
+
+bool dc_record_needs_serving(const dc_record_options *options, const char *option, dc_error *error) {
+    const char *engine = engine_of(options);
+    if (!engine)
+        return dc_fail(error, "%s is for vLLM and SGLang; if the program runs one, name it with --engine",
+                       option);
+    if (strcmp(engine, LLAMACPP) == 0)
+        return dc_fail(error, "%s is for vLLM and SGLang; record llama.cpp without it, and check the trace",
+                       option);
+    return is_serving(engine, error) &&
+           (!options->client_log || dc_fail(error, "--client-log is for llama.cpp only"));
+}
+
+bool dc_record(const dc_record_options *options, FILE *report, dc_error *error) {
+    const char *engine = engine_of(options);
+    if (!options->digests && (!engine || strcmp(engine, LLAMACPP) == 0))
+        return record_llamacpp(options, report, error);
+    return dc_record_needs_serving(options, "--digests", error) && dc_record_serving(options, report, error);
 }

@@ -13,5 +13,7 @@ bool dc_record(const dc_record_options *options, FILE *report, dc_error *error);
 /* "vllm", "sglang" or, for llama-server, "llama.cpp"; otherwise NULL. It reads past launchers such as `uv
  * run` and `python -m`, but not into the options of any other program. */
 const char *dc_record_engine_named_by(const char *const *argv);
+/* False, with the reason, unless the engine is vLLM or SGLang. `option` is the one that needs them. */
+bool dc_record_needs_serving(const dc_record_options *options, const char *option, dc_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "runners/adapters/serving.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,12 +10,35 @@
 #include "support/files.h"
 #include "support/process.h"
 
-/* These names are shared with decodecheck_plugins.py and decodecheck/serving/spool.py. */
+/* These names are shared with the Python package. */
 #define SPOOL_VARIABLE "DECODECHECK_SPOOL"
+#define BACKLOG_VARIABLE "DECODECHECK_BACKLOG"
+#define DIGESTS_VARIABLE "DECODECHECK_DIGESTS"
 #define INTERPRETER_FILE "python"
-#define MERGER "decodecheck.serving"
 
 enum { MERGER_REFUSED = 2, LONGEST_PATH = 4096 };
+
+bool dc_serving_launch(const dc_record_options *options, const char *folder, dc_launch_end *end,
+                       dc_error *error) {
+    dc_arena arena = {0};
+    const char *const settings[] = {dc_arena_printf(&arena, SPOOL_VARIABLE "=%s", folder),
+                                    dc_arena_printf(&arena, BACKLOG_VARIABLE "=%" PRIu64, options->backlog),
+                                    options->digests ? DIGESTS_VARIABLE "=1" : DIGESTS_VARIABLE "=", NULL};
+    const bool ok = settings[0] && settings[1] ? dc_launch_program(options->argv, settings, end, error)
+                                               : dc_fail_memory(error);
+    dc_arena_free(&arena);
+    return ok;
+}
+
+char *dc_serving_interpreter(const char *folder) {
+    char *note = dc_path_join(folder, INTERPRETER_FILE);
+    char *python = note ? dc_file_read(note, LONGEST_PATH, NULL, NULL) : NULL;
+    free(note);
+    if (python && python[0]) /* it is empty while it is being written */
+        return python;
+    free(python);
+    return NULL;
+}
 
 static void put_lines(FILE *out, char *text) {
     fputc('\n', out);
@@ -37,7 +61,8 @@ static const char *last_line(char *text) {
 static bool merge(const char *python, const char *folder, const dc_record_options *options, FILE *report,
                   bool *keep, dc_error *error) {
     const char *const argv[] = {
-        python, "-m", MERGER, folder, options->output, options->differences ? "--differences" : NULL, NULL};
+        python, "-m", DC_MERGER, folder, options->output, options->differences ? "--differences" : NULL,
+        NULL};
     dc_process_result result;
     *keep = true;
     if (!dc_launch_may_replace(options->output, error) ||
@@ -57,8 +82,7 @@ static bool merge(const char *python, const char *folder, const dc_record_option
 
 static bool fail_without_plugin(const dc_record_options *options, dc_launch_end end, dc_error *error) {
     if (dc_launch_ended_well(options->argv[0], end, error))
-        dc_error_set(error, "the plugin was never loaded. Install decodecheck with pip in the engine's own "
-                            "environment, and name it in VLLM_PLUGINS or SGLANG_PLUGINS if you set one");
+        dc_error_set(error, DC_NO_PLUGIN);
     const bool stale = access(options->output, F_OK) == 0;
     return dc_fail_within(error, "no rows were captured, so %s %s", options->output,
                           stale ? "is still that of an earlier run" : "was not written");
@@ -66,16 +90,14 @@ static bool fail_without_plugin(const dc_record_options *options, dc_launch_end 
 
 static bool convert(const dc_record_options *options, dc_launch_end end, const char *folder, FILE *report,
                     bool *keep, dc_error *error) {
-    char *note = dc_path_join(folder, INTERPRETER_FILE);
-    char *python = note ? dc_file_read(note, LONGEST_PATH, NULL, error) : NULL;
-    free(note);
+    char *python = dc_serving_interpreter(folder);
     if (!python)
         return fail_without_plugin(options, end, error);
     const bool merged = merge(python, folder, options, report, keep, error);
     free(python);
     if (*keep)
         return dc_fail_within(error,
-                              "the events are kept in %s, for `python -m " MERGER
+                              "the events are kept in %s, for `python -m " DC_MERGER
                               " FOLDER TRACE`, since their merge failed",
                               folder);
     if (merged)
@@ -87,23 +109,17 @@ static bool convert(const dc_record_options *options, dc_launch_end end, const c
 }
 
 bool dc_record_serving(const dc_record_options *options, FILE *report, dc_error *error) {
-    if (options->client_log)
-        return dc_fail(error, "--client-log is for llama.cpp only");
     if (!dc_launch_may_replace(options->output, error))
         return false;
     char *folder = dc_launch_make_folder(options->output, error);
     if (!folder)
         return false;
-    dc_arena arena = {0};
-    const char *const settings[] = {dc_arena_printf(&arena, SPOOL_VARIABLE "=%s", folder), NULL};
     dc_launch_end end;
     bool keep = false;
-    const bool ok = (settings[0] || dc_fail_memory(error)) &&
-                    dc_launch_program(options->argv, settings, &end, error) &&
+    const bool ok = dc_serving_launch(options, folder, &end, error) &&
                     convert(options, end, folder, report, &keep, error);
     if (!keep)
         dc_folder_remove(folder, NULL);
     free(folder);
-    dc_arena_free(&arena);
     return ok;
 }

@@ -1,9 +1,12 @@
 """usage: mock_engine.py [FAULT]
 
 A serving engine in miniature, with its adapter. It tests the spools, their merge and `record` with no engine
-installed. Each rank samples in a process of its own.
+installed. Each rank samples in a process of its own. With the fault `obeys`, there is one rank, and each line
+"COUNT FAULT" of standard input has it serve so many requests.
 """
 
+import functools
+import itertools
 import os
 import signal
 import sys
@@ -15,19 +18,20 @@ ENGINE = Engine("Mock", package="numpy", run_on=(np.__version__,), dialect="vllm
 VOCAB, LENGTH = 6, 5
 
 
+@functools.cache
 def logits_of(key):
     return np.random.default_rng(key).normal(size=(1, VOCAB)).astype(np.float32)
 
 
 class Server:
-    def __init__(self, fault=None):
-        self.fault = fault
+    def __init__(self, fault=None, ranks=2):
+        self.fault, self.ranks = fault, ranks
 
     def ask(self, name):
         pass
 
     def sample(self, name, key, rank):
-        wrong = (self.fault, key, rank) == ("ranks-disagree", 3, 1)
+        wrong = (self.fault, key, rank) in [("ranks-disagree", 3, 1), ("wrong-pick", 3, 0)]
         return int(logits_of(key).argmin() if wrong else logits_of(key).argmax())
 
     def keep(self, name, key):
@@ -44,20 +48,24 @@ class Server:
             if self.fault == "killed" and key == 4:
                 os.kill(os.getpid(), signal.SIGKILL)
             token = self.sample(name, key, 0)
-            if os.fork() == 0:
-                self.sample(name, key, 1)
-                os._exit(0)
-            os.wait()
+            for rank in range(1, self.ranks):
+                if os.fork() == 0:
+                    self.sample(name, key, rank)
+                    os._exit(0)
+                os.wait()
             if key != 2:
                 self.keep(name, key)
                 output.append(token)
-        return self.answer(name, output)
+        if self.fault == "wrong-delivery":
+            output[-1] = (output[-1] + 1) % VOCAB
+        return None if self.fault == "never-answers" else self.answer(name, output)
 
 
 def _asked(spool, self, name):
-    spool.model(VOCAB)
+    if spool.state.setdefault("first request", name) == name:
+        spool.model(VOCAB)
     if self.fault != "unseen-request":
-        spool.request(name, [0], {"max_tokens": LENGTH})
+        spool.request(name, [0], {"max_tokens": LENGTH, "temperature": 1 if self.fault == "sampled" else 0})
 
 
 def _sampled(spool, self, name, key, rank):
@@ -89,7 +97,13 @@ if __name__ == "__main__":
     fault = sys.argv[-1]
     start("mock_engine")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
-    if fault != "idle":
+    if fault == "obeys":
+        names = (f"r{number}" for number in itertools.count())
+        for count, planted in map(str.split, sys.stdin):
+            for name in itertools.islice(names, int(count)):
+                mock_engine.Server(planted, ranks=1).serve(name)
+            print("served", flush=True)
+    elif fault != "idle":
         print(mock_engine.Server(fault).serve("a"), flush=True)
     if fault == "waits":
         signal.pause()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import OrderedDict
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from .serving import Spool, UnsupportedSetting
+from .serving.spool import backlog_limit
 
 # The settings that mean the same in a trace, with SGLang's documented defaults.
 _DEFAULTS = {
@@ -33,18 +34,25 @@ _DIALECT = {"ties": "any", "logprobs_from": "tempered"}
 _DEFAULT_LENGTH = 128
 _GREEDY_BELOW = 1e-6
 _DETERMINISTIC_SEED = 42
+_NAMES_REMEMBERED = 1 << 16
 _GRAMMARS = ("json_schema", "regex", "ebnf", "structural_tag")
 
 
 class Names:
-    """Ids for the trace. A client may use an id again once it is free, and each process counts those uses."""
+    """Ids for the trace. A client may use an id again once it is free, and each process counts those uses.
+
+    A live run has no end, so there only the latest ids are remembered, as in its checker.
+    """
 
     def __init__(self) -> None:
-        self._uses: Counter[str] = Counter()
+        self._uses: OrderedDict[str, int] = OrderedDict()
+        self._forgets = backlog_limit() is not None
 
     def new(self, rid: str) -> str:
-        self._uses[rid] += 1
-        return rid if self._uses[rid] == 1 else f"{rid} (use {self._uses[rid]})"
+        use = self._uses[rid] = self._uses.pop(rid, 0) + 1
+        if self._forgets and len(self._uses) > _NAMES_REMEMBERED:
+            self._uses.popitem(last=False)
+        return rid if use == 1 else f"{rid} (use {use})"
 
 
 @dataclass

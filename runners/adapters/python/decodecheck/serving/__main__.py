@@ -1,8 +1,12 @@
 """usage: python -m decodecheck.serving FOLDER TRACE [--differences]
+       python -m decodecheck.serving --live FOLDER SOCKET BYTES
 
 Merges the spools in FOLDER. `decodecheck record` runs this when the engine has ended. It reads the report
 from standard output, and the reason for exit status 2 from standard error. After any other failure it keeps
 FOLDER.
+
+`record --live` runs the second form beside the engine. SOCKET is a descriptor that leads to the checker, and
+BYTES limits the steps that are held in memory.
 """
 
 from __future__ import annotations
@@ -11,25 +15,19 @@ import sys
 from pathlib import Path
 
 from ..errors import CaptureError
-from .merge import Summary, merge
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+from .live import feed
+from .merge import Summary, count_of, merge, notes_of
 
 
 def _report(summary: Summary, path: Path) -> None:
-    print(f"recorded {_count(summary.rows, 'row')} of {_count(summary.requests, 'request')} in {path}")
-    print(f"  engine: {summary.engine}")
-    if summary.discarded:
-        print(f"  steps left out, since the scheduler discarded them: {summary.discarded}")
-    for reason, count in summary.unchecked.items():
-        print(f"  unchecked: {_count(count, 'request')}: {reason}")
-    for note in filter(None, [summary.caution, *summary.notes]):
-        print(f"  note: {note}")
+    print(f"recorded {count_of(summary.rows, 'row')} of {count_of(summary.requests, 'request')} in {path}")
+    for line in notes_of(summary):
+        print(f"  {line}")
 
 
 def main(arguments: list[str]) -> int:
+    if len(arguments) == 4 and arguments[0] == "--live" and all(map(str.isdecimal, arguments[2:])):
+        return feed(Path(arguments[1]), int(arguments[2]), int(arguments[3]))
     differences = arguments[2:] == ["--differences"]
     if len(arguments) != 2 + differences:
         print(__doc__, file=sys.stderr)

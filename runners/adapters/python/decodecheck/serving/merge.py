@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -113,16 +114,34 @@ def failure_of(spool: Path) -> str:
     return f"capture failed: {reason or 'it could not write the reason; is the disk full?'}"
 
 
+def end_of(spool: Path) -> int:
+    """The time of a failed spool's last event. Past it, the other processes' events tell half a story."""
+    return int(max((event["time"] for event in read_events(spool)), default=1))
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def notes_of(summary: Summary) -> Iterator[str]:
+    yield f"engine: {summary.engine}"
+    if summary.discarded:
+        yield f"steps left out, since the scheduler discarded them: {summary.discarded}"
+    for reason, count in summary.unchecked.items():
+        yield f"unchecked: {count_of(count, 'request')}: {reason}"
+    for note in filter(None, [summary.caution, *summary.notes]):
+        yield f"note: {note}"
+
+
 def _read(folder: Path, summary: Summary) -> list[Event]:
     """The events of all spools, in order of time."""
     events: list[Event] = []
-    horizon = math.inf  # past a failure, the other processes' events would tell half a story
+    horizon = math.inf
     for spool in sorted(path for path in folder.iterdir() if path.suffix in (EVENTS, FAILED)):
-        own = list(read_events(spool))
-        events += own
+        events += read_events(spool)
         if spool.suffix == FAILED:
             mention(summary.problems, failure_of(spool))
-            horizon = min(horizon, max((event["time"] for event in own), default=0))
+            horizon = min(horizon, end_of(spool))
     events.sort(key=lambda event: event["time"])
     return [event for event in events if event["time"] <= horizon or "request" not in event]
 
@@ -158,7 +177,8 @@ def _given(**members: Any) -> dict[str, Any]:
     return {key: value for key, value in members.items() if value is not None}
 
 
-def write_event(writer: TraceWriter, event: Event) -> None:
+def write_event(writer: Any, event: Event) -> None:
+    """`writer` is a TraceWriter, or a part of a live run."""
     name = event["request"]
     if event["type"] == "request":
         meta = {"unchecked": event["unchecked"]} if event["unchecked"] else None

@@ -127,6 +127,13 @@ class Sequencer:
         if self._held_bytes > self._budget:
             self._drop_rows()
 
+    def abandon_in_flight(self) -> None:
+        """For the end of a live run, which may come between a commit and the writing of its step."""
+        last = {request.name: (request, event) for request, event in self._queue if event["type"] == "commit"}
+        for request, commit in last.values():
+            if self._step_of(request, commit) is None:
+                self._abandon(request)
+
     # ---- Taking ----
 
     def _take_about(self, kind: str, event: Event) -> None:

@@ -23,8 +23,13 @@ from .segments import FAILED, LOST, Segments
 
 Event = dict[str, Any]
 
-BACKLOG_VARIABLE = "DECODECHECK_BACKLOG"  # in a live run: the bytes of a spool that may wait to be read
+BACKLOG_VARIABLE = "DECODECHECK_BACKLOG"
 INTERPRETER = "python"  # a file with the path of the engine's Python, which `record` runs for the merge
+
+
+def backlog_limit() -> int | None:
+    """The bytes of a spool that may wait to be read, or None if the run is not live."""
+    return int(os.environ.get(BACKLOG_VARIABLE) or 0) or None
 
 
 def take_rows(tensor: Any) -> Rows:
@@ -47,7 +52,7 @@ class Spool:
         self.state: dict[str, Any] = {}  # the adapter's own, for as long as this recording lasts
         self._failed = False
         self._lock = threading.Lock()
-        self._limit = int(os.environ.get(BACKLOG_VARIABLE) or 0) or None
+        self._limit = backlog_limit()
         self._segments = Segments(folder, self._limit)
         self._file = self._segments.file
         self._in_hole = False
@@ -213,10 +218,11 @@ class Spool:
 
     def _append(self, kind: str, data: Iterable[bytes] = (), **members: Any) -> None:
         body = b"".join(data)
-        event = {"type": kind, "time": time.monotonic_ns(), "size": len(body), **members}
+        event = {"type": kind, "time": 0, "size": len(body), **members}
         with self._lock:
             if self._failed or self._file.closed:
                 return
+            event["time"] = time.monotonic_ns()  # under the lock, so that a spool is in order of time
             if self._limit is None or "request" not in event:
                 self._write(event, body)
             else:
@@ -236,7 +242,7 @@ class Spool:
         in_hole = self._segments.holds_more_than(limit / 2 if self._in_hole else limit * 5 / 4)
         if in_hole != self._in_hole:
             self._in_hole = in_hole
-            self._write({"type": "hole" if in_hole else "mended", "time": event["time"] - 1, "size": 0})
+            self._write({"type": "hole" if in_hole else "mended", "time": event["time"], "size": 0})
         if in_hole:
             if event["type"] == "commit" and not self._mirrors:
                 self._count_lost_step()
