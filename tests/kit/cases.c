@@ -32,16 +32,21 @@ Test(kit_cases, the_widest_kit_fits_its_list) {
     cr_expect_leq(dc_kit_shapes(&kit, shapes), DC_KIT_MAX_CASES);
 }
 
-static uint64_t fingerprint(int64_t seed) {
+static uint64_t fingerprint(int version, int64_t seed) {
     dc_kit kit = dc_kit_default();
+    kit.version = version;
     kit.seed = seed;
     return t_kit_fingerprint(kit);
 }
 
-/* A kit may be written on one machine and judged on another. Changing a recipe needs a new KIT_VERSION. */
+/* A kit may be written on one machine and judged on another. */
 Test(kit_cases, a_seed_gives_the_same_bytes_on_every_host) {
-    cr_expect_eq(fingerprint(1), 0xd7cf1e0ff5b14c39u, "%#llx", (unsigned long long)fingerprint(1));
-    cr_expect_neq(fingerprint(2), fingerprint(1));
+    static const uint64_t PRINTS[DC_KIT_VERSION] = {0xd7cf1e0ff5b14c39u, 0x38becb582465f0a6u};
+    for (int version = 1; version <= DC_KIT_VERSION; version++) {
+        const uint64_t print = fingerprint(version, 1);
+        cr_expect_eq(print, PRINTS[version - 1], "version %d: %#llx", version, (unsigned long long)print);
+    }
+    cr_expect_neq(fingerprint(1, 2), PRINTS[0]);
 }
 
 static uint64_t count_findings(const dc_kit *kit, const dc_kit_case *made, const void *output) {

@@ -77,6 +77,15 @@ Test(kit_command, one_skipped_case_does_not_pass_even_if_the_lists_drop_it) {
     expect_error(t_decodecheck("check", kit), "argmax-zeros");
 }
 
+Test(kit_command, a_stored_kit_is_asked_only_for_the_cases_of_its_version) {
+    const char *kit = t_small_kit("--kernel", "accept-sampled");
+    t_run_example(kit, NULL, NULL);
+    cr_assert(dc_folder_remove(t_path("kit/accept-sampled-neighbours"), NULL));
+    expect_error(t_decodecheck("check", kit), "accept-sampled-neighbours");
+    t_write_json("kit/kit.json", "{'version':1,'options':{'kernels':['accept-sampled'],'max_vocab':1003}}");
+    t_kit_verdict(kit, 0);
+}
+
 Test(kit_command, a_finding_outranks_a_skipped_case) {
     const char *kit = finished_argmax_kit();
     cr_assert_eq(unlink(t_path("kit/argmax-lanes-1/tokens.bin")), 0);
@@ -103,7 +112,7 @@ Test(kit_command, a_changed_input_is_an_error) {
 
 Test(kit_command, a_bad_manifest_is_an_error) {
     static const char *const BAD[][2] = {{"[]", "must hold an object"},
-                                         {"{'version':2,'options':{}}", "\"version\" must be 1"},
+                                         {"{'version':99,'options':{}}", "\"version\" must be 1 to"},
                                          {"{'version':1}", "options must be an object"},
                                          {"{'version':1,'options':{'sead':1}}", "sead"},
                                          {"{'version':1,'options':{'kernels':[]}}", "at least one"},

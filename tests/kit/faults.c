@@ -59,6 +59,8 @@ CAUGHT(no_guard_on_q, "accept-sampled", "q[x] > 0 && ", "", "accept", "accept-sa
 CAUGHT(equality_accepted, "accept-sampled", "* q[x] < p[x]", "* q[x] <= p[x]", "pick", "accept-sampled-lanes-2")
 CAUGHT(a_correction_from_p, "accept-sampled", "draw(p, q, c->vocab, u_sample)", "-1", "draw", "accept-sampled-lanes-")
 CAUGHT(an_empty_residual_unhandled, "accept-sampled", "correction >= 0 ?", "1 ?", "pick", "accept-sampled-lanes-")
+CAUGHT(a_draw_that_passes_over_a_neighbour, "accept-sampled", "token = weight > 0 ?",
+       "token = weight > 0 && (vocab == 16 || id % 8 != 4 || p[id - 1] * p[id - 2] == 0) ?", "draw", "accept-sampled-neighbours")
 /* clang-format on */
 
 Test(kit_catches, ids_of_sixteen_bits) {
