@@ -95,9 +95,12 @@ static void put_survivor(report *page, size_t index) {
     if (matrix->results[index].witness) {
         fputs("The smallest round that tells it from the original:\n", page->out);
         put_block(page, "text", render_witness(matrix, index, false));
+        const dc_language language = matrix->set->sources[matrix->set->items[index].edits->source].language;
+        const bool in_c = language != DC_LANGUAGE_PYTHON && language != DC_LANGUAGE_RUST;
         fprintf(page->out, "An arm that kills it, to paste %s:\n",
-                matrix->arms.framework == DC_FRAMEWORK_OTHER ? "at the end of main()" : "among the others");
-        put_block(page, "c", dc_report_missing_arm(matrix, index));
+                in_c && matrix->arms.framework == DC_FRAMEWORK_OTHER ? "at the end of main()"
+                                                                     : "among the others");
+        put_block(page, in_c ? "c" : dc_language_name(language), dc_report_missing_arm(matrix, index));
     } else if (matrix->results[index].told_apart) {
         fprintf(page->out, "A round tells it from the original. A run with `--only %s` prints the arm.\n\n",
                 matrix->set->items[index].id);

@@ -100,6 +100,13 @@ static bool run_tests(dc_job *job, const dc_source_file *changed, dc_mutant_resu
     dc_arms reported;
     if (!dc_copy_test(&job->copy, job->baseline->test_timeout, &run, &reported, error))
         return false;
+    /* Our own limit is only a guess, and a machine that stalls once must not make a survivor look caught. */
+    if (run.end == DC_TIMED_OUT && job->baseline->plan->test_timeout <= 0) {
+        dc_arms_free(&reported);
+        dc_process_result_free(&run);
+        if (!dc_copy_test(&job->copy, job->baseline->test_timeout, &run, &reported, error))
+            return false;
+    }
     result->outcome =
         known->by_exit_code ? name_exit_code(&run, result) : name_outcome(known, &reported, &run, result);
     notice_compile_error(changed, &run, known->names.count, result);

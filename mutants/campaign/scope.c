@@ -163,11 +163,59 @@ static bool keep_changed(dc_mutants *set, size_t index, const char *revision, dc
     return true;
 }
 
+static bool check_revision(const char *revision, dc_error *error) {
+    return (*revision && *revision != '-' && !strstr(revision, "..")) ||
+           dc_fail(error, "--diff takes one branch or commit, such as origin/main, not \"%s\"", revision);
+}
+
 bool dc_scope_diff(dc_mutants *set, const char *revision, dc_error *error) {
-    if (!*revision || *revision == '-' || strstr(revision, ".."))
-        return dc_fail(error, "--diff takes one branch or commit, such as origin/main, not \"%s\"", revision);
+    if (!check_revision(revision, error))
+        return false;
     for (size_t i = 0; i < set->source_count; i++)
         if (!keep_changed(set, i, revision, error))
             return dc_fail_within(error, "--diff %s", revision);
     return true;
+}
+
+/* `path` is changed on the way, and put back. */
+static bool is_subject(char *path, const dc_copy_rules *rules) {
+    static const char *const OTHERS[] = {"test",    "tests",       "test_*",     "test-*", "*_test.*",
+                                         "tests.*", "conftest.py", "CMakeFiles", NULL};
+    struct stat status;
+    bool wanted =
+        dc_language_of(path) != DC_LANGUAGE_OTHER && lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+    for (size_t end = 1; wanted && path[end - 1]; end++) {
+        const char next = path[end];
+        if (next && next != '/')
+            continue;
+        path[end] = 0;
+        wanted = !dc_tree_matches(OTHERS, path) && !dc_tree_leaves_out(rules, path) &&
+                 !dc_tree_matches(rules->link, path);
+        path[end] = next;
+    }
+    return wanted;
+}
+
+/* `argv` prints paths, each ended by a zero byte. */
+static bool load_listed(dc_mutants *set, const char *const *argv, const dc_copy_rules *rules,
+                        dc_error *error) {
+    dc_process_result run;
+    if (!run_git(set, argv, &run, error))
+        return false;
+    bool ok = true;
+    size_t index;
+    for (char *path = run.out; ok && path < run.out + run.out_size; path += strlen(path) + 1)
+        ok = !is_subject(path, rules) || dc_mutants_load_source(set, path, &index, error);
+    dc_process_result_free(&run);
+    return ok;
+}
+
+bool dc_scope_load_changed(dc_mutants *set, const char *revision, const dc_copy_rules *rules,
+                           dc_error *error) {
+    const char *const changed[] = {"git",        "diff",   "--merge-base", "--name-only", "-z",
+                                   "--relative", revision, "--",           NULL};
+    const char *const untracked[] = {"git", "ls-files", "-z", "--others", "--exclude-standard", NULL};
+    return check_revision(revision, error) &&
+           ((load_listed(set, changed, rules, error) && load_listed(set, untracked, rules, error)) ||
+            dc_fail_within(error, "--diff %s", revision));
 }

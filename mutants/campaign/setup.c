@@ -4,6 +4,7 @@
 
 #include "mutants/campaign/job.h"
 #include "mutants/languages/rules.h"
+#include "mutants/seam/batches.h"
 #include "support/files.h"
 
 /* Seconds for the original, where the user gave none. */
@@ -238,9 +239,37 @@ static bool is_shim_rebuilt(dc_job *job) {
     return found;
 }
 
+/* So would a Python function that imports an installed copy. */
+static bool prove_shim_imports(dc_job *job, dc_error *error) {
+    const dc_campaign_baseline *baseline = job->baseline;
+    const char *file = dc_arena_printf(&job->copy.arena, "%s/answers", job->copy.folder);
+    for (size_t i = 0; file && i < baseline->set->source_count; i++) {
+        const dc_source_file *source = &baseline->set->sources[i];
+        if (!baseline->used[i] || baseline->compiled[i])
+            continue;
+        bool failed;
+        struct timespec written;
+        dc_answers answers = {.items = NULL};
+        dc_error ignored;
+        if (!build_spoiled(job, source, &failed, error))
+            return false;
+        failed = !dc_job_ask_shim(job, file, &answers, &ignored);
+        dc_answers_free(&answers);
+        if (!dc_job_write(job, i, NULL, &written, error))
+            return false;
+        if (failed)
+            return true;
+    }
+    return file ? dc_fail(error,
+                          "--shim %s reads no mutated file: it still answers with a syntax error in each",
+                          baseline->plan->shim)
+                : dc_fail_memory(error);
+}
+
 static bool prove_shim(dc_job *job, dc_campaign_baseline *baseline, dc_matrix *matrix, dc_error *error) {
     say(job, "asking the shim");
-    if (!is_shim_rebuilt(job))
+    const bool in_python = dc_is_python_function(baseline->plan->shim);
+    if (!in_python && !is_shim_rebuilt(job))
         return dc_fail(error,
                        "--shim %s must be a shared library below the current folder that --build makes again "
                        "when a mutated file changes",
@@ -257,7 +286,7 @@ static bool prove_shim(dc_job *job, dc_campaign_baseline *baseline, dc_matrix *m
     dc_seam_check(&baseline->answers, &result);
     matrix->shim_rounds = baseline->answers.total;
     matrix->shim_breaks_rule = !dc_seam_passed(&result);
-    return true;
+    return !in_python || prove_shim_imports(job, error);
 }
 
 bool dc_job_prove(dc_job *job, dc_campaign_baseline *baseline, dc_matrix *matrix, dc_error *error) {

@@ -94,10 +94,10 @@ static bool load(worker *in, const char *library, dc_error *error) {
            dc_fail(error, "%s does not export dc_shim_decide (in C++ it needs extern \"C\")", library);
 }
 
-/* Python answers all rounds at once, so what it raises is an error and belongs to no one round. */
 static void ask_python(const worker *in, const char *function, dc_seam_rule rule, const char *file,
                        size_t rounds) {
-    if (!dc_batches_ask_python(function, rule, file, in->file->items, rounds, &in->file->error))
+    if (!dc_batches_ask_python(function, rule, in->baseline != NULL, file, in->file->items, rounds,
+                               &in->file->error))
         return;
     size_t count = 0;
     for (bool same = true; same && count < rounds; count++)

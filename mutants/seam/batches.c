@@ -85,12 +85,13 @@ bool dc_is_python_function(const char *subject) {
     return strstr(subject, ".py:") != NULL;
 }
 
-static bool run_python(const char *subject, const char *rounds, const char *answers, dc_error *error) {
+static bool run_python(const char *subject, const char *rounds, const char *answers, bool mutant,
+                       dc_error *error) {
     const char *python = getenv("PYTHON") ? getenv("PYTHON") : "python3";
     const dc_process_spec spec = {
         .argv = (const char *const[]){python, "-B", "-c",
                                       "import sys, decodecheck.accept_batches as b; b.main(*sys.argv[1:])",
-                                      subject, rounds, answers, NULL},
+                                      subject, rounds, answers, mutant ? "mutant" : NULL, NULL},
         .timeout = LONGEST_RUN};
     dc_process_result run;
     if (!dc_process_run(&spec, &run, error))
@@ -107,13 +108,14 @@ static bool run_python(const char *subject, const char *rounds, const char *answ
     return ok;
 }
 
-bool dc_batches_ask_python(const char *subject, dc_seam_rule rule, const char *scratch, dc_answer *items,
-                           size_t total, dc_error *error) {
+bool dc_batches_ask_python(const char *subject, dc_seam_rule rule, bool mutant, const char *scratch,
+                           dc_answer *items, size_t total, dc_error *error) {
     char rounds[PATH_MAX], answers[PATH_MAX];
     snprintf(rounds, sizeof rounds, "%s.rounds", scratch);
     snprintf(answers, sizeof answers, "%s.python", scratch);
     remove(rounds);
-    const bool ok = dc_batches_write(rounds, rule, error) && run_python(subject, rounds, answers, error) &&
+    const bool ok = dc_batches_write(rounds, rule, error) &&
+                    run_python(subject, rounds, answers, mutant, error) &&
                     dc_batches_read_answers(answers, items, total, error);
     remove(rounds);
     remove(answers);

@@ -14,8 +14,10 @@ bool dc_batches_read_answers(const char *path, dc_answer *items, size_t total, d
 
 /* Whether `subject` has the form FILE.py:FUNCTION. */
 bool dc_is_python_function(const char *subject);
-/* Has $PYTHON (python3) answer every round with that function. The two files lie beside `scratch`. */
-bool dc_batches_ask_python(const char *subject, dc_seam_rule rule, const char *scratch, dc_answer *items,
-                           size_t total, dc_error *error);
+/* Has $PYTHON (python3) answer every round with that function. The two files lie beside `scratch`.
+ * An exception is an error; but a `mutant` answers the first round that raises one, and all later, with -1.
+ */
+bool dc_batches_ask_python(const char *subject, dc_seam_rule rule, bool mutant, const char *scratch,
+                           dc_answer *items, size_t total, dc_error *error);
 
 #endif

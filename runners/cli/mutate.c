@@ -180,9 +180,8 @@ static int run(const dc_args *args) {
     dc_error error;
     int status;
     if (!read_plan(args, &set.arena, &plan, &error) ||
-        !dc_choose_mutants(args, plan.build_folder, &set, &subset, &error) ||
-        !check_build(args, &set, &error) || !read_config(args, &set, &config, &error) ||
-        !place_journal(args, &subset, &set, &plan, &error))
+        !dc_choose_mutants(args, &plan, &set, &subset, &error) || !check_build(args, &set, &error) ||
+        !read_config(args, &set, &config, &error) || !place_journal(args, &subset, &set, &plan, &error))
         status = dc_complain("%s", error.message);
     else if (dc_flag(args, "list"))
         status = print_report(args, &set, NULL) ? DC_EXIT_OK : dc_complain("out of memory");
@@ -205,14 +204,15 @@ static const dc_option OPTIONS[] = {
     {"survivors", "FILE", "known survivors: only a new one fails the run", 0},
     {"update-survivors", NULL, "write this run's survivors to that file, and keep its untried ones", 0},
     {"patch", "PATH", "a unified diff as one more mutant, or a folder of them; may repeat", 0},
-    {"shim", "LIBRARY", "the shim that --build makes (see seam): prints an arm for each survivor", 0},
+    {"shim", "LIBRARY",
+     "the shim that --build makes, or FILE.py:FUNCTION (see seam): prints an arm for each survivor", 0},
     {"format", "text|markdown|stryker", "how to print the report (text)", 0},
     {"list", NULL, "print the mutants, and build nothing", 0},
     {"function", "NAME", "only the mutants in this function; may repeat, as may the next three", 0},
     {"lines", "[FILE:]A-B", "only those that start in these lines", 0},
     {"operator", "NAME", "only those of this operator, as --list names them", 0},
     {"only", "MUTANT", "only the one with this id or name", 0},
-    {"diff", "REF", "only those in lines changed since the work branched off REF, by git", 0},
+    {"diff", "REF", "only those in lines changed since the work branched off REF, by git; needs no FILE", 0},
     {"skip-assertions", NULL, "none in assertions; lines marked `decodecheck: skip` never have any", 0},
     {"sample", "N", "only N of them, chosen by --seed", 0},
     {"one-in", "N", "only about one in N, each chosen by --seed and its own name", 0},

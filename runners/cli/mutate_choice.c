@@ -6,6 +6,7 @@
 #include "mutants/campaign/compile_commands.h"
 #include "mutants/campaign/scope.h"
 #include "mutants/languages/rules.h"
+#include "reports/escape.h"
 
 const char *const *dc_arg_values(const dc_args *args, const char *name, dc_arena *arena) {
     const char **values = dc_arena_alloc(arena, args->given_count + 1, sizeof *values);
@@ -44,11 +45,26 @@ static bool add_sites(const dc_args *args, const char *build_folder, cJSON **com
            dc_fail_within(error, "with the flags of %s", path);
 }
 
-static bool find_mutants(const dc_args *args, const char *build_folder, cJSON **commands, dc_mutants *set,
+static bool add_changed_files(const dc_args *args, const dc_plan *plan, cJSON **commands, dc_mutants *set,
+                              dc_error *error) {
+    const char *revision = dc_arg(args, "diff", NULL);
+    if (!revision)
+        return dc_fail(error, "name a file to mutate, or give --diff REF (see `decodecheck mutate --help`)");
+    if (!dc_scope_load_changed(set, revision, &plan->copy, error))
+        return false;
+    for (size_t i = 0; i < set->source_count; i++) {
+        dc_put_lines(stderr, DC_TERMINAL, "changed: ", set->sources[i].path);
+        if (!add_sites(args, plan->build_folder, commands, set, i, error))
+            return false;
+    }
+    return true;
+}
+
+static bool find_mutants(const dc_args *args, const dc_plan *plan, cJSON **commands, dc_mutants *set,
                          dc_error *error) {
     const bool has_patches = dc_flag(args, "patch");
-    if (args->operand_count == 0 && !has_patches)
-        return dc_fail(error, "name a file to mutate (see `decodecheck mutate --help`)");
+    if (args->operand_count == 0 && !has_patches && !add_changed_files(args, plan, commands, set, error))
+        return false;
     for (size_t i = 0; i < args->operand_count; i++) {
         const size_t known = set->source_count;
         size_t source;
@@ -59,12 +75,13 @@ static bool find_mutants(const dc_args *args, const char *build_folder, cJSON **
                 return dc_fail(
                     error, "%s is in no language that mutate parses; other files are mutated through --patch",
                     args->operands[i]);
-        } else if (source == known && !add_sites(args, build_folder, commands, set, source, error)) {
+        } else if (source == known && !add_sites(args, plan->build_folder, commands, set, source, error)) {
             return false;
         }
-        if (source == known && set->sources[source].note)
-            dc_complain("%s: %s", args->operands[i], set->sources[source].note);
     }
+    for (size_t i = 0; i < set->source_count; i++)
+        if (set->sources[i].note)
+            dc_complain("%s: %s", set->sources[i].path, set->sources[i].note);
     for (size_t i = 0; dc_arg_at(args, "patch", i); i++)
         if (!dc_mutants_add_patches(set, dc_arg_at(args, "patch", i), error))
             return false;
@@ -111,10 +128,10 @@ static bool select_mutants(const dc_args *args, dc_mutants *set, dc_subset *subs
            (!revision || dc_scope_diff(set, revision, error)) && dc_mutants_select(set, subset, error);
 }
 
-bool dc_choose_mutants(const dc_args *args, const char *build_folder, dc_mutants *set, dc_subset *subset,
+bool dc_choose_mutants(const dc_args *args, const dc_plan *plan, dc_mutants *set, dc_subset *subset,
                        dc_error *error) {
     cJSON *commands = NULL;
-    const bool found = find_mutants(args, build_folder, &commands, set, error);
+    const bool found = find_mutants(args, plan, &commands, set, error);
     cJSON_Delete(commands);
     return found && select_mutants(args, set, subset, error);
 }

@@ -118,6 +118,13 @@ Test(mutate_evidence, a_time_out_is_reported_with_the_limit) {
                 "ran out of time after 3.0 s");
 }
 
+Test(mutate_evidence, a_survivor_that_stalls_once_is_not_caught) {
+    add_file("check.sh", "echo ok a\n");
+    add_file("stall.diff", "--- a/check.sh\n+++ b/check.sh\n@@ -1 +1,2 @@\n"
+                           "+if mkdir stalled; then sleep 600; fi\n echo ok a\n");
+    t_expect_in(mutate("--patch", "stall.diff", "--test", "sh check.sh")->out, "1 survived");
+}
+
 Test(mutate_evidence, a_runner_that_ran_nothing_is_no_arm) {
     add_script();
     static const char *const SUMMARIES[] = {"test result: ok. 0 passed; 0 failed",

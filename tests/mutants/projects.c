@@ -89,6 +89,26 @@ Test(mutate_projects, a_diff_takes_the_changed_lines_and_none_is_a_no_op) {
     t_expect_exit(mutate("subject.c", "--diff", "no-such-branch", "--list"), 2);
 }
 
+Test(mutate_projects, a_diff_without_files_takes_the_changed_ones_but_no_tests) {
+    in_project(
+        "git init -q; mkdir -p 'sub/a b' sub/tests sub/vendor; echo ignored.c >.gitignore;"
+        "for f in above sub/same sub/gone sub/edited; do echo 'int f(void) { return 10; }' >$f.c; done;"
+        "git add .; " GIT "commit -qm first; git branch base");
+    const char *sub = t_path("project/sub");
+    t_expect_in(mutate_in(sub, "--diff", "base", "--test", "false")->out, "Nothing to do");
+    in_project("cd sub; rm gone.c; ln -s same.c link.c; echo 'int g(void) { return 20; }' >>edited.c;"
+               "echo 'int g(void) { return 30; }' >'a b/new.c';"
+               "for f in ../above.c ignored.c tests/arms.c test_new.c vendor/other.c notes.txt; do"
+               " echo 'int g(void) { return 40; }' >>$f; done");
+    const dc_process_result *run = mutate_in(sub, "--diff", "base", "--exclude", "vendor", "--list");
+    t_expect_exit(run, 0);
+    cr_expect_str_eq(run->err, "changed: edited.c\nchanged: a b/new.c\n");
+    for (int number = 10; number <= 40; number += 10)
+        cr_expect_eq(strstr(run->out, t_format("{%d =>", number)) != NULL, number == 20 || number == 30);
+    t_expect_exit(mutate_in(sub, "--diff", "no-such-branch", "--list"), 2);
+    t_expect_in(mutate_in(sub, "--diff=--output=x", "--list")->err, "one branch or commit");
+}
+
 Test(mutate_projects, assertions_and_marked_lines_are_skipped) {
     add_file(
         "subject.c",

@@ -1,6 +1,7 @@
 """check_accept, and `seam` on a Python function."""
 
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from conftest import ROOT
 from decodecheck import check_accept, find_oracle
 
 SUBJECTS = ROOT / "tests/python/accept_subjects.py"
+ENVIRONMENT = {**os.environ, "PYTHON": sys.executable, "PYTHONPATH": str(ROOT / "runners/adapters/python")}
 subjects = runpy.run_path(str(SUBJECTS))
 
 
@@ -85,11 +87,37 @@ def test_a_wrong_signature_or_shape_is_named():
     ("name", "status", "words"), [("ratio", 0, "PASS"), ("absent", 2, "no function 'absent'")]
 )
 def test_the_command_takes_a_function(name, status, words):
-    environment = {
-        **os.environ,
-        "PYTHON": sys.executable,
-        "PYTHONPATH": str(ROOT / "runners/adapters/python"),
-    }
     command = [find_oracle(), "seam", f"{SUBJECTS}:{name}"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == status and words in done.stdout + done.stderr
+
+
+def test_mutate_prints_an_arm_for_a_python_function(tmp_path):
+    """The weak arm never reaches the mutant, which raises on some of the small rounds."""
+    (tmp_path / "loop.py").write_text(
+        "import numpy as np\n"
+        "def accept(drafts, q, p, u_accept, u_sample):\n"
+        "    tokens = np.full((len(p), p.shape[1]), -1)\n"
+        "    tokens[:, 0] = p[:, 0].argmax(-1)\n"
+        "    unlikely = u_sample > 0.5\n"
+        "    if unlikely.any():\n"
+        "        tokens[unlikely, 0] = p[unlikely, 0, p.shape[2] - 1] > 0\n"
+        "    return tokens\n"
+    )
+    head = "import numpy as np\nfrom loop import accept\n"
+    (tmp_path / "arms.py").write_text(
+        head + "assert accept(None, None, np.ones((1, 2, 2)), None, np.zeros(1))[0, 0] == 0\n"
+    )
+    (tmp_path / "other.py").write_text(f"import runpy\naccept = runpy.run_path({str(SUBJECTS)!r})['ratio']\n")
+
+    def mutate(shim):
+        options = ["--operator", "arithmetic", "--lines", "7", "--test", f"{sys.executable} arms.py"]
+        command = [find_oracle(), "mutate", "loop.py", "--shim", shim, *options]
+        return subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True)
+
+    done = mutate("loop.py:accept")
+    assert done.returncode == 1 and "returned -1" in done.stdout, done.stdout + done.stderr
+    arm = re.search(r"among the others:\n(def (\w+).*?tolist[^\n]*\n)", done.stdout, re.S)
+    (tmp_path / "arms.py").write_text(f"{head}{arm[1]}{arm[2]}()\n")
+    assert mutate("loop.py:accept").returncode == 0
+    assert "reads no mutated file" in mutate("other.py:accept").stderr

@@ -104,19 +104,48 @@ def _batches(path: Path) -> Iterator[tuple[NDArray[Any], ...]]:
             )
 
 
-def answer_rounds(subject: Subject, rounds: Path, answers: Path) -> None:
+def _blank_answers(rounds: int) -> NDArray[np.int8]:
+    records = np.zeros((rounds, 1 + _MOST_TOKENS + 1), dtype=np.int8)
+    records[:, 0] = -1
+    return records
+
+
+def _answers(subject: Subject, *inputs: NDArray[Any]) -> NDArray[np.int8]:
+    tokens = subject.decide(*inputs)
+    counts = emitted_counts(tokens)
+    records = _blank_answers(len(tokens))
+    records[:, 0] = counts
+    used = np.arange(tokens.shape[1]) < counts[:, None]
+    records[:, 1 : 1 + tokens.shape[1]] = np.where(used, tokens, 0).clip(-128, 127)
+    return records
+
+
+def _answers_until_raised(subject: Subject, *inputs: NDArray[Any]) -> NDArray[np.int8]:
+    """The answers ahead of the first round that raises, which halving the batch finds."""
+    rounds = len(inputs[0])
+    try:
+        return _answers(subject, *inputs)
+    except Exception:
+        if rounds == 1:
+            return _blank_answers(0)
+    first = _answers_until_raised(subject, *(each[: rounds // 2] for each in inputs))
+    if len(first) < rounds // 2:
+        return first
+    return np.concatenate([first, _answers_until_raised(subject, *(each[rounds // 2 :] for each in inputs))])
+
+
+def answer_rounds(subject: Subject, rounds: Path, answers: Path, mutant: bool = False) -> None:
+    """A mutant's exception is no error: from its round on, the answers are left blank."""
+    answer, raised = _answers_until_raised if mutant else _answers, False
     with answers.open("wb") as out:
         for inputs in _batches(rounds):
-            tokens = subject.decide(*inputs)
-            counts = emitted_counts(tokens)
-            records = np.zeros((len(tokens), 1 + _MOST_TOKENS + 1), dtype=np.int8)
-            records[:, 0] = counts
-            used = np.arange(tokens.shape[1]) < counts[:, None]
-            records[:, 1 : 1 + tokens.shape[1]] = np.where(used, tokens, 0).clip(-128, 127)
-            out.write(records.tobytes())
+            records = _blank_answers(0) if raised else answer(subject, *inputs)
+            missing = len(inputs[0]) - len(records)
+            raised = missing > 0
+            out.write(records.tobytes() + _blank_answers(missing).tobytes())
 
 
-def main(name: str, rounds: str, answers: str) -> None:
+def main(name: str, rounds: str, answers: str, mutant: str = "") -> None:
     path, _, function = name.rpartition(":")
     sys.path.insert(0, str(Path(path).resolve().parent))
     names = runpy.run_path(path)
@@ -125,4 +154,4 @@ def main(name: str, rounds: str, answers: str) -> None:
     subject = Subject(names[function])
     if not subject.takes_uniforms:
         sys.exit(f"{function} draws for itself, so judge it from Python with decodecheck.check_accept")
-    answer_rounds(subject, Path(rounds), Path(answers))
+    answer_rounds(subject, Path(rounds), Path(answers), bool(mutant))
