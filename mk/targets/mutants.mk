@@ -4,9 +4,11 @@ parsers: ## install the parsers with which mutate reads Python, Rust and kernels
 	$(Q)PYTHON='$(PYTHON)' scripts/make-parsers $(PARSERS)
 
 # One after the other, as each uses every core. MUTATE_FLAGS='--function accepts' narrows a run.
-mutants: all ## mutate the seam and the penalty reference: every mutant must die, and every arm must kill
+mutants: all ## mutate the seam, the penalty reference, and the accept loops in Python and Rust
 	@$(MAKE) --no-print-directory mutants-seam
 	@$(MAKE) --no-print-directory mutants-penalty
+	@$(MAKE) --no-print-directory mutants-python
+	@$(MAKE) --no-print-directory mutants-rust
 
 mutants-seam mutants-penalty: mutants-%: all
 	$(BUILD)/decodecheck mutate $(wildcard reference/*/$*.c) --config mutants/own/$*.json --exclude ./build --exclude '.*' \
@@ -38,7 +40,7 @@ mutants-oracle: all ## mutate a sample of the oracle, and fail on a new survivor
 # $(call weak_and_mended,LANGUAGE,FILE,TEST), where TEST runs the suite $$suite. The weak suite must miss
 # one mutant, and the mended one none.
 weak_and_mended = cd mutants/cases/accept-loop-$(1) && \
-	mutate() { suite=$$1; shift; '$(abspath $(BUILD))/decodecheck' mutate $(2) --test "$(3)" "$$@"; } && \
+	mutate() { suite=$$1; shift; '$(abspath $(BUILD))/decodecheck' mutate $(2) --test "$(3)" --timeout 60 "$$@"; } && \
 	{ report=$$(mutate weak --operator break-continue --operator drop-operand); status=$$?; echo "$$report"; } && \
 	test $$status = 1 && echo "$$report" | grep -q 'survived .*{break => continue}' && mutate mended
 
@@ -50,14 +52,19 @@ mutants-python: all parsers
 mutants-rust: all parsers
 	$(Q)command -v cargo >/dev/null || scripts/install-packages scripts/packages/rust.txt
 	$(Q)$(call weak_and_mended,rust,src/lib.rs,cargo test --test $$suite)
+	$(Q)tests/mutants/rust-evidence '$(abspath $(BUILD))/decodecheck'
 
-# MUTATE_ENGINES= tries every mutant. Add --update-survivors after a change of the arms or of a pinned release.
-MUTATE_ENGINES ?= --sample 6
-mutate_engine = tests/mutated-engines/run '$(abspath $(BUILD))/decodecheck' '$(abspath $(1))' $(2) $(MUTATE_ENGINES)
+# The stored survivors cover every mutant of transformers' function, and one in 8 of vLLM's, whose sample
+# includes this one. Store them again after a change of the arms or of a pinned release.
+TRANSFORMERS_ONE_IN ?= 8
+VLLM_ONE_IN ?= 32
+mutate_engine = tests/mutated-engines/run '$(abspath $(BUILD))/decodecheck' '$(abspath $(1))' $(2) --jobs 1 $(MUTATE_FLAGS)
 .PHONY: mutants-transformers mutants-vllm
+test-engines: mutants-transformers mutants-vllm
 mutants-transformers: all parsers $(ENGINES_VENV)/ready
-	$(Q)$(call mutate_engine,$(ENGINES_PYTHON),transformers generation/utils.py _speculative_sampling)
+	$(Q)$(call mutate_engine,$(ENGINES_PYTHON),transformers generation/utils.py _speculative_sampling \
+		--one-in $(TRANSFORMERS_ONE_IN))
 
 mutants-vllm: all parsers
-	$(Q)$(MAKE) --no-print-directory $(VLLM_ENV)/ready
-	$(Q)$(call mutate_engine,$(VLLM_ENV)/bin/python,vllm v1/worker/gpu/spec_decode/rejection_sampler_utils.py _rejection_kernel)
+	$(Q)$(call mutate_engine,$(VLLM_ENV)/bin/python,vllm v1/worker/gpu/spec_decode/rejection_sampler_utils.py \
+		_rejection_kernel --one-in $(VLLM_ONE_IN))

@@ -7,8 +7,9 @@ deps-shaders: ## install the Debian packages that the Vulkan shaders need
 	scripts/install-packages scripts/packages/base.txt scripts/packages/shaders.txt
 
 # Starts again after installing, since Vulkan is looked for as make starts. `make shader-suites` installs nothing.
-test-shaders: deps-shaders ## run the kit, the engine and the planted faults on Vulkan, with validation on and off
+test-shaders: deps-shaders ## run the kit, the engine and the planted faults on Vulkan, and mutate the shaders
 	@$(MAKE) --no-print-directory shader-suites
+	@$(MAKE) --no-print-directory mutants-shaders
 
 shader-suites: $(BUILD)/decodecheck
 	@status=0; for suite in kit truncation engine faults; do \
@@ -33,10 +34,10 @@ $(SHADER_PROJECT)/decodecheck: $(call objects,runners/cli/main.c tests/shaders/m
 
 .PHONY: mutants-shaders
 mutants-shaders: $(BUILD)/decodecheck $(SHADER_PROJECT)/decodecheck parsers ## mutate the accept and penalty shaders against the kit
-	$(Q)cp $(SHADERS)/* tests/shaders/mutated/arms tests/shaders/mutated/config.json $(SHADER_PROJECT)
+	$(Q)cp $(SHADERS)/* $(addprefix tests/shaders/mutated/,arms config.json survivors.json) $(SHADER_PROJECT)
 	$(Q)cd $(SHADER_PROJECT) && compile='$(GLSLANG) --quiet --target-env vulkan1.2' && status=0 && \
 	for file in *.comp; do $$compile $$file -o $${file%.comp}.spv || exit; done; \
 	for shader in $(MUTATED_SHADERS); do \
-		'$(abspath $<)' mutate $$shader.comp --config config.json --build "$$compile $$shader.comp -o $$shader.spv" \
-			--test "sh arms $$shader" --timeout 60 $(MUTATE_FLAGS) || status=1; \
+		'$(abspath $<)' mutate $$shader.comp --config config.json --survivors survivors.json \
+			--build "$$compile $$shader.comp -o $$shader.spv" --test "sh arms $$shader" --timeout 60 $(MUTATE_FLAGS) || status=1; \
 	done; exit $$status

@@ -18,6 +18,8 @@ test-vllm-newest: all $(DISTILGPT2)
 	scripts/upgrade-serving-env $(VLLM_NEWEST_ENV) vllm
 	$(Q)$(call vllm_tests,$(VLLM_NEWEST_ENV),'not matrix')
 
+mutants-vllm: $(VLLM_ENV)/ready
+
 $(VLLM_ENV)/ready: scripts/packages/vllm.txt scripts/make-serving-env
 	scripts/make-serving-env $(VLLM_ENV) $<
 	@touch $@

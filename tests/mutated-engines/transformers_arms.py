@@ -4,6 +4,7 @@ import ast
 from pathlib import Path
 from unittest import mock
 
+import pytest
 import torch
 
 # To import all of transformers would cost each mutant several seconds, so we take just the function.
@@ -21,12 +22,14 @@ P: Rows = [[0.25, 0.25, 0, 0.5], [0.5, 0.125, 0.375, 0], [0, 0, 1, 0]]
 DRAFTS = [0, 1]  # p / q is 0.5 and then 0.25
 
 
-def outcomes(u: list[float], p: Rows = P, done: bool = False, weight: float | None = None) -> set[str]:
+def outcomes(
+    u: list[float], p: Rows = P, q: Rows = Q, done: bool = False, weight: float | None = None
+) -> set[str]:
     """What 40 rounds with these uniforms emit, each as "TOKENS/MATCHES"."""
     torch.manual_seed(0)
     ids, q_logits, p_logits = (
-        torch.tensor([[3, 3, *DRAFTS]]),
-        torch.tensor([Q]).log(),
+        torch.tensor([[3, 3, 3, *DRAFTS]]),
+        torch.tensor([q]).log(),
         torch.tensor([p]).log(),
     )
     with mock.patch("torch.rand_like", lambda like: torch.tensor(u).reshape(like.shape)):
@@ -54,3 +57,12 @@ def test_adds_no_bonus_after_the_end() -> None:
 def test_an_ensemble_weight_raises_the_ratio() -> None:
     assert outcomes([0.87, 0.81], weight=0.25) == {"012/2"}
     assert outcomes([0.88, 0.81], weight=0.25) == {"3/0"}
+
+
+def test_only_an_ensemble_falls_back_to_p_from_an_empty_residual() -> None:
+    # Token 1 rounds to 1 in both rows, so p is nowhere above q.
+    q: Rows = [[1e-9, 1, 0, 0], Q[1]]
+    p: Rows = [[1e-10, 1, 0, 0], *P[1:]]
+    assert outcomes([0.9, 0], p, q, weight=0.25) == {"1/0"}
+    with pytest.raises(RuntimeError):
+        outcomes([0.9, 0], p, q)

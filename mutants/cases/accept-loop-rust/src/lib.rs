@@ -3,11 +3,7 @@
 /// The first token at which the running sum exceeds u times the total.
 fn draw(weights: &[f32], u: f32) -> usize {
     let threshold = u * weights.iter().sum::<f32>();
-    let mut token = 0;
-    while weights[..=token].iter().sum::<f32>() <= threshold {
-        token += 1;
-    }
-    token
+    (0..).find(|&token| weights[..=token].iter().sum::<f32>() > threshold).unwrap()
 }
 
 /// The accepted drafts, and one token more.
