@@ -53,6 +53,11 @@ static double time_checker(const workload *load, size_t requests) {
     return seconds;
 }
 
+/* A last-level cache takes several passes to settle, if the rows fit in it at all. */
+static size_t warm_passes(const workload *load) {
+    return load->size < 64 << 20 ? 6 : 1;
+}
+
 static void sample_floor(const workload_shape *shape, const void *logits) {
     if (shape->temperature > 0)
         need(floor_softmax_total(logits, shape->vocab, (float)shape->temperature) > 0.5f,
@@ -67,7 +72,8 @@ static double time_floor(const workload *load, size_t requests, char *spare, con
     char *first = load->bytes, *second = first + half;
     memcpy(spare, second, half);
     memcpy(second, first, half);
-    need(compare(first, second, half) == 0, "the copy differs");
+    for (size_t pass = 0; pass < warm_passes(load); pass++)
+        need(compare(first, second, half) == 0, "the copy differs");
     const double start = cpu_seconds();
     for (size_t request = 0; request < requests; request++)
         for (size_t at = 0; at < half; at += row) {
@@ -101,7 +107,7 @@ static void in_memory(workload_shape shape) {
     double ours[ROUNDS], theirs[ROUNDS], ratios[ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++) {
         theirs[round] = rows / time_floor(&load, requests, spare, wide);
-        time_checker(&load, 1); /* warms the caches, as memcmp's first pass does */
+        time_checker(&load, warm_passes(&load));
         ours[round] = rows / time_checker(&load, requests);
         ratios[round] = ours[round] / theirs[round];
     }

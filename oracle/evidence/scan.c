@@ -2,14 +2,12 @@
 
 #include <math.h>
 
-#include "oracle/follow/ids.h"
-
 /* In bytes of the wider side. */
 enum {
     LINE = 64,
+    PREFETCH = 4096,
     GROUP = 256,   /* what the kernels take at a time */
-    BLOCK = 16384, /* still in a near cache when its touched logits are read */
-    PREFETCH = 4096
+    BLOCK = 32768 /* still in a near cache if its rivals must be counted */
 };
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
@@ -21,11 +19,11 @@ typedef struct hurdle {
 } hurdle;
 
 /* One pass over a pair of rows. It waits for memory most of the time, so with each group it copies out
- * `pace` of the touched logits that lie in the block before. */
+ * `pace` of the touched logits that it has just passed. */
 typedef struct pass {
     dc_scan_job job;
     hurdle earlier_raw, raw, penalized; /* the first is for the ids below the pick */
-    size_t next_id, end_id, pace;
+    size_t next_id, pace;
 } pass;
 
 /* Rivals are rare, and a maximum is cheaper than a count. So a block is counted only if it may have one. */
@@ -47,34 +45,44 @@ ALWAYS_INLINE float bits_at(const void *row, dc_dtype dtype, size_t id) {
     return dc_row_value(row, dtype == DC_F32 ? DC_F32 : DC_BF16, id);
 }
 
-/* Copies out the values at the next ids, at most `count`. */
-ALWAYS_INLINE void gather(pass *self, dc_dtype raw_dtype, dc_dtype dtype, size_t count) {
-    const dc_scan_job *job = &self->job;
-    const size_t end = self->next_id + count < self->end_id ? self->next_id + count : self->end_id;
-    for (; self->next_id < end; self->next_id++) {
-        const size_t id = (size_t)job->ids[self->next_id];
-        job->raw_at_ids[self->next_id] = bits_at(job->raw, raw_dtype, id);
-        job->penalized_at_ids[self->next_id] = bits_at(job->penalized, dtype, id);
+/* Copies out the values at `count` ids, from number `first` on. */
+ALWAYS_INLINE void gather(const dc_scan_job *job, dc_dtype raw_dtype, dc_dtype dtype, size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++) {
+        const size_t id = (size_t)job->ids[i];
+        job->raw_at_ids[i] = bits_at(job->raw, raw_dtype, id);
+        job->penalized_at_ids[i] = bits_at(job->penalized, dtype, id);
     }
 }
 
-static void gather_rest(pass self) {
-    self.end_id = self.job.id_count;
-    if (self.job.raw_dtype == DC_F32)
-        gather(&self, DC_F32, DC_F32, self.end_id);
-    else if (self.job.dtype == DC_F32)
-        gather(&self, DC_BF16, DC_F32, self.end_id);
-    else
-        gather(&self, DC_BF16, DC_BF16, self.end_id);
+/* A long history leaves the processor no time to ask for the coming lines by itself. They may lie past the
+ * row, so their addresses are not formed by pointer arithmetic. */
+ALWAYS_INLINE void prefetch(const void *row, size_t size, size_t at, size_t count) {
+#pragma GCC unroll 4
+    for (size_t byte = 0; byte < count * size; byte += LINE)
+        __builtin_prefetch((const void *)((uintptr_t)row + at * size + byte + PREFETCH)); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* Asks for a group that comes later. It may lie past the row, so its address is not formed by pointer
- * arithmetic. */
-ALWAYS_INLINE void prefetch(const void *row, dc_dtype dtype, size_t at, size_t count) {
-    const uintptr_t later = (uintptr_t)row + at * dc_dtype_size(dtype) + PREFETCH;
-#pragma GCC unroll 8
-    for (size_t byte = 0; byte < count * dc_dtype_size(dtype); byte += LINE)
-        __builtin_prefetch((const void *)(later + byte)); // NOLINT(performance-no-int-to-ptr)
+/* One step, if all of its ids lie below `passed`: to run ahead would be to wait for memory. Otherwise it
+ * takes the first step again, which costs less than a branch that cannot be foreseen. */
+ALWAYS_INLINE void gather_behind(pass *self, dc_dtype raw_dtype, dc_dtype dtype, size_t passed) {
+    if (self->next_id + self->pace > self->job.id_count)
+        return;
+    if (self->pace > 1) {
+        prefetch(self->job.raw, dc_dtype_size(raw_dtype), passed, GROUP / dc_dtype_size(dtype));
+        prefetch(self->job.penalized, dc_dtype_size(dtype), passed, GROUP / dc_dtype_size(dtype));
+    }
+    const size_t ready = -(size_t)((size_t)self->job.ids[self->next_id + self->pace - 1] < passed);
+    gather(&self->job, raw_dtype, dtype, self->next_id & ready, self->pace);
+    self->next_id += self->pace & ready;
+}
+
+static void gather_rest(dc_scan_job job, size_t first) {
+    if (job.raw_dtype == DC_F32)
+        gather(&job, DC_F32, DC_F32, first, job.id_count - first);
+    else if (job.dtype == DC_F32)
+        gather(&job, DC_BF16, DC_F32, first, job.id_count - first);
+    else
+        gather(&job, DC_BF16, DC_BF16, first, job.id_count - first);
 }
 
 /* The NaNs of each sign that a half type has. */
@@ -160,13 +168,12 @@ static dc_scan_counts scan_whole(const dc_kernels *kernels, pass *self) {
     const dc_scan_job *job = &self->job;
     const size_t size = dc_dtype_size(job->dtype), group = GROUP / size, block = BLOCK / size;
     const size_t groups_end = job->vocab - job->vocab % group, picks_group = job->pick - job->pick % group;
+    self->pace = job->id_count / (job->vocab / group + 1) + 1;
     dc_scan_counts counts = {0};
     for (size_t begin = 0, end; begin < groups_end; begin = end) {
         /* The pick is sure to be counted, so its group is a block by itself. */
         end = begin + (begin == picks_group ? group : block);
         end = begin < picks_group && picks_group < end ? picks_group : end < groups_end ? end : groups_end;
-        self->end_id = dc_first_not_below((dc_ids){job->ids, job->id_count}, (int64_t)begin);
-        self->pace = (self->end_id - self->next_id) / (BLOCK / GROUP) + 1;
         count_block(kernels, self, begin, end, &counts);
     }
     count_singly(self, groups_end, job->vocab, &counts);
@@ -205,7 +212,7 @@ dc_scan_counts dc_scan(const dc_kernels *kernels, const dc_scan_job *job) {
                  .raw = hurdle_at(job->raw_dtype, raw),
                  .penalized = hurdle_at(job->dtype, nextafterf(penalized, -INFINITY))};
     const dc_scan_counts counts = job->banned ? scan_masked(kernels, &self) : scan_whole(kernels, &self);
-    gather_rest(self);
+    gather_rest(*job, self.next_id);
     finish_gathered(kernels, job, job->raw_dtype, job->raw_at_ids);
     finish_gathered(kernels, job, job->dtype, job->penalized_at_ids);
     return counts;

@@ -64,17 +64,16 @@ INLINE comparison NAME(compare_floats)(pass *shared, dc_dtype raw_dtype, size_t 
     INTS same = {0};
     FLOATS raw_best = (FLOATS){0} - INFINITY, penalized_best = raw_best;
     for (size_t group = begin; group < end; group += GROUP / 4) {
-        prefetch(raws, raw_dtype, group, GROUP / 4);
-        prefetch(penalizeds, DC_F32, group, GROUP / 4);
 #pragma GCC unroll 16
         for (size_t at = 0; at < GROUP / 4; at += LANES) {
-            const FLOATS raw = NAME(load)(raws, raw_dtype, group + at),
+            FLOATS raw = NAME(load)(raws, raw_dtype, group + at),
                          penalized = NAME(load)(penalizeds, DC_F32, group + at);
+            IN_REGISTERS(raw, penalized);
             same -= (INTS)raw == (INTS)penalized;
             raw_best = GREATER(raw, raw_best);
             penalized_best = GREATER(penalized, penalized_best);
         }
-        gather(&self, raw_dtype, DC_F32, self.pace);
+        gather_behind(&self, raw_dtype, DC_F32, group);
     }
     shared->next_id = self.next_id;
     return (comparison){NAME(total)(same), LANE_BITS(raw_best > raw_limit.value) != 0,
@@ -96,18 +95,17 @@ INLINE comparison NAME(compare_halves)(pass *shared, bool flips, size_t begin, s
                   penalized_flip = flips && penalized_bar < 0 ? INT16_MAX : 0;
     SHORTS same = {0}, raw_best = same + INT16_MIN, penalized_best = raw_best;
     for (size_t group = begin; group < end; group += GROUP / 2) {
-        prefetch(raws, DC_BF16, group, GROUP / 2);
-        prefetch(penalizeds, DC_BF16, group, GROUP / 2);
 #pragma GCC unroll 16
         for (size_t byte = 0; byte < GROUP; byte += BYTES) {
-            const SHORTS raw = *(const SHORTS *)(raws + 2 * group + byte),
+            SHORTS raw = *(const SHORTS *)(raws + 2 * group + byte),
                          penalized = *(const SHORTS *)(penalizeds + 2 * group + byte);
+            IN_REGISTERS(raw, penalized);
             const SHORTS raw_key = raw ^ raw_flip, penalized_key = penalized ^ penalized_flip;
             same -= raw == penalized;
             raw_best = GREATER_SHORTS(raw_key, raw_best);
             penalized_best = GREATER_SHORTS(penalized_key, penalized_best);
         }
-        gather(&self, DC_BF16, DC_BF16, self.pace);
+        gather_behind(&self, DC_BF16, DC_BF16, group);
     }
     shared->next_id = self.next_id;
     return (comparison){NAME(total_shorts)(same), NAME(any_short)(raw_best > raw_bar),

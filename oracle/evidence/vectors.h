@@ -5,6 +5,7 @@
  *   LANE_BITS(mask)    one bit for each lane of a comparison, the first lane lowest
  *   WIDEN_HALVES(x)    LANES values of 16 bits, each in a lane of WORDS
  *   GREATER(a, b)      a > b ? a : b, in each lane of FLOATS; and GREATER_SHORTS
+ *   IN_REGISTERS(a, b) keeps the compiler from loading the two anew for each use
  *
  * A comparison of vectors gives -1 or 0 in each lane, so subtracting it counts. */
 #define FLOATS NAME(floats)

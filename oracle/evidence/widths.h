@@ -13,10 +13,14 @@
 #define WIDEN_HALVES(halves) __builtin_convertvector(halves, WORDS)
 #define GREATER(a, b) SELECT((a) > (b), a, b)
 #define GREATER_SHORTS(a, b) ((((a) > (b)) & (a)) | (((a) <= (b)) & (b)))
+#define IN_REGISTERS(a, b) (void)0
 #include "oracle/evidence/vectors.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+
+#undef IN_REGISTERS
+#define IN_REGISTERS(a, b) __asm__("" : "+v"(a), "+v"(b))
 
 #define BYTES 32
 #define TARGET __attribute__((target("avx2")))
