@@ -41,9 +41,12 @@ static double weighted_greatest(const proposal *self, size_t id) {
 }
 
 static bool residual_may_be_empty(const proposal *self) {
-    for (size_t id = 0; id < self->decision->row->vocab; id++)
+    const dc_pool *pool = &self->law->row.pool;
+    for (size_t place = 0; place < pool->count; place++) {
+        const size_t id = dc_pool_id(pool, place);
         if (dc_law_keeps_surely(self->law, id) && weighted_least(self, id) > q_of(self, (int64_t)id))
             return false;
+    }
     return true;
 }
 
@@ -55,7 +58,8 @@ static dc_drawn_from place_in_residual(const proposal *self, dc_outcome *by_rati
     const double own_ratio = weighted_p(self, token) / q_of(self, (int64_t)token);
     double count = 0;
     dc_drawn_from from = {0};
-    for (size_t id = 0; id < self->decision->row->vocab; id++) {
+    for (size_t place = 0; place < law->row.pool.count; place++) {
+        const size_t id = dc_pool_id(&law->row.pool, place);
         if (id == token)
             from.before = from.total;
         if (!dc_law_may_keep(law, id))
