@@ -1,7 +1,10 @@
 /* Checking a stored trace: one reading for the verdict and, only after a failure, more for the diagnosis. */
+#include "oracle/check_trace.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "fixtures/trace/mapped.h"
 #include "oracle/checker.h"
 #include "oracle/diagnose/diagnosis.h"
 #include "oracle/diagnose/hints.h"
@@ -62,13 +65,14 @@ static dc_result *unreadable(const char *name, const char *message) {
     return &findings->result;
 }
 
-dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
-    DC_DEFAULT_FP;
+static dc_result *check_trace(dc_trace *trace, const dc_check_options *options, dc_mapping mapping) {
     const dc_trace_header *header = dc_trace_header_of(trace);
     dc_error error;
     dc_checker *checker = dc_checker_new(header->vocab, &header->dialect, options, &error);
     if (!checker)
         return unreadable(header->name, error.message);
+    if (mapping.lost && dc_trace_map_rows(trace, mapping.lost, mapping.crew))
+        dc_checker_take_mapped_rows(checker, mapping.crew);
     dc_findings *findings = dc_checker_findings(checker);
     findings->result.name = dc_arena_text(&findings->arena, header->name);
     for (size_t i = 0; i < header->meta_count; i++)
@@ -82,11 +86,17 @@ dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
     return result;
 }
 
+dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
+    DC_DEFAULT_FP;
+    return check_trace(trace, options, (dc_mapping){0});
+}
+
 static void keep_warning(void *findings, const char *message) {
     dc_findings_warn(findings, "%s", message);
 }
 
-dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options) {
+dc_result *dc_check_mapped_file(const char *path, const dc_dialect *dialect, const dc_check_options *options,
+                                dc_mapping mapping) {
     DC_DEFAULT_FP;
     if (dc_kit_is_meant(path))
         return dc_check_kit(path, dialect, options);
@@ -96,15 +106,18 @@ dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_c
     const dc_trace_options reading = {.dialect = dialect,
                                       .rewindable = !options || !options->no_diagnosis,
                                       .warn = keep_warning,
-                                      .user = warnings,
-                                      .jobs = options ? options->jobs : 1};
+                                      .user = warnings};
     dc_error error;
     dc_trace *trace = dc_trace_open(path, &reading, &error);
-    dc_result *result = trace ? dc_check_trace(trace, options) : unreadable(path, error.message);
+    dc_result *result = trace ? check_trace(trace, options, mapping) : unreadable(path, error.message);
     if (trace)
         dc_trace_close(trace);
     for (size_t i = 0; result && i < warnings->result.warning_count; i++)
         keep_warning(result, warnings->result.warnings[i]);
     dc_result_free(&warnings->result);
     return result;
+}
+
+dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options) {
+    return dc_check_mapped_file(path, dialect, options, (dc_mapping){0});
 }

@@ -107,6 +107,11 @@ const dc_law *dc_checker_last_law(const dc_checker *checker) {
     return checker->space.law.row.weights ? &checker->space.law : NULL;
 }
 
+void dc_checker_take_mapped_rows(dc_checker *checker, dc_crew *crew) {
+    checker->space.rows_may_change = true;
+    checker->space.crew = crew;
+}
+
 void dc_checker_watch_rows(dc_checker *checker, dc_row_watcher *watcher, void *user) {
     checker->watcher = watcher;
     checker->watchers_user = user;

@@ -21,5 +21,7 @@ void dc_checker_forget_finished(dc_checker *checker);
 void dc_checker_abandon(dc_checker *checker, const char *request);
 /* Counts steps that were dropped whole, so that no event tells of them. */
 void dc_checker_count_dropped(dc_checker *checker, uint64_t steps);
+/* Says that the rows are mapped, and has the crew, if any, share the pass over each. */
+void dc_checker_take_mapped_rows(dc_checker *checker, dc_crew *crew);
 
 #endif

@@ -132,7 +132,6 @@ typedef struct dc_check_options {
     /* dc_check_trace: called after every event of the first reading. */
     void (*on_event)(void *user, const dc_event *event);
     void *user;
-    size_t jobs; /* dc_check_file: as in dc_trace_options. Callbacks are always made on the caller's thread */
 } dc_check_options;
 
 typedef struct dc_checker dc_checker;

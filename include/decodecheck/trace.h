@@ -20,9 +20,6 @@ typedef struct dc_trace_options {
     void (*warn)(void *user, const char *message);
     void *user;
     bool optional_rows; /* a step with no rows is no error: it comes as uncaptured. skip_rows implies this */
-    /* Threads that read row files, the caller's among them; 0 is 1. The events are the same for any number.
-     * With more than one, the child of a fork must leave the trace alone. */
-    size_t jobs;
 } dc_trace_options;
 
 typedef struct dc_trace_header {

@@ -167,7 +167,8 @@ const dc_survey *dc_row_survey(dc_row *row) {
                              .raw_at_ids = survey->raw_at_ids,
                              .penalized_at_ids = survey->penalized_at_ids,
                              .banned = row->banned,
-                             .banned_count = row->banned_count};
+                             .banned_count = row->banned_count,
+                             .crew = row->space->crew};
     survey->counts =
         row->digest && !row->banned ? dc_scan_digest(row->digest, &job) : dc_scan(row->space->kernels, &job);
     row->surveyed = true;
@@ -233,7 +234,8 @@ const float *dc_row_deciding(const dc_row *row) {
     if (!row->penalized)
         return dc_row_reference(row);
     if (row->penalized == row->space->penalized ||
-        (!row->banned && row->dtype == DC_F32 && (uintptr_t)row->penalized % sizeof(float) == 0))
+        (!row->banned && !row->space->rows_may_change && row->dtype == DC_F32 &&
+         (uintptr_t)row->penalized % sizeof(float) == 0))
         return row->penalized;
     return copy_side(row, row->penalized, row->dtype, &row->space->penalized);
 }

@@ -29,6 +29,8 @@ typedef struct dc_survey {
 typedef struct dc_row_space {
     size_t vocab;
     const dc_kernels *kernels;
+    dc_crew *crew;        /* borrowed, or NULL */
+    bool rows_may_change; /* beneath a mapping. A law, which reads its row many times, then gets a copy */
     float *raw, *penalized, *reference, *q; /* [vocab] */
     uint8_t *banned;                        /* [vocab] */
     dc_survey survey;

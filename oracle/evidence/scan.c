@@ -2,13 +2,18 @@
 
 #include <math.h>
 
+#include "oracle/follow/ids.h"
+
 /* In bytes of the wider side. */
 enum {
     LINE = 64,
     PREFETCH = 4096,
-    GROUP = 256,   /* what the kernels take at a time */
-    BLOCK = 32768 /* still in a near cache if its rivals must be counted */
+    SMALLEST_PART = 32768, /* that is worth handing to another thread */
+    GROUP = 256,           /* what the kernels take at a time */
+    BLOCK = 32768          /* still in a near cache if its rivals must be counted */
 };
+
+enum { PARTS_EACH = 2, MOST_PARTS = 32 };
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
@@ -46,7 +51,8 @@ ALWAYS_INLINE float bits_at(const void *row, dc_dtype dtype, size_t id) {
 }
 
 /* Copies out the values at `count` ids, from number `first` on. */
-ALWAYS_INLINE void gather(const dc_scan_job *job, dc_dtype raw_dtype, dc_dtype dtype, size_t first, size_t count) {
+ALWAYS_INLINE void gather(const dc_scan_job *job, dc_dtype raw_dtype, dc_dtype dtype, size_t first,
+                          size_t count) {
     for (size_t i = first; i < first + count; i++) {
         const size_t id = (size_t)job->ids[i];
         job->raw_at_ids[i] = bits_at(job->raw, raw_dtype, id);
@@ -57,9 +63,10 @@ ALWAYS_INLINE void gather(const dc_scan_job *job, dc_dtype raw_dtype, dc_dtype d
 /* A long history leaves the processor no time to ask for the coming lines by itself. They may lie past the
  * row, so their addresses are not formed by pointer arithmetic. */
 ALWAYS_INLINE void prefetch(const void *row, size_t size, size_t at, size_t count) {
+    const uintptr_t later = (uintptr_t)row + at * size + PREFETCH;
 #pragma GCC unroll 4
     for (size_t byte = 0; byte < count * size; byte += LINE)
-        __builtin_prefetch((const void *)((uintptr_t)row + at * size + byte + PREFETCH)); // NOLINT(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)(later + byte)); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* One step, if all of its ids lie below `passed`: to run ahead would be to wait for memory. Otherwise it
@@ -164,20 +171,67 @@ static void count_block(const dc_kernels *kernels, pass *self, size_t begin, siz
             count_above(kernels, job->penalized, job->dtype, begin, end, self->penalized);
 }
 
-static dc_scan_counts scan_whole(const dc_kernels *kernels, pass *self) {
-    const dc_scan_job *job = &self->job;
+/* Counts the logits from `first`, which starts a group, to `last`, and copies out those of the job's ids. */
+static dc_scan_counts scan_range(const dc_kernels *kernels, pass self, size_t first, size_t last) {
+    dc_scan_job *job = &self.job;
     const size_t size = dc_dtype_size(job->dtype), group = GROUP / size, block = BLOCK / size;
-    const size_t groups_end = job->vocab - job->vocab % group, picks_group = job->pick - job->pick % group;
-    self->pace = job->id_count / (job->vocab / group + 1) + 1;
+    const size_t groups_end = last - last % group, picks_group = job->pick - job->pick % group;
+    const dc_ids ids = {job->ids, job->id_count};
+    const size_t first_id = dc_first_not_below(ids, (int64_t)first);
+    job->id_count = dc_first_not_below(ids, (int64_t)last) - first_id;
+    if (first_id) {
+        job->ids += first_id;
+        job->raw_at_ids += first_id;
+        job->penalized_at_ids += first_id;
+    }
+    self.pace = job->id_count / ((last - first) / group + 1) + 1;
     dc_scan_counts counts = {0};
-    for (size_t begin = 0, end; begin < groups_end; begin = end) {
+    for (size_t begin = first, end; begin < groups_end; begin = end) {
         /* The pick is sure to be counted, so its group is a block by itself. */
         end = begin + (begin == picks_group ? group : block);
-        end = begin < picks_group && picks_group < end ? picks_group : end < groups_end ? end : groups_end;
-        count_block(kernels, self, begin, end, &counts);
+        end = end < groups_end ? end : groups_end;
+        end = begin < picks_group && picks_group < end ? picks_group : end;
+        count_block(kernels, &self, begin, end, &counts);
     }
-    count_singly(self, groups_end, job->vocab, &counts);
+    count_singly(&self, groups_end, last, &counts);
+    gather_rest(*job, self.next_id);
     return counts;
+}
+
+/* A row in equal parts, for a crew. */
+typedef struct shared_pass {
+    const dc_kernels *kernels;
+    const pass *whole;
+    size_t parts, length;
+    dc_scan_counts counts[MOST_PARTS];
+} shared_pass;
+
+static void scan_part(void *task, size_t part) {
+    shared_pass *shared = task;
+    const size_t first = part * shared->length;
+    shared->counts[part] =
+        scan_range(shared->kernels, *shared->whole, first,
+                   part + 1 < shared->parts ? first + shared->length : shared->whole->job.vocab);
+}
+
+static dc_scan_counts scan_whole(const dc_kernels *kernels, const pass *self) {
+    const dc_scan_job *job = &self->job;
+    const size_t size = dc_dtype_size(job->dtype), most = job->vocab * size / SMALLEST_PART;
+    size_t parts = PARTS_EACH * dc_crew_size(job->crew);
+    parts = parts < most ? parts : most;
+    if (!job->crew || parts < 2)
+        return scan_range(kernels, *self, 0, job->vocab);
+    shared_pass shared = {
+        .kernels = kernels, .whole = self, .parts = parts < MOST_PARTS ? parts : MOST_PARTS};
+    shared.length = job->vocab * size / GROUP / shared.parts * GROUP / size;
+    dc_crew_run(job->crew, shared.parts, scan_part, &shared);
+    dc_scan_counts sum = {0};
+    for (size_t part = 0; part < shared.parts; part++) {
+        sum.differing += shared.counts[part].differing;
+        sum.raw_rivals += shared.counts[part].raw_rivals;
+        sum.penalized_rivals += shared.counts[part].penalized_rivals;
+    }
+    return sum;
 }
 
 /* Counts the logits whose place in the mask holds `mark`. */
@@ -194,9 +248,11 @@ static dc_scan_counts count_marked(const pass *self, uint8_t mark) {
 }
 
 /* A banned logit counts for nothing, so the work is in proportion to the smaller side of the mask. */
-static dc_scan_counts scan_masked(const dc_kernels *kernels, pass *self) {
-    if (self->job.banned_count > self->job.vocab / 2)
+static dc_scan_counts scan_masked(const dc_kernels *kernels, const pass *self) {
+    if (self->job.banned_count > self->job.vocab / 2) {
+        gather_rest(self->job, 0);
         return count_marked(self, 0);
+    }
     const dc_scan_counts all = scan_whole(kernels, self), banned = count_marked(self, 1);
     return (dc_scan_counts){all.differing - banned.differing, all.raw_rivals - banned.raw_rivals,
                             all.penalized_rivals - banned.penalized_rivals};
@@ -212,7 +268,6 @@ dc_scan_counts dc_scan(const dc_kernels *kernels, const dc_scan_job *job) {
                  .raw = hurdle_at(job->raw_dtype, raw),
                  .penalized = hurdle_at(job->dtype, nextafterf(penalized, -INFINITY))};
     const dc_scan_counts counts = job->banned ? scan_masked(kernels, &self) : scan_whole(kernels, &self);
-    gather_rest(*job, self.next_id);
     finish_gathered(kernels, job, job->raw_dtype, job->raw_at_ids);
     finish_gathered(kernels, job, job->dtype, job->penalized_at_ids);
     return counts;

@@ -4,6 +4,7 @@
 #define DC_ORACLE_EVIDENCE_SCAN_H
 
 #include "reference/half.h"
+#include "support/crew.h"
 
 /* The same source, built for one width of vector. */
 typedef struct dc_kernels dc_kernels;
@@ -24,6 +25,7 @@ typedef struct dc_scan_job {
     float *raw_at_ids, *penalized_at_ids;
     const uint8_t *banned; /* [vocab] or NULL: where it holds 1 and not 0, both rows are read as -inf */
     size_t banned_count;
+    dc_crew *crew; /* shares a large row out; may be NULL */
 } dc_scan_job;
 
 typedef struct dc_scan_counts {

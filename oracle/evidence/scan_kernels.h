@@ -67,7 +67,7 @@ INLINE comparison NAME(compare_floats)(pass *shared, dc_dtype raw_dtype, size_t 
 #pragma GCC unroll 16
         for (size_t at = 0; at < GROUP / 4; at += LANES) {
             FLOATS raw = NAME(load)(raws, raw_dtype, group + at),
-                         penalized = NAME(load)(penalizeds, DC_F32, group + at);
+                   penalized = NAME(load)(penalizeds, DC_F32, group + at);
             IN_REGISTERS(raw, penalized);
             same -= (INTS)raw == (INTS)penalized;
             raw_best = GREATER(raw, raw_best);
@@ -98,7 +98,7 @@ INLINE comparison NAME(compare_halves)(pass *shared, bool flips, size_t begin, s
 #pragma GCC unroll 16
         for (size_t byte = 0; byte < GROUP; byte += BYTES) {
             SHORTS raw = *(const SHORTS *)(raws + 2 * group + byte),
-                         penalized = *(const SHORTS *)(penalizeds + 2 * group + byte);
+                   penalized = *(const SHORTS *)(penalizeds + 2 * group + byte);
             IN_REGISTERS(raw, penalized);
             const SHORTS raw_key = raw ^ raw_flip, penalized_key = penalized ^ penalized_flip;
             same -= raw == penalized;

@@ -7,6 +7,7 @@
 #include "reports/html.h"
 #include "reports/verdict.h"
 #include "runners/cli/cli.h"
+#include "runners/cli/mapped_check.h"
 #include "support/clock.h"
 #include "support/json.h"
 
@@ -32,6 +33,15 @@ static void on_event(void *user, const dc_event *event) {
     dc_progress("%" PRIu64 " rows of %s", p->rows, p->path);
 }
 
+static void start_over(void *user) {
+    progress *p = user;
+    p->rows = 0;
+    if (!p->timeline)
+        return;
+    dc_timeline_free(p->timeline);
+    *p->timeline = (dc_timeline){0};
+}
+
 static bool is_format(const dc_args *args, const char *format) {
     return strcmp(dc_arg(args, "format", "text"), format) == 0;
 }
@@ -52,28 +62,27 @@ static void print_bad_usage(const dc_args *args, const char *message) {
     print_document(args, (dc_result *[]){&result}, (double[]){0}, &(dc_timeline){0}, 1);
 }
 
-static bool read_options(const dc_args *args, dc_dialect *dialect, dc_check_options *options,
+static bool read_options(const dc_args *args, dc_dialect *dialect, dc_check_options *options, int64_t *jobs,
                          dc_error *error) {
-    int64_t max_findings = 0, jobs;
+    int64_t max_findings = 0;
     if (!args->operand_count)
         return dc_fail(error,
                        "check needs a trace, or - for standard input (see `decodecheck check --help`)");
     if (!dc_arg_int(args, "max-findings", 1, 1000000, &max_findings, error) ||
-        !dc_arg_jobs(args, 4, &jobs, error))
+        !dc_arg_jobs(args, 4, jobs, error))
         return false;
     *options = (dc_check_options){.max_findings = (size_t)max_findings,
                                   .no_diagnosis = dc_flag(args, "no-diagnosis"),
                                   .on_finding = on_finding,
-                                  .on_event = on_event,
-                                  .jobs = (size_t)jobs};
+                                  .on_event = on_event};
     return !dc_flag(args, "dialect") || dc_dialect_from_text(dc_arg(args, "dialect", NULL), dialect, error) ||
            dc_fail_within(error, "--dialect");
 }
 
 static dc_result *check_one(const dc_args *args, const char *path, const dc_dialect *dialect,
-                            dc_check_options options, dc_timeline *timeline) {
+                            dc_check_options options, size_t jobs, dc_timeline *timeline) {
     options.user = &(progress){path, 0, is_format(args, "html") ? timeline : NULL};
-    dc_result *result = dc_check_file(path, dialect, &options);
+    dc_result *result = dc_check_in_place(path, dialect, &options, jobs, start_over);
     dc_timeline_end(timeline);
     dc_progress_done();
     if (!result)
@@ -105,8 +114,9 @@ static int status_of(const dc_args *args, dc_result *const *results, size_t coun
 static int run(const dc_args *args) {
     dc_dialect dialect;
     dc_check_options options;
+    int64_t jobs;
     dc_error error;
-    if (!read_options(args, &dialect, &options, &error)) {
+    if (!read_options(args, &dialect, &options, &jobs, &error)) {
         print_bad_usage(args, error.message);
         return dc_complain("%s", error.message);
     }
@@ -118,7 +128,7 @@ static int run(const dc_args *args) {
     for (size_t i = 0; ok && i < count; i++) {
         const double start = dc_now();
         results[i] = check_one(args, args->operands[i], dc_flag(args, "dialect") ? &dialect : NULL, options,
-                               &timelines[i]);
+                               (size_t)jobs, &timelines[i]);
         seconds[i] = dc_now() - start;
         ok = results[i] != NULL;
     }
@@ -148,7 +158,7 @@ const dc_command dc_command_check = {
     .options =
         (const dc_option[]){{"format", "text|json|junit|html", "how to report; the default is text", 0},
                             {"dialect", "NAME", "a preset, or a JSON object, in place of the trace's", 0},
-                            {"jobs", "N", "threads that read the rows; the cores, up to 4", 'j'},
+                            {"jobs", "N", "threads that share each row; the cores, up to 4", 'j'},
                             {"max-findings", "N", "findings to list and requests to diagnose; 100", 0},
                             {"no-diagnosis", NULL, "do not read a failing trace again for its causes", 0},
                             {"strict", NULL, "exit 2 if a pass has a gap", 0},

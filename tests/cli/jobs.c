@@ -1,14 +1,11 @@
-/* `check --jobs`, on traces long enough for the threads to start. */
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
+/* `check --jobs`, on rows long enough to be mapped and shared out. */
 #include <unistd.h>
 
-#include "decodecheck/check.h"
+#include "runners/cli/mapped_check.h"
 #include "support/rng.h"
 #include "tests/harness/harness.h"
 
-enum { VOCAB = 30011, STEPS = 100, STEP_BYTES = 2 * VOCAB * sizeof(float) };
+enum { VOCAB = 40009, STEPS = 100, STEP_BYTES = 2 * VOCAB * sizeof(float) };
 
 /* With `faulty`, every seventh step has a stray logit, and every eleventh a wrong pick. */
 static const char *write_trace(bool faulty) {
@@ -36,6 +33,11 @@ static const char *write_trace(bool faulty) {
 static const char *expect_the_same_for_any_jobs(const char *path, int status) {
     const dc_process_result *single = t_decodecheck("check", path, "--format", "json", "--jobs", "1");
     t_expect_exit(single, status);
+    const dc_process_result *unmapped = t_run((dc_process_spec){
+        .argv = T_ARGV("sh", "-c", "cd \"$1\" && cat run.jsonl | \"$0\" check - --format json",
+                       t_built("decodecheck"), t_path(""))});
+    for (const char *const *key = T_ARGV("findings", "coverage"); *key; key++)
+        cr_expect(cJSON_Compare(t_at(t_parse(unmapped->out), *key), t_at(t_parse(single->out), *key), true));
     for (const char *const *jobs = T_ARGV("2", "3", "256"); *jobs; jobs++) {
         const dc_process_result *run = t_decodecheck("check", path, "--format", "json", "-j", *jobs);
         t_expect_exit(run, status);
@@ -57,64 +59,32 @@ Test(check_jobs, any_number_gives_the_same_error_for_rows_that_are_cut_off) {
     t_expect_in(t_decodecheck("check", path, "--jobs", "0")->err, "--jobs takes a whole number from 1");
 }
 
+typedef struct shrinking {
+    off_t size;
+    bool reads_on; /* as a thread would that is in the midst of a row */
+    size_t starts;
+} shrinking;
+
 static void shrink_midway(void *user, const dc_event *event) {
-    if (event->line == 40)
-        cr_assert_eq(truncate(t_path("run.jsonl.rows"), *(const off_t *)user), 0);
+    const shrinking *plan = user;
+    if (event->line != 40 || plan->starts)
+        return;
+    cr_assert_eq(truncate(t_path("run.jsonl.rows"), plan->size), 0);
+    if (plan->reads_on)
+        cr_expect_eq(((const volatile float *)event->step.penalized.data)[VOCAB - 1], 0);
+}
+
+static void count_start(void *user) {
+    ((shrinking *)user)->starts++;
 }
 
 Test(check_jobs, a_row_file_that_shrinks_during_the_check_gives_an_error_and_no_finding) {
     for (size_t jobs = 1; jobs <= 4; jobs++) {
-        off_t size = (off_t)(jobs % 2 * 41 * STEP_BYTES + 100);
-        const dc_check_options options = {.on_event = shrink_midway, .user = &size, .jobs = jobs};
-        dc_result *result = dc_check_file(write_trace(false), NULL, &options);
-        cr_expect(result->verdict == DC_ERROR && result->total_findings == 0);
+        shrinking plan = {(off_t)(jobs % 2 * 41 * STEP_BYTES + 100), .reads_on = jobs % 2 == 0};
+        const dc_check_options options = {.on_event = shrink_midway, .user = &plan};
+        dc_result *result = dc_check_in_place(write_trace(false), NULL, &options, jobs, count_start);
+        cr_expect(result->verdict == DC_ERROR && result->total_findings == 0 && plan.starts == 1);
         t_expect_in(result->error, "run past the end of the file");
         dc_result_free(result);
     }
-}
-
-/* A writer that is still at work. The rows behind its last line are not yet what they will be. */
-typedef struct late_writer {
-    char *rows;
-    const char *lines;
-    size_t last_line;
-} late_writer;
-
-enum {
-    EARLY_STEPS = 60,
-    LATE_BYTES = (STEPS - EARLY_STEPS) * STEP_BYTES,
-    LATE_AT = 64 + EARLY_STEPS * STEP_BYTES
-};
-
-static void swap_late_rows(late_writer *writer) {
-    char *old = malloc(LATE_BYTES);
-    const int fd = open(t_path("run.jsonl.rows"), O_RDWR);
-    cr_assert(pread(fd, old, LATE_BYTES, LATE_AT) == LATE_BYTES &&
-              pwrite(fd, writer->rows, LATE_BYTES, LATE_AT) == LATE_BYTES && close(fd) == 0);
-    free(writer->rows);
-    writer->rows = old;
-}
-
-static void write_the_rest(void *user, const dc_event *event) {
-    late_writer *writer = user;
-    if (event->line != writer->last_line)
-        return;
-    swap_late_rows(writer);
-    FILE *out = fopen(t_path("run.jsonl"), "a");
-    cr_assert(fputs(writer->lines, out) >= 0 && fclose(out) == 0);
-}
-
-Test(check_jobs, rows_are_not_read_before_their_line_is_written) {
-    const char *path = write_trace(false), *text = t_read(path);
-    late_writer writer = {calloc(LATE_BYTES, 1), text, 2 + EARLY_STEPS};
-    for (size_t line = 0; line < writer.last_line; line++)
-        writer.lines = strchr(writer.lines, '\n') + 1;
-    cr_assert_eq(truncate(path, writer.lines - text), 0);
-    swap_late_rows(&writer);
-    dc_result *result = dc_check_file(
-        path, NULL, &(dc_check_options){.on_event = write_the_rest, .user = &writer, .jobs = 2});
-    cr_expect(result->verdict == DC_PASS && result->coverage.rows == STEPS, "%s",
-              result->error ? result->error : "");
-    dc_result_free(result);
-    free(writer.rows);
 }

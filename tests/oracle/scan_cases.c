@@ -77,6 +77,7 @@ size_t t_scan_disagreements(size_t width, dc_dtype dtype) {
     static uint8_t banned[MOST];
     static float gathered[2][MOST];
     const dc_kernels *kernels = dc_kernels_at(width);
+    dc_crew *crew = dc_crew_new(3);
     dc_rng rng = {dtype};
     size_t wrong = 0;
     for (size_t trial = 0; trial < 400; trial++) {
@@ -84,11 +85,12 @@ size_t t_scan_disagreements(size_t width, dc_dtype dtype) {
                            memory[1] + trial % 5,
                            dtype,
                            dc_rng_below(&rng, 3) ? dtype : DC_F32,
-                           .vocab = trial % 23 ? 1 + 3 * trial : MOST - trial,
+                           .vocab = trial % 11 ? 1 + 3 * trial : MOST - trial,
                            .earlier_ties = trial % 16 < 9,
                            .ids = ids,
                            .raw_at_ids = gathered[0],
-                           .penalized_at_ids = gathered[1]};
+                           .penalized_at_ids = gathered[1],
+                           .crew = trial % 2 ? crew : NULL};
         job.pick = dc_rng_below(&rng, (uint32_t)job.vocab);
         fill_rows(&rng, &job, ids, banned);
         const float bar = any_logit(&rng, DC_F32);
@@ -100,6 +102,7 @@ size_t t_scan_disagreements(size_t width, dc_dtype dtype) {
             wrong += dc_bits_of(gathered[0][i]) != dc_bits_of(read_plainly(&job, true, (size_t)ids[i])) ||
                      dc_bits_of(gathered[1][i]) != dc_bits_of(read_plainly(&job, false, (size_t)ids[i]));
     }
+    dc_crew_free(crew);
     return wrong;
 }
 
