@@ -58,3 +58,11 @@ void dc_put_lines(FILE *out, dc_markup markup, const char *indent, const char *t
         fputc('\n', out);
     }
 }
+
+void dc_put_message(FILE *out, const char *format, va_list args) {
+    char message[4096];
+    vsnprintf(message, sizeof message, format, args);
+    fputs("decodecheck: ", out);
+    dc_put_text(out, DC_TERMINAL, message);
+    fputc('\n', out);
+}

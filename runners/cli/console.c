@@ -33,14 +33,10 @@ void dc_progress_done(void) {
 }
 
 int dc_complain(const char *format, ...) {
-    char message[4096];
+    dc_progress_done();
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    dc_put_message(stderr, format, args);
     va_end(args);
-    dc_progress_done();
-    fputs("decodecheck: ", stderr);
-    dc_put_text(stderr, DC_TERMINAL, message);
-    fputc('\n', stderr);
     return DC_EXIT_ERROR;
 }

@@ -19,14 +19,10 @@
 enum { REQUESTS_SHOWN = 20 };
 
 void dc_live_say(FILE *report, const char *format, ...) {
-    char message[2048];
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    dc_put_message(report, format, args);
     va_end(args);
-    fputs("decodecheck: ", report);
-    dc_put_text(report, DC_TERMINAL, message);
-    fputc('\n', report);
     fflush(report);
 }
 

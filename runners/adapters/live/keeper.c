@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "fixtures/json/event_json.h"
+#include "fixtures/trace/capture_event.h"
 #include "reference/half.h"
 
 /* More than the text of an event takes without its lists, and than an item of one. */
@@ -134,19 +135,6 @@ static bool has_room(const dc_keeper *keeper, uint64_t bytes) {
 
 /* ---- From a finding on ---- */
 
-static bool write_event(dc_capture *capture, const dc_event *event) {
-    switch (event->type) {
-    case DC_EVENT_STEP:
-        return dc_capture_step(capture, &event->step);
-    case DC_EVENT_PREEMPT:
-        return dc_capture_preempt(capture, event->pause.request, event->pause.mode);
-    case DC_EVENT_RESUME:
-        return dc_capture_resume(capture, event->pause.request, event->pause.mode);
-    default:
-        return dc_capture_finish(capture, &event->finish);
-    }
-}
-
 /* A failure sticks to the capture. */
 static void write_story(const dc_followed *request, const story *told) {
     dc_capture_request(told->capture, &(dc_request){.id = request->id,
@@ -168,7 +156,7 @@ static void write_story(const dc_followed *request, const story *told) {
                                    .cut = one->cut};
             ids += one->tokens + one->drafts + one->parents;
         }
-        write_event(told->capture, &event);
+        dc_capture_event(told->capture, &event);
     }
 }
 
@@ -199,7 +187,7 @@ static bool write_beginning(dc_keeper *keeper, dc_followed *request, const dc_ev
     if (!dc_capture_open(&told->capture, &options, why))
         return false;
     write_story(request, told);
-    if (!write_event(told->capture, event))
+    if (!dc_capture_event(told->capture, event))
         return dc_fail(why, "%s", dc_capture_error(told->capture));
     measure(keeper, told);
     return has_room(keeper, 0) || fail_for_size(keeper, why);
@@ -229,7 +217,7 @@ static bool open_trace(dc_keeper *keeper, dc_followed *request, const dc_event *
 /* One long request must leave room for the others, so past its share a trace ends. */
 static void continue_trace(dc_keeper *keeper, story *told, const dc_event *event) {
     const uint64_t size = size_of_event(event), share = keeper->options->keep_bytes / keeper->options->keep;
-    if (has_room(keeper, size) && told->bytes + size <= share && write_event(told->capture, event)) {
+    if (has_room(keeper, size) && told->bytes + size <= share && dc_capture_event(told->capture, event)) {
         measure(keeper, told);
         return;
     }

@@ -2,26 +2,12 @@
  *
  * Three things matter. The request carries what the client asked for. The raw rows are copied before the
  * penalties rewrite them. The step lists the tokens as they were selected, before any is cut or delivered. */
+#include "fixtures/trace/capture_event.h"
 #include "reference/half.h"
 #include "runners/subjects/engine/state.h"
 
-static bool record(dc_capture *capture, const dc_event *event) {
-    switch (event->type) {
-    case DC_EVENT_REQUEST:
-        return dc_capture_request(capture, &event->request);
-    case DC_EVENT_STEP:
-        return dc_capture_step(capture, &event->step);
-    case DC_EVENT_PREEMPT:
-        return dc_capture_preempt(capture, event->pause.request, event->pause.mode);
-    case DC_EVENT_RESUME:
-        return dc_capture_resume(capture, event->pause.request, event->pause.mode);
-    default:
-        return dc_capture_finish(capture, &event->finish);
-    }
-}
-
 bool dc_engine_record(dc_capture *capture, const dc_event *event, dc_error *error) {
-    return record(capture, event) || dc_fail(error, "%s", dc_capture_error(capture));
+    return dc_capture_event(capture, event) || dc_fail(error, "%s", dc_capture_error(capture));
 }
 
 static bool report(dc_engine *engine, const dc_event *event) {
