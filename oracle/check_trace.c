@@ -65,7 +65,7 @@ static dc_result *unreadable(const char *name, const char *message) {
     return &findings->result;
 }
 
-static dc_result *check_trace(dc_trace *trace, const dc_check_options *options, dc_mapping mapping) {
+static dc_result *check_trace(dc_trace *trace, const dc_check_options *options, dc_in_place mapping) {
     const dc_trace_header *header = dc_trace_header_of(trace);
     dc_error error;
     dc_checker *checker = dc_checker_new(header->vocab, &header->dialect, options, &error);
@@ -88,7 +88,7 @@ static dc_result *check_trace(dc_trace *trace, const dc_check_options *options, 
 
 dc_result *dc_check_trace(dc_trace *trace, const dc_check_options *options) {
     DC_DEFAULT_FP;
-    return check_trace(trace, options, (dc_mapping){0});
+    return check_trace(trace, options, (dc_in_place){0});
 }
 
 static void keep_warning(void *findings, const char *message) {
@@ -96,7 +96,7 @@ static void keep_warning(void *findings, const char *message) {
 }
 
 dc_result *dc_check_mapped_file(const char *path, const dc_dialect *dialect, const dc_check_options *options,
-                                dc_mapping mapping) {
+                                dc_in_place mapping) {
     DC_DEFAULT_FP;
     if (dc_kit_is_meant(path))
         return dc_check_kit(path, dialect, options);
@@ -119,5 +119,5 @@ dc_result *dc_check_mapped_file(const char *path, const dc_dialect *dialect, con
 }
 
 dc_result *dc_check_file(const char *path, const dc_dialect *dialect, const dc_check_options *options) {
-    return dc_check_mapped_file(path, dialect, options, (dc_mapping){0});
+    return dc_check_mapped_file(path, dialect, options, (dc_in_place){0});
 }

@@ -1,16 +1,19 @@
 /* The kernels of proof.c, built for each width by widths.h: the penalties, step by step as the reference. */
 
+#define ENTRIES NAME(entries)
+#define EXPECTED NAME(expected)
+
 /* LANES entries of a history's table. All but `count` are masks. */
 typedef struct {
     INTS count, seen, present, counted;
     INTS covered; /* the entry exists, and has neither a bias nor DRY */
-} NAME(entries);
+} ENTRIES;
 
 /* As dc_expected, with what its bound is made from. */
 typedef struct {
     FLOATS value, magnitude;
     FLOATS quotient; /* 0 where nothing was divided */
-} NAME(expected);
+} EXPECTED;
 
 INLINE INTS NAME(column)(const table *history, dc_column column, size_t at) {
     return *(const INTS *)(history->columns[column] + at);
@@ -21,12 +24,11 @@ INLINE INTS NAME(exist)(const table *history, size_t at) {
     return *(const INTS *)NUMBERS < (int32_t)(history->touched - at);
 }
 
-INLINE NAME(entries) NAME(entries_at)(const formula *f, const table *history, size_t at) {
-    NAME(entries)
-    e = {.count = NAME(column)(history, DC_FREQUENCY, at),
-         .seen = NAME(column)(history, DC_SEEN, at) > 0,
-         .present = NAME(column)(history, DC_PRESENCE, at) > 0,
-         .covered = NAME(exist)(history, at)};
+INLINE ENTRIES NAME(entries_at)(const formula *f, const table *history, size_t at) {
+    ENTRIES e = {.count = NAME(column)(history, DC_FREQUENCY, at),
+                 .seen = NAME(column)(history, DC_SEEN, at) > 0,
+                 .present = NAME(column)(history, DC_PRESENCE, at) > 0,
+                 .covered = NAME(exist)(history, at)};
     e.counted = ((e.count > 0) & -(f->frequency != 0)) | (e.present & -(f->presence != 0));
     if (history->has_extras)
         e.covered &= (NAME(column)(history, DC_BIAS, at) | NAME(column)(history, DC_DRY, at)) == 0;
@@ -37,20 +39,20 @@ INLINE FLOATS NAME(size)(FLOATS x) {
     return (FLOATS)((INTS)x & 0x7fffffff);
 }
 
-INLINE FLOATS NAME(noted)(NAME(expected) * e, FLOATS x) {
+INLINE FLOATS NAME(noted)(EXPECTED *e, FLOATS x) {
     const FLOATS size = NAME(size)(x);
     e->magnitude = GREATER(size, e->magnitude);
     return x;
 }
 
-INLINE void NAME(repeat)(const formula *f, const NAME(entries) * of, NAME(expected) * e) {
+INLINE void NAME(repeat)(const formula *f, const ENTRIES *of, EXPECTED *e) {
     const FLOATS x = e->value, quotient = f->divides ? x / f->repetition : x * f->inverse;
     const INTS positive = x > 0;
     e->quotient = (FLOATS)(of->seen & positive & (INTS)quotient);
     e->value = SELECT(of->seen, SELECT(positive, quotient, x * f->repetition), x);
 }
 
-INLINE void NAME(subtract)(const formula *f, const NAME(entries) * of, NAME(expected) * e) {
+INLINE void NAME(subtract)(const formula *f, const ENTRIES *of, EXPECTED *e) {
     const FLOATS y = NAME(noted)(e, e->value);
     const FLOATS product = NAME(noted)(e, __builtin_convertvector(of->count, FLOATS) * f->frequency);
     const FLOATS presence = NAME(noted)(e, (FLOATS)(of->present & (int32_t)dc_bits_of(f->presence)));
@@ -61,8 +63,8 @@ INLINE void NAME(subtract)(const formula *f, const NAME(entries) * of, NAME(expe
     e->magnitude = (FLOATS)(of->counted & (INTS)e->magnitude);
 }
 
-INLINE NAME(expected) NAME(penalize)(const formula *f, const NAME(entries) * of, FLOATS raw) {
-    NAME(expected) e = {.value = raw};
+INLINE EXPECTED NAME(penalize)(const formula *f, const ENTRIES *of, FLOATS raw) {
+    EXPECTED e = {.value = raw};
     if (f->additive_first) {
         NAME(subtract)(f, of, &e);
         NAME(repeat)(f, of, &e);
@@ -79,7 +81,7 @@ TARGET static dc_proof NAME(prove)(formula f, table history, const float *raw, c
     for (size_t at = 0; at < history.touched; at += LANES) {
         const FLOATS x = *(const FLOATS *)(raw + at);
         const INTS got = *(const INTS *)(penalized + at);
-        const NAME(entries) of = NAME(entries_at)(&f, &history, at);
+        const ENTRIES of = NAME(entries_at)(&f, &history, at);
         const WORDS e = (WORDS)NAME(penalize)(&f, &of, x).value;
         const WORDS stored = (e + f.round_up + (e >> f.dropped_bits & f.odd)) & f.kept;
         /* A finite e comes only from a finite x, and needs no saturation. */
@@ -104,9 +106,9 @@ INLINE FLOATS NAME(ulp)(FLOATS x) {
 
 /* Sets *ulps to the distance of `got` from one form, as the reference gives it. Returns the lanes where that
  * is sure, and sets *ok to those of them that the bound surely admits. */
-INLINE INTS NAME(measure)(const formula *f, const bounds *within, const NAME(entries) * of, FLOATS raw,
-                          FLOATS got, FLOATS *ulps, INTS *ok) {
-    const NAME(expected) e = NAME(penalize)(f, of, raw);
+INLINE INTS NAME(measure)(const formula *f, const bounds *within, const ENTRIES *of, FLOATS raw, FLOATS got,
+                          FLOATS *ulps, INTS *ok) {
+    const EXPECTED e = NAME(penalize)(f, of, raw);
     const FLOATS size = NAME(size)(e.value), low = e.magnitude * within->least_gain,
                  high = e.magnitude * within->greatest_gain;
     const FLOATS ulp = NAME(ulp)(GREATER(low, size)), gap = got - e.value, distance = NAME(size)(gap);
@@ -130,7 +132,7 @@ TARGET static void NAME(prove_near)(const bounds *within, table history, const f
     FLOATS worst = {0};
     for (size_t at = 0; at < history.touched; at += LANES) {
         const FLOATS x = *(const FLOATS *)(raw + at), got = *(const FLOATS *)(penalized + at);
-        const NAME(entries) of = NAME(entries_at)(within->forms, &history, at);
+        const ENTRIES of = NAME(entries_at)(within->forms, &history, at);
         INTS sure =
             of.covered & ~*(const INTS *)(proven + at) & NAME(is_ordinary)(x) & NAME(is_ordinary)(got);
         if (!LANE_BITS(sure))
@@ -164,3 +166,6 @@ TARGET static void NAME(prove_near)(const bounds *within, table history, const f
 }
 
 static const provers NAME(provers) = {NAME(prove), NAME(prove_near)};
+
+#undef ENTRIES
+#undef EXPECTED

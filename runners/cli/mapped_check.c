@@ -41,7 +41,7 @@ dc_result *dc_check_in_place(const char *path, const dc_dialect *dialect, const 
                              size_t jobs, void (*start_over)(void *user)) {
     if (!take_over_faults())
         return dc_check_file(path, dialect, options);
-    const dc_mapping mapping = {dc_crew_new(jobs), &lost};
+    const dc_in_place mapping = {dc_crew_new(jobs), &lost};
     dc_result *result = dc_check_mapped_file(path, dialect, options, mapping);
     dc_crew_free(mapping.crew);
     if (!lost)
