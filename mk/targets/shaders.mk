@@ -39,5 +39,5 @@ mutants-shaders: $(BUILD)/decodecheck $(SHADER_PROJECT)/decodecheck parsers ## m
 	for file in *.comp; do $$compile $$file -o $${file%.comp}.spv || exit; done; \
 	for shader in $(MUTATED_SHADERS); do \
 		'$(abspath $<)' mutate $$shader.comp --config config.json --survivors survivors.json \
-			--build "$$compile $$shader.comp -o $$shader.spv" --test "sh arms $$shader" --timeout 60 $(MUTATE_FLAGS) || status=1; \
+			--build "$$compile $$shader.comp -o $$shader.spv" --test "sh arms $$shader" --timeout 20 $(MUTATE_FLAGS) || status=1; \
 	done; exit $$status

@@ -215,7 +215,8 @@ bool dc_scope_load_changed(dc_mutants *set, const char *revision, const dc_copy_
     const char *const changed[] = {"git",        "diff",   "--merge-base", "--name-only", "-z",
                                    "--relative", revision, "--",           NULL};
     const char *const untracked[] = {"git", "ls-files", "-z", "--others", "--exclude-standard", NULL};
+    /* Outside a repository only ls-files says so, and so it comes first. */
     return check_revision(revision, error) &&
-           ((load_listed(set, changed, rules, error) && load_listed(set, untracked, rules, error)) ||
+           ((load_listed(set, untracked, rules, error) && load_listed(set, changed, rules, error)) ||
             dc_fail_within(error, "--diff %s", revision));
 }

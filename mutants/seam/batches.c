@@ -85,6 +85,23 @@ bool dc_is_python_function(const char *subject) {
     return strstr(subject, ".py:") != NULL;
 }
 
+static void describe_failure(const char *python, dc_process_result *run, dc_error *error) {
+    enum { SHOWN = 600 };
+    if (strstr(run->err, "No module named 'decodecheck'")) {
+        dc_error_set(
+            error, "%s lacks the package decodecheck: install it with pip, or set PYTHON to one that has it",
+            python);
+        return;
+    }
+    /* The message is one line, and a traceback has several. */
+    for (char *at = strchr(run->err, '\n'); at; at = strchr(at, '\n'))
+        *at = ' ';
+    dc_error ending;
+    dc_process_describe(run, &ending);
+    dc_error_set(error, "%s %.100s: %s", python, ending.message,
+                 run->err + (run->err_size > SHOWN ? run->err_size - SHOWN : 0));
+}
+
 static bool run_python(const char *subject, const char *rounds, const char *answers, bool mutant,
                        dc_error *error) {
     const char *python = getenv("PYTHON") ? getenv("PYTHON") : "python3";
@@ -97,13 +114,8 @@ static bool run_python(const char *subject, const char *rounds, const char *answ
     if (!dc_process_run(&spec, &run, error))
         return false;
     const bool ok = run.end == DC_EXITED && run.status == 0;
-    if (!ok) {
-        enum { SHOWN = 600 };
-        dc_error ending;
-        dc_process_describe(&run, &ending);
-        dc_error_set(error, "%s %.100s: %s", python, ending.message,
-                     run.err + (run.err_size > SHOWN ? run.err_size - SHOWN : 0));
-    }
+    if (!ok)
+        describe_failure(python, &run, error);
     dc_process_result_free(&run);
     return ok;
 }

@@ -232,7 +232,7 @@ static const dc_option OPTIONS[] = {
 const dc_command dc_command_mutate = {
     .name = "mutate",
     .summary = "plant small faults in your code, and see which test arm notices each",
-    .usage = "FILE... [--build CMD] --test CMD [options] [-- compiler flags]",
+    .usage = "[FILE...] [--build CMD] --test CMD [options] [-- compiler flags]",
     .description =
         "Changes each FILE in one place at a time, then builds and tests it, in a scratch copy of the\n"
         "current folder. Arms are read from pytest, cargo test, ctest, GoogleTest, TAP (Criterion: --tap),\n"

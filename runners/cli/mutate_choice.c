@@ -86,8 +86,10 @@ static bool find_mutants(const dc_args *args, const dc_plan *plan, cJSON **comma
         if (!dc_mutants_add_patches(set, dc_arg_at(args, "patch", i), error))
             return false;
     if (set->count == 0 && !dc_flag(args, "diff"))
-        return dc_fail(error, "%s has nothing to mutate; if #if hides its code, give the -D flags after --",
-                       args->operands[0]);
+        return dc_fail(error, "%s has nothing to mutate%s", args->operands[0],
+                       dc_language_is_c(set->sources->language)
+                           ? "; if #if hides its code, give the -D flags after --"
+                           : "");
     return dc_mutants_finish(set) || dc_fail_memory(error);
 }
 

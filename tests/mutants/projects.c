@@ -90,6 +90,8 @@ Test(mutate_projects, a_diff_takes_the_changed_lines_and_none_is_a_no_op) {
 }
 
 Test(mutate_projects, a_diff_without_files_takes_the_changed_ones_but_no_tests) {
+    in_project(":");
+    t_expect_in(mutate("--diff", "base", "--list")->err, "git repository");
     in_project(
         "git init -q; mkdir -p 'sub/a b' sub/tests sub/vendor; echo ignored.c >.gitignore;"
         "for f in above sub/same sub/gone sub/edited; do echo 'int f(void) { return 10; }' >$f.c; done;"
@@ -102,7 +104,7 @@ Test(mutate_projects, a_diff_without_files_takes_the_changed_ones_but_no_tests) 
                " echo 'int g(void) { return 40; }' >>$f; done");
     const dc_process_result *run = mutate_in(sub, "--diff", "base", "--exclude", "vendor", "--list");
     t_expect_exit(run, 0);
-    cr_expect_str_eq(run->err, "changed: edited.c\nchanged: a b/new.c\n");
+    cr_expect_str_eq(run->err, "changed: a b/new.c\nchanged: edited.c\n");
     for (int number = 10; number <= 40; number += 10)
         cr_expect_eq(strstr(run->out, t_format("{%d =>", number)) != NULL, number == 20 || number == 30);
     t_expect_exit(mutate_in(sub, "--diff", "no-such-branch", "--list"), 2);

@@ -1,4 +1,6 @@
 /* `decodecheck seam`, on a sound shim and on each fault of tests/mutants/subjects/shim.c. */
+#include <sys/stat.h>
+
 #include "tests/harness/harness.h"
 
 static const char *shim(const char *flag) {
@@ -62,6 +64,16 @@ Test(seam_command, a_library_that_cannot_be_used_exits_2) {
     t_expect_in(run->err, "does not export dc_shim_decide");
     t_expect_exit(t_decodecheck("seam", t_write("text.so", "no library")), 2);
     t_expect_exit(t_decodecheck("seam"), 2);
+}
+
+Test(seam_command, a_python_without_the_package_says_what_to_do) {
+    t_write("python", "#!/bin/sh\nexec python3 -I -S \"$@\"\n");
+    cr_assert_eq(chmod(t_path("python"), S_IRWXU), 0);
+    const dc_process_result *run =
+        t_run((dc_process_spec){.argv = T_ARGV(t_built("decodecheck"), "seam", "a.py:accept"),
+                                .env = T_ARGV(t_format("PYTHON=%s", t_path("python")))});
+    t_expect_exit(run, 2);
+    t_expect_in(run->err, "lacks the package decodecheck");
 }
 
 Test(seam_command, under_any_rule_a_sound_shim_passes_and_a_lossy_one_does_not) {
