@@ -107,6 +107,11 @@ static void start(dc_crew *crew) {
 }
 
 void dc_crew_run(dc_crew *crew, size_t parts, void (*do_part)(void *task, size_t part), void *task) {
+    if (!crew) {
+        while (parts--)
+            do_part(task, parts);
+        return;
+    }
     if (!crew->started)
         start(crew);
     crew->do_part = do_part;

@@ -18,6 +18,8 @@ IN_PROCESS = [
     ("f32, rows in main memory", "rows=256", 0.85),
     ("bf16", "raw=bf16 rows=32", 0.8),
     ("f16", "raw=f16 rows=32", 0.8),
+    ("bf16, rows in main memory", "raw=bf16 rows=512", 0.8),
+    ("f16, rows in main memory", "raw=f16 rows=512", 0.8),
     ("f32, 32,000-token history", "history=32000 rows=256", 0.7),
     ("bf16 raw, f32 penalized", "raw=bf16 penalized=f32 rows=20", None),
     ("f32, 100 tokens banned", "banned=100", None),

@@ -307,6 +307,7 @@ dc_scale dc_row_scale(const dc_row *row, const float *deciding, float best, doub
 
 const dc_law *dc_row_law(const dc_row *row, const dc_sampler *sampler, const float *deciding, float best) {
     dc_law *law = &row->space->law;
+    law->row.crew = row->space->crew;
     return dc_law_build_on(law, sampler, deciding, row->vocab,
                            dc_row_scale(row, deciding, best, sampler->params->temperature))
                ? law

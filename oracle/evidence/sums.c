@@ -57,11 +57,13 @@ void dc_exponentiate(const float *logits, size_t count, float best, float scale,
 
 double dc_weigh_tail(const float *logits, size_t count, float best, float scale, float ceiling) {
     const size_t whole = count - count % BLOCK;
+    const double sum = dc_summers_at(0)->weigh_tail(logits, whole, best, scale, ceiling);
+    if (whole == count)
+        return sum;
     float rest[BLOCK];
     for (size_t i = 0; i < BLOCK; i++)
         rest[i] = whole + i < count ? logits[whole + i] : NAN;
-    return dc_summers_at(0)->weigh_tail(logits, whole, best, scale, ceiling) +
-           dc_summers_at(0)->weigh_tail(rest, BLOCK, best, scale, ceiling);
+    return sum + dc_summers_at(0)->weigh_tail(rest, BLOCK, best, scale, ceiling);
 }
 
 /* Which words have a mark cannot be foreseen, so they are sorted out first, with no branch. */

@@ -111,15 +111,42 @@ void dc_threshold_weigh(dc_threshold *row) {
     dc_pool_spread(&row->pool);
 }
 
+/* The pieces do not depend on the number of threads, so neither does their sum. */
+enum { TAIL_PIECES = 8, SMALLEST_SHARED_ROW = 16384 };
+
+typedef struct parting {
+    dc_threshold *row;
+    float floor;
+    double tails[TAIL_PIECES];
+} parting;
+
+/* One part lists the tokens above the floor, and each of the others weighs some of the rest. */
+static void do_parting(void *task, size_t part) {
+    parting *self = task;
+    dc_threshold *row = self->row;
+    if (part == TAIL_PIECES) {
+        dc_pool_hold(&row->pool, self->floor);
+        return;
+    }
+    const size_t length = row->vocab / TAIL_PIECES / DC_SUM_BLOCK * DC_SUM_BLOCK, first = part * length;
+    self->tails[part] = dc_weigh_tail(row->logits + first, part + 1 < TAIL_PIECES ? length : row->vocab - first,
+                                      row->best, inverse_temperature(row), self->floor);
+}
+
 /* Sets `mass`. Until something is cut, most tokens are so light that only their sum matters. */
 static void weigh_for_top_p(dc_threshold *row) {
+    if (!isinf(row->sure) || row->possible != -FLT_MAX || rounds_to_half(row)) {
+        dc_pool_hold(&row->pool, lowest_bar(row));
+        weigh_pool(row, 0);
+        return;
+    }
     const double light_depth = 17; /* exp(-17) < DC_SUM_GRAIN */
-    const bool has_tail = isinf(row->sure) && row->possible == -FLT_MAX && !rounds_to_half(row);
-    dc_pool *pool = &row->pool;
-    dc_pool_hold(pool, has_tail ? below_best(row, light_depth * row->scale.temperature) : lowest_bar(row));
-    weigh_pool(row, has_tail && pool->is_list ? dc_weigh_tail(row->logits, row->vocab, row->best,
-                                                              inverse_temperature(row), pool->floor)
-                                              : 0);
+    parting task = {.row = row, .floor = below_best(row, light_depth * row->scale.temperature)};
+    dc_crew_run(row->vocab < SMALLEST_SHARED_ROW ? NULL : row->crew, TAIL_PIECES + 1, do_parting, &task);
+    double tail = 0;
+    for (size_t piece = 0; row->pool.is_list && piece < TAIL_PIECES; piece++)
+        tail += task.tails[piece];
+    weigh_pool(row, tail);
 }
 
 static void owe_at_most(dc_threshold *row, double count) {

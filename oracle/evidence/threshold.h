@@ -8,6 +8,7 @@
 
 #include "oracle/evidence/pool.h"
 #include "reference/sampler.h"
+#include "support/crew.h"
 
 typedef struct dc_threshold {
     const float *logits; /* [vocab], borrowed; banned tokens hold -inf */
@@ -19,6 +20,7 @@ typedef struct dc_threshold {
     const dc_known_stage *cut_by; /* the stage that set `possible`; NULL if only underflow did */
     float *weights;               /* [vocab]: p times the mass's total */
     dc_mass mass;
+    dc_crew *crew; /* may be NULL */
     dc_pool pool; /* once the row is weighed, it holds every token that may be kept; `weights` is its own */
 } dc_threshold;
 

@@ -7,11 +7,13 @@
 
 enum { VOCAB = 40009, STEPS = 100, STEP_BYTES = 2 * VOCAB * sizeof(float) };
 
-/* With `faulty`, every seventh step has a stray logit, and every eleventh a wrong pick. */
+/* With `faulty`, every seventh step has a stray logit, and every eleventh a wrong pick. Without, it is sampled. */
 static const char *write_trace(bool faulty) {
     static float raw[VOCAB], penalized[VOCAB];
     const dc_capture_options options = {.path = t_path("run.jsonl"), .vocab = VOCAB, .dialect = "vllm"};
-    const dc_params params = dc_default_params();
+    dc_params params = dc_default_params();
+    params.temperature = faulty ? 0 : 0.5;
+    params.top_p = faulty ? 1 : 0.9999;
     dc_capture *capture;
     dc_rng rng = {3};
     cr_assert(dc_capture_open(&capture, &options, NULL));
