@@ -12,8 +12,9 @@ typedef struct dc_crew dc_crew;
 dc_crew *dc_crew_new(size_t size);
 void dc_crew_free(dc_crew *crew);
 size_t dc_crew_size(const dc_crew *crew);
-/* Calls do_part(task, i) once for each i below `parts`, the highest first, and returns when all have returned.
- * The caller takes parts too, so it never waits for a thread that has not begun. `crew` may be NULL. */
+/* Calls do_part(task, i) once for each i below `parts`, the highest first, and returns when all have
+ * returned. The caller takes parts too, so it never waits for a thread that has not begun. `crew` may be
+ * NULL. */
 void dc_crew_run(dc_crew *crew, size_t parts, void (*do_part)(void *task, size_t part), void *task);
 /* Has another thread call errand(bytes, size), at the latest as the crew is freed. False, and the call is not
  * made, if there is no crew or it has enough to do. */

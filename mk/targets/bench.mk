@@ -10,6 +10,7 @@ $(BUILD)/obj/bench/speed/floor.o: private COMPILE += $(FLOOR_FLAGS)
 
 bench: all $(BUILD)/bench/speed $(ENGINES_VENV)/ready ## measure checking against its floors, NumPy and torch; needs 11 GB of disk
 	$(ENGINES_PYTHON) bench/speed/measure.py $(BUILD)
+	@$(MAKE) --no-print-directory bench-digest-rate
 
 .PHONY: bench-scaling
 bench-scaling: all ## measure what ten times the trace costs check, dialect and reduce; needs 800 MB of disk

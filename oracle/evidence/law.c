@@ -125,7 +125,7 @@ bool dc_law_build_on(dc_law *law, const dc_sampler *sampler, const float *logits
                               .possible = -FLT_MAX,
                               .weights = law->row.pool.row_weights,
                               .crew = law->row.crew,
-.pool = law->row.pool};
+                              .pool = law->row.pool};
     size_t place = 0;
     while (place < sampler->count && dc_threshold_apply(&law->row, sampler->stages[place], sampler->params))
         place++;

@@ -129,8 +129,9 @@ static void do_parting(void *task, size_t part) {
         return;
     }
     const size_t length = row->vocab / TAIL_PIECES / DC_SUM_BLOCK * DC_SUM_BLOCK, first = part * length;
-    self->tails[part] = dc_weigh_tail(row->logits + first, part + 1 < TAIL_PIECES ? length : row->vocab - first,
-                                      row->best, inverse_temperature(row), self->floor);
+    self->tails[part] =
+        dc_weigh_tail(row->logits + first, part + 1 < TAIL_PIECES ? length : row->vocab - first, row->best,
+                      inverse_temperature(row), self->floor);
 }
 
 /* Sets `mass`. Until something is cut, most tokens are so light that only their sum matters. */

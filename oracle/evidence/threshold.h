@@ -21,7 +21,7 @@ typedef struct dc_threshold {
     float *weights;               /* [vocab]: p times the mass's total */
     dc_mass mass;
     dc_crew *crew; /* may be NULL */
-    dc_pool pool; /* once the row is weighed, it holds every token that may be kept; `weights` is its own */
+    dc_pool pool;  /* once the row is weighed, it holds every token that may be kept; `weights` is its own */
 } dc_threshold;
 
 /* Applies the stage. False, with nothing changed, if it has no fast path. */

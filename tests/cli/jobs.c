@@ -7,7 +7,8 @@
 
 enum { VOCAB = 40009, STEPS = 100, STEP_BYTES = 2 * VOCAB * sizeof(float) };
 
-/* With `faulty`, every seventh step has a stray logit, and every eleventh a wrong pick. Without, it is sampled. */
+/* With `faulty`, every seventh step has a stray logit, and every eleventh a wrong pick. Without, it is
+ * sampled. */
 static const char *write_trace(bool faulty) {
     static float raw[VOCAB], penalized[VOCAB];
     const dc_capture_options options = {.path = t_path("run.jsonl"), .vocab = VOCAB, .dialect = "vllm"};
