@@ -120,7 +120,7 @@ def test_every_field_of_a_sampled_round_reaches_the_oracle(trace):
         ({"tokens": np.ones((2, 2), int)}, "one sequence"),
         ({"q": "onehot"}, "one-hot"),
         ({"banned": [[0]], "allowed": [[1]]}, "not both"),
-        ({"kept": [[0], [1]]}, "2 lists for 1 rows"),
+        ({"kept": [[0], [1]]}, "2 lists for 1 whole rows"),
     ],
 )
 def test_a_bad_step_is_refused_and_writes_nothing(trace, changes, message):

@@ -1,12 +1,13 @@
 """Trees, blocks, differences, steps in parts, and whose rows a trace reads."""
 
+import struct
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from conftest import checks_of, events
-from decodecheck import CaptureError, TraceWriter, assert_passes, check
+from decodecheck import CaptureError, Digests, TraceWriter, assert_passes, check
 
 ROWS = np.array([[0, 9, 0], [0, 0, 9], [9, 0, 0]], np.float32)
 TREE = {"drafts": [0, 1], "parents": np.array([-1, -1]), "raw": ROWS}
@@ -122,3 +123,32 @@ def test_a_kept_set_is_judged(trace, kept, reasons):
     verdict = check(trace)
     assert verdict["coverage"]["kept_sets"] == 1
     assert [finding.reason for finding in verdict.findings] == reasons
+
+
+def digest_of_one_token(token, logit):
+    """For a greedy row in which nothing was penalized."""
+    return struct.pack("<IfffifII", 1, logit, 0, 0, token, float("nan"), 0, 0) + struct.pack(
+        "<Iff", token, logit, logit
+    )
+
+
+def test_digests_stand_in_place_of_rows_or_beside_them(tmp_path):
+    trace, digests = tmp_path / "run.jsonl", Digests(digest_of_one_token(1, 2), 1, "f32", "f32")
+    with TraceWriter(trace, 3, requires=["digests"]) as writer:
+        writer.request("a", [0])
+        writer.step("a", [1], digests=digests)
+        writer.step("a", [1], digests=digests, raw=[0, 2, 1], penalized=[0, 2, 1])
+        writer.step("a", [2], captured=False, dropped=True)
+        for fields, problem in [
+            ({"raw": [0, 2, 1]}, "an audit needs both"),
+            ({"captured": False}, "takes no rows"),
+            ({"dropped": True}, "needs captured=False"),
+            ({"digests": Digests(digests.data[:-1], 1, "f32", "f32")}, "43 bytes are not"),
+            ({"digests": Digests(digests.data * 2, 2, "f32", "f32")}, "digests has 2 rows"),
+        ]:
+            with pytest.raises(ValueError, match=problem):
+                writer.step("a", [1], **{"digests": digests, **fields})
+    verdict = assert_passes(trace)
+    assert verdict.rows == 2 and "rows-dropped" in [gap.reason for gap in verdict.gaps]
+    with TraceWriter(trace, 3) as writer, pytest.raises(ValueError, match=r'requires=\["digests"\]'):
+        writer.step("a", [1], digests=digests)

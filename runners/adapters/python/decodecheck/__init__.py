@@ -5,6 +5,7 @@ The adapters import their engines, so they are modules of their own: `decodechec
 """
 
 from .accept import AcceptVerdict, check_accept
+from .digests import Digests
 from .errors import CaptureError, EngineFaultWarning, OracleError, UnsupportedSetting
 from .kit import check_kernel
 from .oracle import Finding, Gap, Verdict, assert_passes, check, find_oracle
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AcceptVerdict",
     "CaptureError",
+    "Digests",
     "EngineFaultWarning",
     "Finding",
     "Gap",

@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from .digests import Digests
 from .params import refuse_unknown
 from .rows import Rows
 
 
 def check_step(
-    event: Mapping[str, Any], rows: Mapping[str, Rows], vocab: int, requires: Collection[str]
+    event: Mapping[str, Any],
+    rows: Mapping[str, Rows],
+    digests: Digests | None,
+    vocab: int,
+    requires: Collection[str],
 ) -> None:
     """Catches a misshapen step at the call that made it. Whether the step is right is the oracle's to say."""
     selected, drafted = len(event["tokens"]), len(event["drafts"] or ())
@@ -25,28 +30,47 @@ def check_step(
     if event["verify"] is not None:
         _check_block(event, "q" in rows or "q" in event, requires)
     if event["captured"] is False:
-        if rows:
+        if rows or digests:
             raise ValueError("a step with captured=False takes no rows")
         return
-    if "raw" not in rows:
+    if event["dropped"]:
+        raise ValueError("a dropped step needs captured=False")
+    counts = {kind: part.count for kind, part in rows.items()}
+    if digests is not None:
+        _check_digests(digests, rows, requires)
+        counts["digests"] = digests.count
+    elif "raw" not in rows:
         raise ValueError("raw is missing; pass captured=False for a step without rows")
-    if event["kept"] is not None and not 1 <= len(event["kept"]) <= rows["raw"].count:
-        raise ValueError(f"kept has {len(event['kept'])} lists for {rows['raw'].count} rows")
+    if event["kept"] is not None and not 1 <= len(event["kept"]) <= counts.get("raw", 0):
+        raise ValueError(f"kept has {len(event['kept'])} lists for {counts.get('raw', 0)} whole rows")
     needed = _last_row(event) + 1 if event["parents"] else selected
     limits = {
         "raw": (needed, drafted + 1),
-        "penalized": (needed, rows["raw"].count),
+        "digests": (needed, drafted + 1),
+        "penalized": (needed, counts.get("raw", 0)),
         "q": (drafted, drafted),
     }
     for kind, part in rows.items():
-        fewest, most = limits[kind]
         if part.width < vocab:
             raise ValueError(f"{kind} rows are {part.width} wide, but the vocabulary has {vocab} tokens")
-        if not fewest <= part.count <= most:
+    for kind, count in counts.items():
+        fewest, most = limits[kind]
+        if not fewest <= count <= most:
             raise ValueError(
-                f"{kind} has {part.count} rows, but a step with {selected} tokens and {drafted} drafts "
+                f"{kind} has {count} rows, but a step with {selected} tokens and {drafted} drafts "
                 f"needs at least {fewest} and at most {most}"
             )
+
+
+def _check_digests(digests: Digests, rows: Mapping[str, Rows], requires: Collection[str]) -> None:
+    if "digests" not in requires:
+        raise ValueError('digests needs a writer that was opened with requires=["digests"]')
+    digests.refuse_misshapen()
+    whole = [(rows[kind].dtype, rows[kind].count) for kind in ("raw", "penalized") if kind in rows]
+    if whole and whole != [(digests.raw, digests.count), (digests.penalized, digests.count)]:
+        raise ValueError(
+            f"an audit needs both raw and penalized, with the types and the count of {digests!r}"
+        )
 
 
 def _check_tree(event: Mapping[str, Any], has_q: bool, requires: Collection[str]) -> None:

@@ -12,6 +12,7 @@ from types import TracebackType
 from typing import Any
 
 from .dialects import Dialect, dialect_fields
+from .digests import Digests
 from .errors import CaptureError
 from .params import json_number, json_params, refuse_unknown
 from .rows import Rows, differences_of, flat_list, integer, snapshot, token_ids
@@ -21,7 +22,7 @@ Event = dict[str, Any]
 Stored = tuple[bytes, dict[str, Any]]  # for the row file, and what the reference to them says
 Meta = Mapping[str, Any] | None
 
-FEATURES = ["differences", "trees", "block"]
+FEATURES = ["differences", "trees", "block", "digests"]
 
 
 class TraceWriter:
@@ -32,8 +33,9 @@ class TraceWriter:
     failed write it never is, so it cannot pass as complete. After a fork, the child's calls raise and its
     `close` leaves the files alone.
 
-    `requires` declares "trees" for steps with `parents`, and "block" for those with `verify="block"`. With
-    `differences`, penalized rows are stored as their differences from the raw ones, where that is smaller.
+    `requires` declares "trees" for steps with `parents`, "block" for those with `verify="block"`, and
+    "digests" for those with `digests`. With `differences`, penalized rows are stored as their differences
+    from the raw ones, where that is smaller.
     """
 
     def __init__(
@@ -135,6 +137,7 @@ class TraceWriter:
         *,
         raw: Any = None,
         penalized: Any = None,
+        digests: Digests | None = None,
         drafts: Any = (),
         parents: Any = None,
         verify: str | None = None,
@@ -147,11 +150,16 @@ class TraceWriter:
         u_sample: Any = None,
         logprobs: Any = None,
         captured: bool = True,
+        dropped: bool = False,
         cut: bool = False,
         ms: Mapping[str, float] | None = None,
         meta: Meta = None,
     ) -> None:
-        """One target forward's decisions. Take `snapshot(logits)` as `raw` if they are rewritten in place."""
+        """One target forward's decisions. Take `snapshot(logits)` as `raw` if they are rewritten in place.
+
+        `digests` stand in place of `raw` and `penalized`, or beside them to be audited. A step is `dropped`
+        if it is not `captured` because the capture fell behind.
+        """
         event: Event = {
             "type": "step",
             "request": str(request),
@@ -167,6 +175,7 @@ class TraceWriter:
             "u_sample": _number(u_sample, "u_sample"),
             "logprobs": None if logprobs is None else [_number(v, "logprobs") for v in flat_list(logprobs)],
             "captured": None if captured else False,
+            "dropped": True if dropped else None,
             "cut": True if cut else None,
             "ms": {name: json_number(value, "ms") for name, value in ms.items()} if ms else None,
             "meta": meta,
@@ -176,9 +185,9 @@ class TraceWriter:
             refuse_unknown([q], ["one-hot"], "form of q")
             event["q"] = given.pop("q")
         rows = {kind: snapshot(part, narrow=kind == "q") for kind, part in given.items() if part is not None}
-        check_step(event, rows, self.vocab, self._requires)
+        check_step(event, rows, digests, self.vocab, self._requires)
         event["parents"] = event["parents"] or None
-        self._write(event, self._stored(rows))
+        self._write(event, self._stored(rows, digests))
 
     def begin(self) -> PendingStep:
         """A step in parts, for an engine that rewrites logits in place. Any number may be in flight."""
@@ -230,7 +239,7 @@ class TraceWriter:
                 if seal:
                     self._append(_line({"type": "end"}))
 
-    def _stored(self, rows: Mapping[str, Rows]) -> dict[str, Stored]:
+    def _stored(self, rows: Mapping[str, Rows], digests: Digests | None) -> dict[str, Stored]:
         stored: dict[str, Stored] = {
             kind: (part.data, {"dtype": part.dtype, "shape": [part.count, part.width]})
             for kind, part in rows.items()
@@ -242,6 +251,9 @@ class TraceWriter:
                     records.tobytes(),
                     {"differences": len(records), "count": rows["penalized"].count},
                 )
+        if digests is not None:
+            form = {"count": digests.count, "raw": digests.raw, "penalized": digests.penalized}
+            stored["digests"] = (bytes(digests.data), form)
         return stored
 
     def _write(self, event: Event, rows: Mapping[str, Stored]) -> None:
