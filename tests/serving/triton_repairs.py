@@ -35,7 +35,7 @@ def _count_in_tensors():
     interpreter._patch_lang_core = patch_language
 
 
-def _skip_idle_work():
+def skip_idle_work():
     """It spends most of its time patching the language at each call, and on checks that never raise."""
     launch, patch, patched = interpreter.GridExecutor.__call__, interpreter._patch_lang, set()
 
@@ -63,4 +63,4 @@ def apply():
         libdevice.log1p = _log1p
         _type_comparisons_as_boolean()
         _count_in_tensors()
-        _skip_idle_work()
+        skip_idle_work()
