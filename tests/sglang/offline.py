@@ -25,7 +25,7 @@ DEFAULTS = {
 }
 
 
-def run(model, clients, trace=None, *, changes=(), **options):
+def run(model, clients, trace=None, *, changes=(), digests=None, **options):
     """Returns what `await clients(engine)` does, or raises what the capture does. None is no capture."""
 
     def work():
@@ -33,7 +33,7 @@ def run(model, clients, trace=None, *, changes=(), **options):
         multiprocessing.set_start_method = lambda *_, **__: None
         for change in changes:
             change()
-        with decodecheck.sglang.capture(trace) if trace else contextlib.nullcontext():
+        with decodecheck.sglang.capture(trace, digests=digests) if trace else contextlib.nullcontext():
             engine = sglang.srt.entrypoints.engine.Engine(model_path=str(model), **{**DEFAULTS, **options})
             try:
                 return engine.loop.run_until_complete(clients(engine))

@@ -114,6 +114,17 @@ def test_sglang_on_a_cpu_verifies_sampled_requests_greedily(tiny, trace):
     assert failed_checks(trace) == {"distribution"}
 
 
+@pytest.mark.matrix
+def test_digests_with_retraction_and_a_grammar(tiny, trace):
+    crowd = together([*traffic(GREEDY + SAMPLED[1:2], 12), FEATURES[1], FEATURES[5]])
+    run(tiny / "target", crowd, trace, changes=[changes.retraction], digests=True)
+    verdict = decodecheck.assert_passes(trace, min_rows=60)
+    assert not {"requests-unfinished", "rows-dropped"} & {gap.reason for gap in verdict.gaps}
+    steps = events(trace, "step")
+    assert all("digests" in step for step in steps) and any("allowed" in step for step in steps)
+    assert events(trace, "resume") and any("anchor" in step for step in steps)
+
+
 def test_a_wrong_sampler_is_caught(tiny, trace):
     run(tiny / "target", together(traffic([{}, {}], 100)), trace, changes=[changes.temperature_halved])
     assert failed_checks(trace) == {"distribution"}

@@ -26,7 +26,7 @@ RULES = [
 ]
 
 
-def generate(model, trace, requests, *, resets=(), **options):
+def generate(model, trace, requests, *, resets=(), digests=None, **options):
     """The outputs, sorted. With a `trace` they are captured. The cache is reset at the steps in `resets`."""
     from vllm import LLM, SamplingParams
     from vllm.sampling_params import StructuredOutputsParams
@@ -35,7 +35,7 @@ def generate(model, trace, requests, *, resets=(), **options):
         grammar = regex and StructuredOutputsParams(regex=regex)
         return SamplingParams(**{"seed": 10 * index, "max_tokens": 6, **settings}, structured_outputs=grammar)
 
-    with decodecheck.vllm.capture(trace) if trace else contextlib.nullcontext():
+    with decodecheck.vllm.capture(trace, digests=digests) if trace else contextlib.nullcontext():
         llm = LLM(str(model), **{**on_cpu.OPTIONS, **options})
         engine, steps = llm.llm_engine, iter(range(10_000))
         step = engine.step
@@ -123,6 +123,32 @@ def test_a_drafter_that_samples_gives_its_q(passes, forked, tiny, trace, rule):
 def test_a_wrong_sampler_is_caught(forked, tiny, trace, fault, requests, check):
     forked(generate, tiny / "target", trace, requests, env={"TEST_FAULT": fault})
     assert failed_checks(decodecheck.check(trace)) == {check}
+
+
+def test_digests_pass_with_drafts_masks_and_a_reset(passes, trace):
+    requests = [*penalized(2, 8), *RULES[0:1], *RULES[8:9]]
+    steps = passes(requests, speculative_config=NGRAM, resets=(2,), digests=True)
+    assert all("digests" in step for step in steps) and sum("raw" in step for step in steps) == 1
+    assert accepted(steps) > 0 and events(trace, "resume") and any("allowed" in step for step in steps)
+
+
+@matrix
+@pytest.mark.parametrize(
+    "options", [{"async_scheduling": True, "dtype": "bfloat16"}, TWO_RANKS], ids=["async-bf16", "tensor"]
+)
+def test_digests_from_other_processes(passes, trace, options):
+    requests = [*penalized(4, 6), ("a", {"temperature": 0, "max_tokens": 9})]
+    steps = passes(requests, 33, env=SEVERAL_PROCESSES, digests=True, max_num_batched_tokens=24, **options)
+    assert all("digests" in step for step in steps)
+    assert "digest-unsettled" not in [gap.reason for gap in decodecheck.check(trace).gaps]
+
+
+@matrix
+def test_digests_show_a_wrong_sampler(forked, tiny, trace):
+    env = {"TEST_FAULT": "no-penalties", "DECODECHECK_DIGESTS": "1"}
+    forked(generate, tiny / "target", trace, penalized(2, 4), env=env)
+    assert all("digests" in step for step in events(trace, "step"))
+    assert failed_checks(decodecheck.check(trace)) == {"penalty"}
 
 
 def test_100_rows_of_real_weights(passes):

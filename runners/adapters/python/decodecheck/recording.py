@@ -20,13 +20,14 @@ _ABSENT = object()
 class Recording:
     """What `capture` gives to its block. It can stand wherever the trace's path can."""
 
-    def __init__(self, path: StrPath, dialect: Dialect | None, engine: str) -> None:
+    def __init__(self, path: StrPath, dialect: Dialect | None, engine: str, *, digests: bool = False) -> None:
         self.path = Path(path).absolute()
         if dialect is not None:
             dialect_fields(dialect)
         if not self.path.parent.is_dir():
             raise FileNotFoundError(f"there is no folder {self.path.parent} to write the trace in")
         self.dialect = dialect
+        self.digests = digests
         self.rows = 0  # raw rows written so far
         self.active = True
         self._engine = engine
@@ -49,7 +50,11 @@ class Recording:
         """The writer, made at the first decision: only then is the width of the logits known."""
         if self._writer is None:
             self._writer = TraceWriter(
-                self.path, vocab, self.dialect or dialect, meta={"engine": self._engine}
+                self.path,
+                vocab,
+                self.dialect or dialect,
+                meta={"engine": self._engine},
+                requires=["digests"] if self.digests else [],
             )
         return self._writer
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from . import sglang_clients as clients
 from . import sglang_steps as steps
-from .serving import Engine, watch
+from .serving import Engine, await_digests, watch
 
 ENGINE = Engine("SGLang", package="sglang", run_on=("1.0.1",), dialect="sglang@1.0")
 
@@ -20,6 +20,7 @@ def install() -> None:
     watch(f"{_FRONT}._send_with_disconnect_monitor", clients.send)
     watch(f"{_FRONT}._dispatch_to_scheduler", clients.dispatch)
     watch(f"{_FRONT}._stream_one_response", clients.deliver)
+    watch("sglang.srt.entrypoints.engine:Engine.shutdown", await_digests)
 
     watch(f"{_SCHEDULER}.init_req_max_new_tokens", steps.admit)
     watch(f"{_SCHEDULER}.run_batch", steps.launch)

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from .digests import digests_wanted, whole_rows_note, why_no_digests
 from .rows import Rows
 from .serving import CaptureError, Spool, UnsupportedSetting, pick_rows, take_rows
 from .sglang_clients import Names
@@ -28,7 +29,8 @@ class _Request:
     limit_lowered: bool  # the scheduler has room for fewer tokens than the client allows
     length: int = 0  # of the output, at the last commit
     retracted: bool = False
-    held: dict[int, tuple[list[int], dict[str, Any]]] = field(default_factory=dict)  # tokens and the rest
+    # By forward: the tokens and the rest, or None for a step that the digester's thread writes.
+    held: dict[int, tuple[list[int], dict[str, Any]] | None] = field(default_factory=dict)
 
 
 @dataclass
@@ -41,6 +43,7 @@ class _Forward:
     raw: Rows | None = None
     penalized: Rows | None = None
     mask: Any = None
+    digested: bool = False
 
 
 @dataclass
@@ -48,6 +51,7 @@ class _Scheduler:
     vocab: int
     writes_rows: bool
     samples: bool  # False on the earlier ranks of a pipeline
+    digesting: Any  # a sglang_digests.Digesting, or None for whole rows
     names: Names = field(default_factory=Names)
     requests: WeakKeyDictionary[Any, _Request] = field(default_factory=WeakKeyDictionary)
     forward: _Forward | None = None
@@ -68,14 +72,28 @@ def admit(spool: Spool, self: Any, req: Any) -> Observer:
         _refuse_settings()
         ranks = get_parallel()
         is_first = ranks.attn_tp_rank == 0 and ranks.attn_cp_rank == 0
-        spool.state["scheduler"] = _Scheduler(
-            self.model_config.vocab_size, is_first, self.pp_group.is_last_rank
-        )
+        samples = self.pp_group.is_last_rank
+        digesting = _digesting(spool, self, takes_rows=is_first) if samples and digests_wanted() else None
+        spool.state["scheduler"] = _Scheduler(self.model_config.vocab_size, is_first, samples, digesting)
     scheduler, limit = _scheduler(spool), req.sampling_params.max_new_tokens
     yield
     if req not in scheduler.requests:
         lowered = req.sampling_params.max_new_tokens != limit
         scheduler.requests[req] = _Request(scheduler.names.new(req.rid), lowered)
+
+
+def _digesting(spool: Spool, scheduler: Any, *, takes_rows: bool) -> Any:
+    from sglang.srt.runtime_context import get_spec
+
+    reason = why_no_digests(scheduler.req_to_token_pool.req_to_token.device)
+    if get_spec().speculative_algorithm:
+        reason = "the adapter reads SGLang's drafts on the host"
+    if reason:
+        spool.note(whole_rows_note(reason))
+        return None
+    from .sglang_digests import Digesting  # it needs Triton
+
+    return Digesting(spool, scheduler, takes_rows=takes_rows)
 
 
 def _refuse_settings() -> None:
@@ -107,16 +125,24 @@ def _running(spool: Spool) -> _Forward | None:
 
 
 def _take(spool: Spool, forward: _Forward, logits: Any) -> Rows | None:
-    """None if another rank writes the rows, or if this one holds only its shard of them."""
-    scheduler = _scheduler(spool)
+    return take_rows(logits[: forward.height]) if _has_rows(_scheduler(spool), forward, logits) else None
+
+
+def _has_rows(scheduler: _Scheduler, forward: _Forward, logits: Any) -> bool:
+    """False if another rank writes the rows, or if this one holds only its shard of them."""
     whole = logits is not None and len(logits) >= forward.height and logits.shape[1] >= scheduler.vocab
-    return take_rows(logits[: forward.height]) if scheduler.writes_rows and whole else None
+    return scheduler.writes_rows and whole
 
 
 def rewrite(spool: Spool, logits: Any) -> Observer:
     """The penalties, the grammar and the bias, which work in place."""
     forward = _running(spool)
-    if forward and forward.height:
+    if forward and forward.digested:
+        if _has_rows(_scheduler(spool), forward, logits):
+            _scheduler(spool).digesting.before_rewrite(logits[: forward.height])
+            yield
+            _scheduler(spool).digesting.after_rewrite(logits[: forward.height])
+    elif forward and forward.height:
         forward.raw = forward.raw or _take(spool, forward, logits)  # a shard has been gathered by now
         yield
         forward.penalized = _take(spool, forward, logits)
@@ -124,7 +150,7 @@ def rewrite(spool: Spool, logits: Any) -> Observer:
 
 def mask(spool: Spool, self: Any) -> None:
     forward = _running(spool)
-    if forward and forward.raw:
+    if forward and (forward.raw or forward.digested):
         forward.mask = self.vocab_mask.cpu().numpy().copy()
         if forward.mask.dtype == bool:  # outlines marks the banned tokens, one to a byte
             allowed = np.pad(~forward.mask, [(0, 0), (0, -forward.mask.shape[1] % 32)])
@@ -155,12 +181,33 @@ def sample(spool: Spool, self: Any, logits_output: Any, forward_batch: Any) -> O
     if self.watermark is not None:
         raise UnsupportedSetting("a watermark", "it changes the distribution on purpose")
     forward.height = len(forward.requests)
-    forward.raw = _take(spool, forward, logits_output.next_token_logits)
+    scheduler, logits = _scheduler(spool), logits_output.next_token_logits
     was_fed = forward_batch.forward_mode.is_decode() and not forward_batch.input_ids_from_graph
+    if scheduler.digesting and (_has_rows(scheduler, forward, logits) or not scheduler.writes_rows):
+        yield from _digest(scheduler, forward, forward_batch, was_fed=was_fed)
+        return
+    forward.raw = _take(spool, forward, logits)
     anchors = forward_batch.input_ids.tolist() if was_fed else [None] * forward.height
     tokens = (yield).tolist()
     for row, req in enumerate(forward.requests):
         _hold(spool, forward, req, [tokens[row]], [row], anchor=anchors[row])
+
+
+def _digest(scheduler: _Scheduler, forward: _Forward, forward_batch: Any, *, was_fed: bool) -> Observer:
+    forward.digested, number = True, forward.batch.forward_iter
+    fed = forward_batch.input_ids if was_fed else None
+    scheduler.digesting.begin(forward.requests, forward_batch.req_pool_indices, fed)
+    tokens = yield
+    requests = [scheduler.requests[req] for req in forward.requests]
+    for request in requests:
+        request.held[number] = None
+    names = [request.name for request in requests]
+    scheduler.digesting.end(forward.requests, names, _digest_key(number), tokens, forward.mask)
+
+
+def _digest_key(forward: int) -> int:
+    """The other steps go by their place in the output, which is never negative."""
+    return -1 - forward
 
 
 def begin_verify(spool: Spool, self: Any, logits_output: Any) -> None:
@@ -244,15 +291,16 @@ def commit(spool: Spool, self: Any) -> None:
         return
     request.length = len(self.output_ids)
     unsampled = (list(self.output_ids[start:]), {"captured": False})  # such as a diffusion model's tokens
-    tokens, step = request.held.get(key, unsampled)
+    step = request.held.get(key, unsampled)
     request.held = {later: held for later, held in request.held.items() if later > key}
     if request.limit_lowered and request.length >= self.sampling_params.max_new_tokens:
         spool.cut(request.name)
     if request.retracted and scheduler.writes_rows:
         spool.resume(request.name, "recompute")
     request.retracted = False
-    spool.step(request.name, start, tokens, **step)
-    spool.commit(request.name, start)
+    if step is not None:
+        spool.step(request.name, start, step[0], **step[1])
+    spool.commit(request.name, _digest_key(key) if step is None else start)
 
 
 def retract(spool: Spool, self: Any) -> None:
@@ -261,5 +309,7 @@ def retract(spool: Spool, self: Any) -> None:
     if self.input_embeds is not None:
         raise UnsupportedSetting("a retracted request with input_embeds", "its output starts again")
     request.retracted = True
+    if scheduler.digesting:
+        scheduler.digesting.retract(self)
     if scheduler.writes_rows and scheduler.samples:
         spool.preempt(request.name, "recompute")

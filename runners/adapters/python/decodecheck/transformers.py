@@ -17,6 +17,7 @@ from typing import Any
 import transformers
 
 from .dialects import Dialect
+from .digests import digests_wanted
 from .errors import CaptureError, UnsupportedSetting
 from .oracle import StrPath
 from .params import json_params
@@ -40,6 +41,7 @@ def capture(
     count_padding: bool = True,
     allowed: Allowed | None = None,
     stages: Mapping[str, Any] | None = None,
+    digests: bool | None = None,
 ) -> Iterator[Recording]:
     """Records every `model.generate()` and `generate_batch()` of the block, as one request for each sequence.
 
@@ -47,6 +49,7 @@ def capture(
     `params` adds trace parameters, `allowed(prompt, output)` gives the ids that a mask should leave, and
     `stages` names the processors, or their classes, that are sampler stages.
     Where a penalty or a ban reads a batch's padding, `count_padding=False` makes it a finding.
+    With `digests`, or DECODECHECK_DIGESTS=1, the trace holds digests in place of whole rows.
     """
     model = getattr(model, "_orig_mod", model)  # torch.compile's wrapper hands generate() on to this one
     if hasattr(model, "get_base_model"):  # and so does PEFT's
@@ -55,7 +58,7 @@ def capture(
     ENGINE.require(model, "_get_stopping_criteria", "get_compiled_call", "_compiled_call_impl")
     ENGINE.warn_if_not_run()
     declared = Declared(json_params(params or {}), dict(stages or {}), allowed, count_padding)
-    recording = Recording(path, dialect, f"transformers {ENGINE.version}")
+    recording = Recording(path, dialect, f"transformers {ENGINE.version}", digests=digests_wanted(digests))
     with recorded(recording, ENGINE.with_caution(_NO_ROWS)) as hooks:
         hooks.enter_context(replaced(model, "generate", _recording_generate(model, recording, declared)))
         if hasattr(model, "generate_batch"):

@@ -17,6 +17,7 @@ from unittest.mock import patch
 from .errors import CaptureError, UnsupportedSetting
 from .recording import Recording, replaced, seed_of
 from .transformers_bans import Bans
+from .transformers_digests import Evidence
 from .transformers_settings import ENGINE, RELEASE, Declared, Settings
 from .transformers_stages import STOCK
 from .transformers_taps import Tap, generator_state, raw_copy, watched_forwards
@@ -70,6 +71,7 @@ class _Forward:
 @dataclass
 class _Request:
     name: str
+    index: int  # among the prompts
     bans: Bans
     selected: list[int] = field(default_factory=list)
 
@@ -84,6 +86,7 @@ class Batch:
         self._recording = recording
         self._prompts = [list(prompt) for prompt in arguments["inputs"]]
         self._requests: dict[str, _Request] = {}  # by the engine's id
+        self._evidence = Evidence(digests=recording.digests, slots=len(self._prompts))
         self._first_number = 0
         self._unapplied: list[str] = []
         self._generator_state: bytes | None = None
@@ -97,6 +100,7 @@ class Batch:
         ENGINE.require(api, "ContinuousBatchProcessor")
         ENGINE.require(api.ContinuousBatchProcessor, "update_batch")
         with ExitStack() as hooks:
+            hooks.callback(self._evidence.close)
 
             def hooked_manager(*args: Any, **kwargs: Any) -> Any:
                 manager = make_manager(*args, **kwargs)
@@ -162,6 +166,8 @@ class Batch:
         if forward is None:
             raise CaptureError(ENGINE.with_caution("tokens were selected, and the hooks saw no forward"))
         writer = self._recording._open(forward.raw.shape[-1], ENGINE.dialect)
+        # With no processor of its own, the engine skips the list that holds the tap.
+        penalized = forward.raw if forward.penalized is None else forward.penalized
         for engine_id, row, token in _selected(processor):
             request = self._requests.get(engine_id) or self._start(engine_id, writer)
             bans = request.bans.fields(request.selected, [], 1)
@@ -169,9 +175,7 @@ class Batch:
                 request.name,
                 [token],
                 anchor=forward.fed[row],
-                raw=forward.raw[row],
-                # With no processor of its own, the engine skips the list that holds the tap.
-                penalized=(forward.raw if forward.penalized is None else forward.penalized)[row],
+                **self._evidence.of(request.index, forward.raw[row : row + 1], [penalized[row]], [], [token]),
                 banned=bans["banned"] if any(bans.get("banned", ())) else None,
                 allowed=bans.get("allowed"),
             )
@@ -185,8 +189,9 @@ class Batch:
         params = {"unapplied": self._unapplied, **self._settings.params(len(prompt))}
         if self._settings.sampled and self._generator_state is not None:
             params.setdefault("seed", seed_of(self._generator_state, index))
-        request = _Request(self._recording._new_id(), Bans(self._settings, params, prompt, [], prompt))
+        request = _Request(self._recording._new_id(), index, Bans(self._settings, params, prompt, [], prompt))
         writer.request(request.name, prompt, params, meta={"request_id": engine_id})
+        self._evidence.admit(index, prompt, params)
         self._requests[engine_id] = request
         return request
 

@@ -22,6 +22,7 @@ from .errors import CaptureError, EngineFaultWarning
 from .recording import Recording, replaced, seed_of
 from .rows import Rows, snapshot
 from .transformers_bans import Bans, warn_of_padding
+from .transformers_digests import Evidence
 from .transformers_settings import ENGINE, Settings
 from .transformers_taps import Tap, Watch, generator_state, raw_copy, watched_forwards
 from .writer import TraceWriter
@@ -62,6 +63,7 @@ class Generation:
         self._prompts: list[list[int]] | None = None
         self._slots: list[_Slot] = []
         self._writer: TraceWriter | None = None
+        self._evidence = Evidence(digests=recording.digests)
         self._current: _Forward | None = None
         # On MPS the streamer runs one step behind the forwards.
         self._waiting: deque[_Forward] = deque()
@@ -71,6 +73,7 @@ class Generation:
         tap = Tap(self._on_scores)
         processors = LogitsProcessorList([*self._settings.penalties, tap, *self._settings.warpers])
         with ExitStack() as hooks:
+            hooks.callback(self._evidence.close)
             hooks.enter_context(watched_forwards(self._model, self._on_forward))
             if self._settings.speculative and self._settings.sampled:
                 hooks.enter_context(Watch(self._on_torch_result))
@@ -196,6 +199,7 @@ class Generation:
             bans = Bans(self._settings, params, prompt, hidden, shown)
             slot = _Slot(self._recording._new_id(), list(padded), bans)
             self._writer.request(slot.request, shown, params, slot=index)
+            self._evidence.admit(index, padded, params)
             self._slots.append(slot)
         return self._writer
 
@@ -224,13 +228,13 @@ class Generation:
         judged = len(next(iter(bans.values())))
         slot.history += tokens
         examined = None if forward.uniforms is None else forward.uniforms[: len(tokens)]
+        penalized = [scores[index] for scores in forward.penalized[:judged]]
         writer.step(
             slot.request,
             tokens,
             anchor=anchor,
             drafts=drafts,
-            raw=forward.raw[index, -rows:][:judged],
-            penalized=[scores[index] for scores in forward.penalized[:judged]],
+            **self._evidence.of(index, forward.raw[index, -rows:][:judged], penalized, drafts, tokens),
             banned=bans["banned"] if any(bans.get("banned", ())) else None,
             allowed=bans.get("allowed"),
             q=forward.q if examined else None,

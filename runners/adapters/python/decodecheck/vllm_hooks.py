@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Generator
 from typing import Any
 
 from . import vllm_client, vllm_worker
@@ -12,24 +12,24 @@ ENGINE = Engine("vLLM", package="vllm", run_on=("0.35.0",), dialect="vllm@0.35")
 
 
 def install() -> None:
-    scheduler = "vllm.v1.core.sched.scheduler:Scheduler"
-    watch(f"{scheduler}.update_from_output", _on_batch_output)
-    watch(f"{scheduler}._update_request_with_output", _on_kept_tokens)
+    watch("vllm.v1.core.sched.scheduler:Scheduler.update_from_output", on_batch_output)
     vllm_client.install()
     vllm_worker.install()
 
 
-def _on_batch_output(spool: Spool, scheduler_output: Any) -> None:
-    vllm_worker.count_turns(spool.state.setdefault("scheduler turns", Counter()), scheduler_output)
+def on_batch_output(spool: Spool, scheduler_output: Any) -> Generator[None, Any, None]:
+    turns = vllm_worker.count_turns(spool, "scheduler turns", scheduler_output)
     waiting = spool.state.setdefault("preempted", set())
     waiting.difference_update(scheduler_output.finished_req_ids)
     for request in scheduler_output.preempted_req_ids or ():
         waiting.add(request)
         spool.preempt(request, "recompute")
-    for request in waiting.intersection(scheduler_output.num_scheduled_tokens):
+    for request in [request for request in waiting if request in scheduler_output.num_scheduled_tokens]:
         waiting.remove(request)
         spool.resume(request, "recompute")
-
-
-def _on_kept_tokens(spool: Spool, request: Any) -> None:
-    spool.commit(request.request_id, spool.state["scheduler turns"][request.request_id])
+    by_client = yield
+    kept = [
+        output.request_id for told in by_client.values() for output in told.outputs if output.new_token_ids
+    ]
+    if kept:
+        spool.commit_all({request: turns[request] for request in kept})

@@ -10,10 +10,17 @@ from itertools import takewhile
 from typing import Any
 
 from . import vllm_kept
+from .digests import digests_wanted, whole_rows_note, why_no_digests
 from .rows import Rows
 from .serving import Spool, UnsupportedSetting, pick_rows, take_rows, watch
 
 _GPU = "vllm.v1.worker.gpu"
+_SAMPLER_STAGES = (
+    "model_runner:GPUModelRunner.sample",
+    "structured_outputs:StructuredOutputsWorker.apply_grammar_bitmask",
+    "sample.sampler:Sampler.apply_sampling_params",
+    "sample.states:SamplingStates.apply_temperature",
+)
 _STOCK_PROCESSORS = ("LogitBiasState", "PenaltiesState", "BadWordsState")
 
 
@@ -30,33 +37,65 @@ class _Batch:
 
 
 def install() -> None:
-    watch("vllm.v1.worker.worker_base:WorkerWrapperBase.execute_model", _on_batch)
+    watch("vllm.v1.worker.worker_base:WorkerWrapperBase.execute_model", on_batch)
 
 
-def count_turns(turns: Counter[str], scheduler_output: Any) -> None:
+def count_turns(spool: Spool, counter: str, scheduler_output: Any) -> Counter[str]:
     """A step's key is how often its request has been scheduled.
 
     The scheduler and the workers go through the same batches in the same order, so each can count by itself.
     """
+    if counter not in spool.state:
+        spool.state[counter] = Counter()
+    turns: Counter[str] = spool.state[counter]
     for request in scheduler_output.finished_req_ids:
         del turns[request]
     turns.update(scheduler_output.num_scheduled_tokens.keys())
+    return turns
 
 
-def _on_batch(spool: Spool, self: Any, scheduler_output: Any) -> None:
+def on_batch(spool: Spool, self: Any, scheduler_output: Any) -> None:
     """The runner is hooked only now: each platform patches torch before it imports the runner."""
     runner = self.worker.model_runner
     if spool.state.get("runner") != id(runner):
         spool.state["runner"] = id(runner)
         refuse_unmodelled(runner)
-        watch(f"{_GPU}.model_runner:GPUModelRunner.sample", _on_sample)
-        watch(f"{_GPU}.structured_outputs:StructuredOutputsWorker.apply_grammar_bitmask", _on_grammar)
-        watch(f"{_GPU}.sample.sampler:Sampler.apply_sampling_params", _on_processing)
-        watch(f"{_GPU}.sample.states:SamplingStates.apply_temperature", _on_temperature)
-        vllm_kept.install()
+        _hook_runner(spool, runner)
         processed = runner.model_config.logprobs_mode == "processed_logprobs"
         spool.model(runner.vocab_size, {"logprobs_from": "processed"} if processed else None)
-    count_turns(spool.state.setdefault("worker turns", Counter()), scheduler_output)
+    count_turns(spool, "worker turns", scheduler_output)
+    if "digests" in spool.state:
+        spool.state["digests"].arrivals += scheduler_output.scheduled_new_reqs
+
+
+def _hook_runner(spool: Spool, runner: Any) -> None:
+    spool.state.pop("digests", None)
+    observers: tuple[Any, ...] = (_on_sample, _on_grammar, _on_processing, _on_temperature)
+    if digests_wanted() and runner.sampler is not None and _suits_digests(spool, runner):
+        from . import vllm_digests as digests  # it needs Triton
+
+        spool.state["digests"] = digests.Worker(spool, runner, takes_rows=_is_first_rank())
+        observers = (digests.on_sample, digests.on_grammar, digests.on_processing, digests.on_temperature)
+        watch("vllm.v1.worker.worker_base:WorkerWrapperBase.shutdown", digests.on_shutdown)
+    else:
+        vllm_kept.install()
+    for target, observer in zip(_SAMPLER_STAGES, observers, strict=True):
+        watch(f"{_GPU}.{target}", observer)
+
+
+def _suits_digests(spool: Spool, runner: Any) -> bool:
+    reason = why_no_digests(runner.device)
+    if getattr(runner.rejection_sampler, "use_block_verification", False):
+        reason = "block verification is judged with q"
+    if runner.batch_sharder is not None:
+        reason = "batch-sharded sampling moves requests between ranks"
+    if reason:
+        spool.note(whole_rows_note(reason))
+    return reason is None
+
+
+def _is_first_rank() -> bool:
+    return bool(sys.modules["vllm.distributed"].get_tp_group().rank_in_group == 0)
 
 
 def refuse_unmodelled(runner: Any) -> None:
@@ -86,10 +125,10 @@ def refuse_unmodelled(runner: Any) -> None:
 
 def _on_sample(spool: Spool, self: Any, input_batch: Any) -> Generator[None, Any, None]:
     turns = spool.state.get("worker turns", {})
-    if not any(request in turns for request in input_batch.req_ids):  # a warm-up
+    if "digests" in spool.state or not any(request in turns for request in input_batch.req_ids):  # a warm-up
         return
     batch = _Batch()
-    if self.batch_sharder is not None or sys.modules["vllm.distributed"].get_tp_group().rank_in_group == 0:
+    if self.batch_sharder is not None or _is_first_rank():
         spool.state["batch"] = batch  # the other ranks hold the same rows, and give only their tokens
         spool.state["kept"] = batch.kept
     output, counts, _ = yield

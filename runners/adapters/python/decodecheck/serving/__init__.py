@@ -6,7 +6,7 @@ merged into one trace. docs/development.md says how to write such an adapter.
 
 from ..errors import CaptureError, UnsupportedSetting
 from ..versions import Engine
-from .block import capture
+from .block import await_digests, capture
 from .hooks import current, start, watch
 from .spool import Spool, pick_rows, take_rows
 
@@ -15,6 +15,7 @@ __all__ = [
     "Engine",
     "Spool",
     "UnsupportedSetting",
+    "await_digests",
     "capture",
     "current",
     "pick_rows",

@@ -30,6 +30,10 @@ class _Process:
     watched: frozenset[tuple[str, Observer]] = frozenset()
     owner: tuple[str, int] | None = None  # the folder and the process that `spool` belongs to
     spool: Spool | None = None
+    pid = os.getpid()  # kept, since every hook asks for it
+
+
+os.register_at_fork(after_in_child=lambda: setattr(_Process, "pid", os.getpid()))
 
 
 def start(hooks: str) -> None:
@@ -49,9 +53,9 @@ def current() -> Spool | None:
     if not folder or _Process.engine is None:
         return None
     with _Process.lock:
-        if _Process.owner != (folder, os.getpid()):
+        if _Process.owner != (folder, _Process.pid):
             stop()
-            _Process.owner = (folder, os.getpid())
+            _Process.owner = (folder, _Process.pid)
             try:
                 _Process.spool = Spool(folder, _Process.engine)
             except OSError as error:  # the merge misses this process's events, and so fails the trace
@@ -83,20 +87,17 @@ def watch(target: str, observer: Observer) -> None:
         original = getattr(owner, name)
     except (ImportError, AttributeError) as error:
         raise CaptureError(f"the engine has no {target} to hook ({error})") from error
-    signature = inspect.signature(original)
-    wanted = list(inspect.signature(observer).parameters)[1:]
-    for parameter in wanted:
-        if parameter not in signature.parameters:
-            raise CaptureError(f"the engine's {target} has no parameter {parameter!r}")
+    wanted = _places(target, original, list(inspect.signature(observer).parameters)[1:])
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[Any], None]:
         """Runs the observer up to its `yield`, and returns the rest of it."""
         spool, rest = current(), None
         if spool is not None:
             with spool.guard():
-                given = signature.bind(*args, **kwargs)
-                given.apply_defaults()
-                rest = observer(spool, *(given.arguments[parameter] for parameter in wanted))
+                given = [
+                    args[at] if at < len(args) else kwargs.get(key, absent) for at, key, absent in wanted
+                ]
+                rest = observer(spool, *given)
                 if rest is not None:
                     next(rest, None)
         return functools.partial(_resume, spool, rest)
@@ -128,6 +129,19 @@ def watch(target: str, observer: Observer) -> None:
     is_static = isinstance(inspect.getattr_static(owner, name), staticmethod | classmethod)
     setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
     _Process.watched |= {(target, observer)}
+
+
+def _places(target: str, original: Any, names: list[str]) -> list[tuple[int, str, Any]]:
+    """The position, name and default of each parameter. Binding a signature at each call would be slow."""
+    parameters, places = inspect.signature(original).parameters, []
+    for name in names:
+        if name not in parameters:
+            raise CaptureError(f"the engine's {target} has no parameter {name!r}")
+        by_name = parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
+        places.append(
+            (sys.maxsize if by_name else list(parameters).index(name), name, parameters[name].default)
+        )
+    return places
 
 
 def _resume(spool: Spool | None, rest: Generator[None, Any, None] | None, result: Any) -> None:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..rows import Rows
+from .spool import Event, row_count
 
 
-def mask_fields(step: Mapping[str, Any], grammar: Rows | None, vocab: int) -> dict[str, Any]:
+def mask_fields(step: Event, grammar: Rows | None, vocab: int) -> dict[str, Any]:
     """The step's `banned` or `allowed`, whichever is shorter, or nothing if no rule applies."""
-    request, fields, count = step["asked"], step["fields"], step["rows"]["raw"][1]
+    request, fields, count = step["asked"], step["fields"], row_count(step)
     early = request["banned_early"] and step["position"] < request["params"].get("min_tokens", 0)
     if grammar is None and request["allowed"] is None and not early:
         return {}

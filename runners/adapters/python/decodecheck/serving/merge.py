@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,11 @@ from typing import Any
 from ..dialects import Dialect, dialect_fields
 from ..errors import CaptureError
 from ..writer import TraceWriter
+from .batches import steps_of
 from .masks import mask_fields
 from .segments import EVENTS, FAILED
 from .sequence import Sequencer, Tally, mention
-from .spool import Event, read_events, read_rows
+from .spool import Event, has_evidence, read_events, read_rows
 
 
 @dataclass
@@ -50,8 +52,11 @@ def merge(
     """Writes the trace, unless there is no row to put in it."""
     summary = Summary()
     sequencer = Sequencer(summary)
-    for event in _read(folder, summary):
+    events = _read(folder, summary)
+    for event in events:
         sequencer.take(event)
+    if any(event["type"] == "batch" for event in events):
+        sequencer.abandon_in_flight()
     about, timeline = sequencer.about, _timeline(sequencer)
     summary.name_engine(about)
     if summary.rows == 0 or "model" not in about:
@@ -146,6 +151,26 @@ def _read(folder: Path, summary: Summary) -> list[Event]:
     return [event for event in events if event["time"] <= horizon or "request" not in event]
 
 
+def await_steps(folder: Path, seconds: float) -> None:
+    """Waits that long at most for a step behind each commit. Digests are written a little after theirs."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        summary, committed = Summary(), set[tuple[str, int]]()
+        written = set[tuple[str, int]]()
+        for event in _read(folder, summary):
+            if event["type"] == "batch" and event["layout"]:
+                written.update((step["request"], step["key"]) for step in steps_of(event))
+            elif event["type"] == "step" and has_evidence(event):
+                written.add((event["request"], event["key"]))
+            elif event["type"] == "commit":
+                committed.add((event["request"], event["key"]))
+            elif event["type"] == "commits":
+                committed.update(event["keys"].items())
+        if committed <= written or summary.problems:
+            return
+        time.sleep(0.05)
+
+
 def _timeline(sequencer: Sequencer) -> list[Event]:
     """Each start and finish stands where it happened, as far as its request's steps allow."""
     timeline = [event for event in sequencer.release() if event["type"] != "abandon"]
@@ -168,8 +193,8 @@ def why_empty(about: dict[str, Event], summary: Summary) -> str:
 
 
 def _requires(timeline: list[Event]) -> list[str] | None:
-    steps = [event["fields"] for event in timeline if event["type"] == "step"]
-    forms = {"trees": "parents", "block": "verify"}
+    steps = [event["fields"] | event["rows"] for event in timeline if event["type"] == "step"]
+    forms = {"trees": "parents", "block": "verify", "digests": "digests"}
     return [form for form, key in forms.items() if any(step.get(key) is not None for step in steps)] or None
 
 

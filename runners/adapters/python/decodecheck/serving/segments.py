@@ -28,15 +28,16 @@ class Segments:
         self._earlier: deque[tuple[Path, int]] = deque()
         self._unread = 0
 
-    def write(self, data: bytes) -> None:
+    def write(self, *pieces: bytes | memoryview) -> None:
         """Unbuffered, so that a killed process loses at most the event that it was writing."""
         if self._full is not None and self._size > self._full:
             self._rotate()
-        self._size += len(data)
-        self._unread += len(data)
-        left = memoryview(data)
-        while left:
-            left = left[self.file.write(left) :]
+        for piece in pieces:
+            left = memoryview(piece)
+            self._size += len(left)
+            self._unread += len(left)
+            while left:
+                left = left[self.file.write(left) :]
 
     def holds_more_than(self, size: float) -> bool:
         """Whether so many bytes wait to be read. Mostly the answer needs no call of the system."""

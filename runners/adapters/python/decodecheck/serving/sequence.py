@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from .batches import steps_of
 from .spool import Event, has_evidence, row_count, without_rows
 
 SECOND = 10**9
@@ -128,7 +129,7 @@ class Sequencer:
             self._drop_rows()
 
     def abandon_in_flight(self) -> None:
-        """For the end of a live run, which may come between a commit and the writing of its step."""
+        """For the end of a run that may have been stopped between a commit and the writing of its step."""
         last = {request.name: (request, event) for request, event in self._queue if event["type"] == "commit"}
         for request, commit in last.values():
             if self._step_of(request, commit) is None:
@@ -137,7 +138,13 @@ class Sequencer:
     # ---- Taking ----
 
     def _take_about(self, kind: str, event: Event) -> None:
-        if kind == "note":
+        if kind == "batch":
+            for step in steps_of(event):
+                self.take(step)
+        elif kind == "commits":
+            for name, key in event["keys"].items():
+                self.take({"type": "commit", "time": event["time"], "request": name, "key": key})
+        elif kind == "note":
             mention(self._tally.notes, event["text"])
         elif kind == "mended":
             self._holes -= 1

@@ -8,13 +8,15 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..digest_ledger import Digested, ledger_size
+from ..digests import Digests
 from ..errors import CaptureError
 from ..params import json_params
 from ..rows import ITEM_SIZES, Rows, snapshot, token_ids
@@ -24,6 +26,7 @@ from .segments import FAILED, LOST, Segments
 Event = dict[str, Any]
 
 BACKLOG_VARIABLE = "DECODECHECK_BACKLOG"
+_TRUST = 0.25  # seconds for which a hook takes the folder to exist, without a call of the system
 INTERPRETER = "python"  # a file with the path of the engine's Python, which `record` runs for the merge
 
 
@@ -48,9 +51,11 @@ class Spool:
     """Any thread may call any method, under `guard`. Any process may tell of any request."""
 
     def __init__(self, folder: str, engine: Engine) -> None:
-        self.engine = engine
+        self.folder, self.engine = Path(folder), engine
         self.state: dict[str, Any] = {}  # the adapter's own, for as long as this recording lasts
+        self.closing = ExitStack()  # what the adapter must still write as the recording ends
         self._failed = False
+        self._exists_until = 0.0
         self._lock = threading.Lock()
         self._limit = backlog_limit()
         self._segments = Segments(folder, self._limit)
@@ -71,9 +76,21 @@ class Spool:
     @property
     def active(self) -> bool:
         """False after a failure, and once the recording has ended and removed its folder."""
-        return not self._failed and not self._file.closed and os.fstat(self._file.fileno()).st_nlink > 0
+        if self._failed or self._file.closed:
+            return False
+        if time.monotonic() > self._exists_until and os.fstat(self._file.fileno()).st_nlink > 0:
+            self._exists_until = time.monotonic() + _TRUST
+        return time.monotonic() <= self._exists_until
+
+    def sibling(self) -> Spool:
+        """A second spool, which closes with this one. A thread that writes much to it holds up no other."""
+        sibling = Spool(os.fspath(self.folder), self.engine)
+        self.closing.callback(sibling.close)
+        return sibling
 
     def close(self) -> None:
+        with self.guard():
+            self.closing.close()
         with self._lock:
             self._file.close()
 
@@ -173,9 +190,49 @@ class Spool:
             fields=fields,
         )
 
+    def batch(
+        self,
+        digested: Digested,
+        slots: list[int],
+        requests: list[str],
+        keys: list[int],
+        *,
+        masks: Mapping[str, Any] | None = None,
+        one_hot: Iterable[int] = (),
+        anchored: bool = True,
+    ) -> None:
+        """A `step` for each of these requests that picked a token, in one event.
+
+        `masks` are by request. `one_hot` has the slots whose drafts have that q. Unless `anchored`, the fed
+        tokens are not known.
+        """
+        data, places, end = [digested.data], {}, len(digested.data)
+        if end > ledger_size(digested.rows):
+            for request, mask in (masks or {}).items():
+                data.append(np.asarray(mask, "<i4").tobytes())
+                places[request] = (end, mask.shape[1])
+                end += len(data[-1])
+        self._append(
+            "batch",
+            data,
+            request=None,
+            count=digested.rows,
+            layout=digested.layout,
+            slots=slots,
+            requests=requests,
+            keys=keys,
+            masks=places,
+            one_hot=list(one_hot),
+            anchored=anchored,
+        )
+
     def commit(self, request: str, key: int | str) -> None:
         """The scheduler has kept this step."""
         self._append("commit", request=request, key=key)
+
+    def commit_all(self, keys: dict[str, int]) -> None:
+        """The same for a batch, by request. One event costs the engine far less than hundreds."""
+        self._append("commits", request=None, keys=keys)
 
     def cut(self, request: str) -> None:
         """The scheduler ends this request for a reason that its client is not told, such as a full cache."""
@@ -216,8 +273,8 @@ class Spool:
         """Tells the user of something that this recording does not show."""
         self._append("note", text=text)
 
-    def _append(self, kind: str, data: Iterable[bytes] = (), **members: Any) -> None:
-        body = b"".join(data)
+    def _append(self, kind: str, data: Sequence[bytes | memoryview] = (), **members: Any) -> None:
+        body = data[0] if len(data) == 1 else b"".join(data)
         event = {"type": kind, "time": 0, "size": len(body), **members}
         with self._lock:
             if self._failed or self._file.closed:
@@ -228,10 +285,10 @@ class Spool:
             else:
                 self._write_within(self._limit, event, body)
 
-    def _write(self, event: Event, body: bytes = b"") -> None:
-        self._segments.write(b"".join((encode(event).encode(), b"\n", body)))
+    def _write(self, event: Event, body: bytes | memoryview = b"") -> None:
+        self._segments.write(encode(event).encode() + b"\n", body)
 
-    def _write_within(self, limit: int, event: Event, body: bytes) -> None:
+    def _write_within(self, limit: int, event: Event, body: bytes | memoryview) -> None:
         """Never waits for the reader. Past the limit steps lose their rows, and a quarter further on there is
         a hole, in which no event is written, until the reader is halfway through.
 
@@ -244,16 +301,19 @@ class Spool:
             self._in_hole = in_hole
             self._write({"type": "hole" if in_hole else "mended", "time": event["time"], "size": 0})
         if in_hole:
-            if event["type"] == "commit" and not self._mirrors:
-                self._count_lost_step()
-        elif body and self._segments.holds_more_than(limit):
-            self._write(without_rows(event))
-        else:
+            if event["type"] in ("commit", "commits") and not self._mirrors:
+                self._count_lost_steps(len(event["keys"]) if "keys" in event else 1)
+        elif not (body and self._segments.holds_more_than(limit)):
             self._write(event, body)
+        elif event["type"] == "batch":
+            size = ledger_size(event["count"])
+            self._write({**event, "size": size}, body[:size])
+        else:
+            self._write(without_rows(event))
 
-    def _count_lost_step(self) -> None:
+    def _count_lost_steps(self, count: int) -> None:
         """In a file of its own, which does not grow and outlasts a kill."""
-        self._lost_steps += 1
+        self._lost_steps += count
         descriptor = os.open(self._lost_path, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
             os.write(descriptor, self._lost_steps.to_bytes(8, "little"))
@@ -267,7 +327,8 @@ def has_evidence(step: Event) -> bool:
 
 
 def row_count(step: Event) -> int:
-    return int(step["rows"]["raw"][1]) if step["rows"] else 0
+    rows = step["rows"]
+    return int(rows["digests"][0] if "digests" in rows else rows["raw"][1] if rows else 0)
 
 
 def without_rows(step: Event) -> Event:
@@ -296,18 +357,25 @@ def read_events(path: Path) -> Iterator[Event]:
 
 
 def read_body(step: Event) -> bytes:
-    """The bytes behind a step's line. A live run has read them already."""
+    """The bytes behind an event's line, or its `spans` of them. A live run has read them already."""
+    spans = step.get("spans") or [(0, step["size"])]
     if "body" in step:
-        return bytes(step["body"])
-    with step["file"].open("rb") as file:
-        file.seek(step["offset"])
-        return bytes(file.read(step["size"]))
+        return b"".join([step["body"][start:end] for start, end in spans])
+    with step["file"].open("rb", buffering=0) as file:
+        return b"".join(
+            [os.pread(file.fileno(), end - start, step["offset"] + start) for start, end in spans]
+        )
 
 
-def read_rows(step: Event) -> dict[str, Rows]:
-    body, start, rows = read_body(step), 0, {}
-    for kind, (dtype, count, width) in step["rows"].items():
-        end = start + count * width * ITEM_SIZES[dtype]
-        rows[kind] = Rows(body[start:end], dtype, count, width)
-        start = end
+def read_rows(step: Event) -> dict[str, Any]:
+    """Each kind is `Rows`, but for the `Digests`, which come last."""
+    body, start = read_body(step), 0
+    rows: dict[str, Any] = {}
+    for kind, form in step["rows"].items():
+        if kind == "digests":
+            rows[kind] = Digests(body[start:], *form)
+        else:
+            dtype, count, width = form
+            rows[kind] = Rows(body[start : start + count * width * ITEM_SIZES[dtype]], *form)
+            start += len(rows[kind].data)
     return rows
