@@ -2,7 +2,7 @@ own_files = $(sort $(patsubst ./%,%,$(shell find . \( -path ./build -o -name '.?
 C_FILES = $(call own_files,-name '*.c')
 # Through find, since one of the mutation cases has spaces in its paths.
 clang_format = find . \( -path ./build -o -name '.?*' \) -prune -o \
-	\( -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cc' -o -name '*.cu' -o -name '*.mm' \) -print0 | xargs -0 clang-format
+	\( -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh' -o -name '*.mm' \) -print0 | xargs -0 clang-format
 PYTHON_FILES = $(call own_files,-name '*.py')
 PYTHON_SOURCES = $(filter-out tests/%,$(PYTHON_FILES))
 LINT_VENV := $(BUILD)/lint-venv
