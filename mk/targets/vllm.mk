@@ -1,5 +1,4 @@
 # The vLLM adapter, on the official wheel and one CPU core. tests/vllm/cpu_plugin.py stands in for the GPU.
-VLLM_ENV ?= $(BUILD)/vllm-env
 VLLM_NEWEST_ENV ?= $(BUILD)/vllm-newest-env
 vllm_tests = $(PYTHON_ENV) DC_DISTILGPT2='$(abspath $(MODELS))/distilgpt2' \
 	$(1)/bin/python -m pytest -q -p no:cacheprovider tests/vllm -m $(2) $(PYTEST_FLAGS)
