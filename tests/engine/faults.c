@@ -25,7 +25,8 @@ Test(engine_faults, every_cause_and_every_check_has_a_fault) {
         const dc_fault *fault = dc_fault_find(dc_cause_name(i), NULL);
         cr_expect(fault && fault->kind == DC_FAULT_CAUSE, "%s", dc_cause_name(i));
     }
-    bool covered[DC_CHECK_COUNT] = {0};
+    /* The engine records no kept sets. Their faulty subjects are kernels, in tests/kit. */
+    bool covered[DC_CHECK_COUNT] = {[DC_CHECK_KEPT] = true};
     for (size_t i = 0; dc_fault_at(i); i++)
         covered[dc_fault_at(i)->check] |= dc_fault_at(i)->kind != DC_FAULT_FORWARD;
     for (dc_check check = 0; check < DC_CHECK_COUNT; check++)

@@ -8,7 +8,7 @@
 
 Test(oracle_results, every_verdict_check_and_cause_has_a_name_and_nothing_else_has) {
     cr_expect_str_eq(dc_verdict_name(DC_FAIL), "fail");
-    cr_expect_str_eq(dc_check_name(DC_CHECK_COUNT - 1), "logprobs");
+    cr_expect_str_eq(dc_check_name(DC_CHECK_COUNT - 1), "kept");
     cr_expect(!dc_check_name(DC_CHECK_COUNT) && !dc_check_name((dc_check)-1) && !dc_cause_name(64));
 }
 
