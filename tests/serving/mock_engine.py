@@ -9,9 +9,12 @@ import functools
 import itertools
 import os
 import signal
+import struct
 import sys
 
 import numpy as np
+from decodecheck.digest_ledger import ENTRY_WORDS, Digested, Entry, Layout
+from decodecheck.digests import digests_wanted
 from decodecheck.serving import Engine, start, take_rows, watch
 
 ENGINE = Engine("Mock", package="numpy", run_on=(np.__version__,), dialect="vllm")
@@ -21,6 +24,16 @@ VOCAB, LENGTH = 6, 5
 @functools.cache
 def logits_of(key):
     return np.random.default_rng(key).normal(size=(1, VOCAB)).astype(np.float32)
+
+
+def digested(logits, token):
+    """A batch of one greedy row, whose digest lists every token."""
+    head = struct.pack("<IfffifII", VOCAB, -np.inf, 0, 0, token, np.nan, 0, 0)
+    digest = head + b"".join(struct.pack("<Iff", at, logit, logit) for at, logit in enumerate(logits[0]))
+    ledger = np.int32(
+        [[len(digest) // 4] + [0] * (ENTRY_WORDS - 1), Entry(0, 0, token, 1, 0, VOCAB, 0, 0, -1)]
+    )
+    return Digested(ledger.tobytes() + digest, 1, Layout(VOCAB, "f32", "f32", 0, 0))
 
 
 class Server:
@@ -72,7 +85,11 @@ def _sampled(spool, self, name, key, rank):
     token = yield
     if (self.fault, key) == ("hook-raises", 4):
         raise KeyError("a renamed field")
-    if (self.fault, key) != ("unseen-step", 3):
+    if (self.fault, key) == ("unseen-step", 3):
+        return
+    if rank == 0 and digests_wanted() and self.fault != "sampled":
+        spool.batch(digested(logits_of(key), token), [0], [name], [key], anchored=False)
+    else:
         rows = take_rows(logits_of(key)) if rank == 0 else None
         spool.step(name, key, [token], raw=rows, penalized=rows)
 

@@ -13,7 +13,7 @@ import pytest
 from mock_engine import LENGTH
 from test_spools import ENVIRONMENT, HERE, events, mock
 
-forms = pytest.mark.parametrize("form", [["--whole-rows"]], ids=["whole-rows"])
+forms = pytest.mark.parametrize("form", [[], ["--whole-rows"]], ids=["digests", "whole-rows"])
 
 
 def live(folder, *rest):
