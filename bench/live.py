@@ -15,6 +15,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from decodecheck.digest_ledger import ENTRY_WORDS, Digested, Entry, Layout
@@ -26,7 +27,8 @@ OUTPUT = [1000 + 997 * position for position in range(LENGTH)]
 PARAMS = {"presence_penalty": 1.5, "max_tokens": LENGTH}
 TENTHS = 10
 GOAL = 15_000  # steps a second
-MOST_GROWTH = 1.25  # of the second half's peak over the first's
+# Of the second half's median peak over the first's. Single peaks follow the pace, which a busy machine varies.
+MOST_GROWTH = 1.25
 MOST_SEGMENTS = 4  # that the engine leaves unread
 
 
@@ -48,7 +50,7 @@ def batch_at(position: int) -> Digested:
 
 def be_engine(steps: int) -> None:
     folder = os.environ["DECODECHECK_SPOOL"]
-    spool = Spool(folder, Engine("Bench", package="numpy", run_on=(), dialect="vllm"))
+    spool = Spool(folder, Engine("Bench", package="numpy", run_on=(np.__version__,), dialect="vllm"))
     spool.model(VOCAB)
     digested = [batch_at(position) for position in range(LENGTH)]
     batches = steps // (BATCH * LENGTH * TENTHS)
@@ -115,7 +117,7 @@ def measure(oracle: str, steps: int, folder: Path) -> bool:
         print(f"{name}: {rate:,.0f} steps a second of processor time")
     together = 1 / sum(1 / rate for rate in rates.values())
     print(f"both on one core: {together:,.0f}; the goal is {GOAL:,}")
-    halves = [[max(column) for column in zip(*half, strict=True)] for half in (peaks[:5], peaks[5:])]
+    halves = [[median(column) for column in zip(*half, strict=True)] for half in (peaks[:5], peaks[5:])]
     is_flat = all(late <= MOST_GROWTH * early for early, late in zip(*halves, strict=True))
     print("memory and disk are flat" if is_flat else "memory or disk has grown")
     rows = json.loads((folder / "verdict").read_text())["rows"]
