@@ -27,7 +27,7 @@ OUTPUT = [1000 + 997 * position for position in range(LENGTH)]
 PARAMS = {"presence_penalty": 1.5, "max_tokens": LENGTH}
 TENTHS = 10
 GOAL = 15_000  # steps a second
-# Of the second half's median peak over the first's. Single peaks follow the pace, which a busy machine varies.
+# Of the second half's median peak over the first's. Single peaks follow the pace, which varies.
 MOST_GROWTH = 1.25
 MOST_SEGMENTS = 4  # that the engine leaves unread
 
@@ -38,13 +38,13 @@ def batch_at(position: int) -> Digested:
     best = [(token + rank, 9 - rank / 2, 9 - rank / 2) for rank in range(BEST)]
     touched = [(seen, 1.0, 1.0) for seen in PROMPT] + [(seen, 2.0, 0.5) for seen in OUTPUT[:position]]
     head = struct.pack("<IfffifII", BEST + len(touched), 4, 0, 0, token, 0, 0, 0)
-    digest = head + b"".join(struct.pack("<Iff", *record) for record in best + touched)
-    words, best_words = len(digest) // 4, len(head) // 4 + 3 * BEST
-    ledger = [(BATCH * words, *[0] * (ENTRY_WORDS - 1))] + [
-        Entry(slot, fed, token, 1, slot * words, BEST, slot * words + best_words, len(touched), -1)
+    first = head + b"".join(struct.pack("<Iff", *record) for record in best)
+    second = b"".join(struct.pack("<Iff", *record) for record in touched)
+    ledger = [(BATCH * len(first) // 4, BATCH * len(second) // 4, *[0] * (ENTRY_WORDS - 2))] + [
+        Entry(slot, fed, token, 1, slot * len(first) // 4, BEST, slot * len(second) // 4, len(touched), -1)
         for slot in range(BATCH)
     ]
-    data = np.array(ledger, "<i4").tobytes() + digest * BATCH
+    data = np.array(ledger, "<i4").tobytes() + first * BATCH + second * BATCH
     return Digested(data, BATCH, Layout(VOCAB, "bf16", "f32", 0, 0))
 
 
