@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "support/clock.h"
 
@@ -15,13 +14,9 @@
 #define SECONDS_BETWEEN_TASKS 5e-5
 #define SECONDS_FOR_A_PART 3e-4
 
-enum { LARGEST = 16, MOST_ERRANDS = 2 };
+enum { LARGEST = 16 };
 
-typedef struct sent_call {
-    void (*errand)(void *, size_t);
-    void *bytes;
-    size_t size;
-} sent_call;
+enum { NO_ERRAND, ERRAND_WAITS, ERRAND_RUNS };
 
 struct dc_crew {
     atomic_size_t untaken, unfinished; /* parts; whoever has taken one may read the next two */
@@ -31,8 +26,10 @@ struct dc_crew {
     atomic_bool closing;
     pthread_mutex_t lock;
     pthread_cond_t called;
-    sent_call errands[MOST_ERRANDS]; /* oldest first; they and their count change under the lock */
-    atomic_size_t errand_count;
+    atomic_int errand_state; /* whoever has made it ERRAND_RUNS may read the next three */
+    void (*errand)(void *, size_t);
+    void *errand_bytes;
+    size_t errand_size;
     size_t size, thread_count;
     bool started;
     pthread_t threads[LARGEST - 1];
@@ -49,25 +46,20 @@ static bool do_a_part(dc_crew *crew) {
     return true;
 }
 
-static bool run_an_errand(dc_crew *crew) {
-    if (!atomic_load(&crew->errand_count))
+static bool run_the_errand(dc_crew *crew) {
+    int state = atomic_load(&crew->errand_state);
+    if (state != ERRAND_WAITS || !atomic_compare_exchange_strong(&crew->errand_state, &state, ERRAND_RUNS))
         return false;
-    pthread_mutex_lock(&crew->lock);
-    const sent_call next = crew->errands[0];
-    const bool any = atomic_load(&crew->errand_count) != 0;
-    if (any)
-        memmove(crew->errands, crew->errands + 1,
-                (atomic_fetch_sub(&crew->errand_count, 1) - 1) * sizeof next);
-    pthread_mutex_unlock(&crew->lock);
-    if (any)
-        next.errand(next.bytes, next.size);
-    return any;
+    crew->errand(crew->errand_bytes, crew->errand_size);
+    atomic_store(&crew->errand_state, NO_ERRAND);
+    return true;
 }
 
 static void sleep_until_called(dc_crew *crew) {
     pthread_mutex_lock(&crew->lock);
     atomic_fetch_add(&crew->sleeping, 1);
-    if (!atomic_load(&crew->untaken) && !atomic_load(&crew->errand_count) && !atomic_load(&crew->closing))
+    if (!atomic_load(&crew->untaken) && atomic_load(&crew->errand_state) != ERRAND_WAITS &&
+        !atomic_load(&crew->closing))
         pthread_cond_wait(&crew->called, &crew->lock);
     atomic_fetch_sub(&crew->sleeping, 1);
     pthread_mutex_unlock(&crew->lock);
@@ -86,7 +78,7 @@ static void *work(void *pointer) {
     double idle_since = dc_now();
     while (!atomic_load(&crew->closing)) {
         const double idle = dc_now() - idle_since;
-        if (run_an_errand(crew) || do_a_part(crew)) {
+        if (run_the_errand(crew) || do_a_part(crew)) {
             idle_since = dc_now();
         } else if (idle > SECONDS_AWAKE) {
             sleep_until_called(crew);
@@ -129,11 +121,12 @@ void dc_crew_run(dc_crew *crew, size_t parts, void (*do_part)(void *task, size_t
 bool dc_crew_send(dc_crew *crew, void (*errand)(void *bytes, size_t size), void *bytes, size_t size) {
     if (crew && !crew->started)
         start(crew);
-    if (!crew || !crew->thread_count || atomic_load(&crew->errand_count) == MOST_ERRANDS)
+    if (!crew || !crew->thread_count || atomic_load(&crew->errand_state) != NO_ERRAND)
         return false;
-    pthread_mutex_lock(&crew->lock);
-    crew->errands[atomic_fetch_add(&crew->errand_count, 1)] = (sent_call){errand, bytes, size};
-    pthread_mutex_unlock(&crew->lock);
+    crew->errand = errand;
+    crew->errand_bytes = bytes;
+    crew->errand_size = size;
+    atomic_store(&crew->errand_state, ERRAND_WAITS);
     call_sleepers(crew);
     return true;
 }
@@ -158,8 +151,7 @@ void dc_crew_free(dc_crew *crew) {
     call_sleepers(crew);
     for (size_t i = 0; i < crew->thread_count; i++)
         pthread_join(crew->threads[i], NULL);
-    while (run_an_errand(crew))
-        continue;
+    run_the_errand(crew);
     pthread_cond_destroy(&crew->called);
     pthread_mutex_destroy(&crew->lock);
     free(crew);

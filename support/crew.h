@@ -17,7 +17,7 @@ size_t dc_crew_size(const dc_crew *crew);
  * NULL. */
 void dc_crew_run(dc_crew *crew, size_t parts, void (*do_part)(void *task, size_t part), void *task);
 /* Has another thread call errand(bytes, size), at the latest as the crew is freed. False, and the call is not
- * made, if there is no crew or it has enough to do. */
+ * made, if there is no crew or the last errand is not done. */
 bool dc_crew_send(dc_crew *crew, void (*errand)(void *bytes, size_t size), void *bytes, size_t size);
 
 #endif
