@@ -10,7 +10,7 @@ from decodecheck.digester import RING_VARIABLE, Digester
 from plain import DEVICE, assert_describes, ints, parsed
 
 BF16, F16, F32 = torch.bfloat16, torch.float16, torch.float32
-LARGE = 151_936 if DEVICE == "cuda" else 12_300
+LARGE = 151_936 if DEVICE == "cuda" else 37_000
 
 
 def rows_of(count, width, dtype=BF16, seed=1):

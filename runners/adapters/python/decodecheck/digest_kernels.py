@@ -28,11 +28,11 @@ HEAD_WORDS, RECORD_WORDS = tl.constexpr(8), tl.constexpr(3)
 _COUNT, _REST, _TEMPERATURE, _LOG_SUM, _TOKEN, _MASS, _ABOVE = (tl.constexpr(index) for index in range(7))
 
 SCAN_WORDS = tl.constexpr(128)  # of the bitmap, for one program
-PICK_WORDS = tl.constexpr(256)
+PICK_WORDS = tl.constexpr(128)
 BEST_WORDS = tl.constexpr(128)  # the most that the best few may be spread over
-SCRATCH_HEAD, SCRATCH_PART = tl.constexpr(BEST_WORDS + 4), tl.constexpr(4 * SCAN_WORDS + 4)
+SCRATCH_HEAD, SCRATCH_PART = tl.constexpr(BEST_WORDS + 4), tl.constexpr(3 * SCAN_WORDS + 4)
 _GREATEST = tl.constexpr(BEST_WORDS)  # in the head of a row's scratch
-_COLUMNS = tl.constexpr(1024)
+_COLUMNS, _RECORDS = tl.constexpr(1024), tl.constexpr(512)  # words and records that `gather` takes at once
 _INF = tl.constexpr(float("inf"))
 _LOG2_E = tl.constexpr(1.4426950408889634)
 _NAN_BITS, _LOWEST_BITS = tl.constexpr(0x7FC00000), tl.constexpr(-0x800000)  # the second is -inf
@@ -90,27 +90,18 @@ def _packed(flags):
 
 
 @triton.jit
-def _counts_ahead(counts, PADDED: tl.constexpr):
-    """For each word, the sum over those ahead of it in an order that needs little talk between threads."""
-    columns: tl.constexpr = min(PADDED, _COLUMNS)
-    tile = tl.reshape(counts, (PADDED // columns, columns))
-    totals = tl.sum(tile, 0)
-    return tl.reshape((tl.cumsum(totals, 0) - totals)[None, :] + tl.cumsum(tile, 0) - tile, (PADDED,))
-
-
-@triton.jit
 def _scratch_of(scratch, row, PARTS: tl.constexpr):
     """Five arrays of one row.
 
     `head` has the words that hold the best few, and then the row's greatest logit. For each word of the
     bitmap, `listed` has its bits, `tops` its best logit that is not listed, and `ahead` how many tokens
-    the words ahead list; it has room for a power of two. `parts` has the greatest logits of the scan's parts,
-    their sums and their counts.
+    the earlier words of its part list. `parts` has the greatest logits of the scan's parts, then their sums,
+    their counts, and the counts of all parts ahead of each.
     """
     words: tl.constexpr = PARTS * SCAN_WORDS
     head = scratch + row.to(tl.int64) * (SCRATCH_HEAD + SCRATCH_PART * PARTS)
     listed = head + SCRATCH_HEAD
-    return head, listed, listed + words, listed + 2 * words, listed + 4 * words
+    return head, listed, listed + words, listed + 2 * words, listed + 3 * words
 
 
 @triton.jit
@@ -145,10 +136,12 @@ def scan(
 
     is_listed = (before != after) | ~(logits < _INF) | _unpacked(touched)
     bitmap = _packed(is_listed)
-    _head, listed, tops, _ahead, parts = _scratch_of(scratch, row, PARTS)
+    _head, listed, tops, ahead, parts = _scratch_of(scratch, row, PARTS)
     tl.store(listed + words, bitmap)
     tl.store(tops + words, _bits(tl.max(tl.where(is_listed, -_INF, logits), 1)))
-    tl.store(parts + 2 * PARTS + part, tl.sum(_count_bits(bitmap)))
+    counts = _count_bits(bitmap)
+    tl.store(ahead + words, tl.cumsum(counts, 0) - counts)
+    tl.store(parts + 2 * PARTS + part, tl.sum(counts))
     if temperature > 0:
         numbers = tl.where(logits == logits, logits, -_INF)
         greatest = tl.max(numbers)
@@ -186,25 +179,43 @@ def _sums(parts, temperature, PARTS: tl.constexpr, PADDED: tl.constexpr):
 
 
 @triton.jit
-def _best_few(raw, head, listed, tops, VOCAB: tl.constexpr, PADDED: tl.constexpr, BEST: tl.constexpr):
+def _tops_from(tops, start, words):
+    columns = start + tl.arange(0, _COLUMNS)
+    return _floats(tl.load(tops + columns, columns < words, other=_LOWEST_BITS))
+
+
+@triton.jit
+def _best_few(raw, head, listed, tops, VOCAB: tl.constexpr, BEST: tl.constexpr):
     """A bar, and a tile of ids and logits with the unlisted tokens above it and the first of the best marked.
 
     The words are dealt into BEST_WORDS groups, and the bar is the top of the BEST-th best group.
     """
-    groups = tl.arange(0, BEST_WORDS)
-    words = tl.arange(0, PADDED)
-    inside = words < (VOCAB + 31) // 32
-    best_of_word = _floats(tl.load(tops + words, inside, other=_LOWEST_BITS))
-    has_unlisted = tl.load(listed + words, inside, other=-1) != -1
-    best_of_group = tl.max(tl.reshape(best_of_word, (PADDED // BEST_WORDS, BEST_WORDS)), 0)
+    groups, columns = tl.arange(0, BEST_WORDS), tl.arange(0, _COLUMNS)
+    words: tl.constexpr = (VOCAB + 31) // 32
+    best_of_column = tl.full((_COLUMNS,), -_INF, tl.float32)
+    for start in tl.static_range(0, words, _COLUMNS):
+        best_of_column = tl.maximum(best_of_column, _tops_from(tops, start, words))
+    best_of_group = tl.max(tl.reshape(best_of_column, (_COLUMNS // BEST_WORDS, BEST_WORDS)), 0)
     rank = tl.sum((best_of_group[:, None] >= best_of_group[None, :]).to(tl.int32), 0)
     bar, best = tl.max(tl.where(rank >= BEST, best_of_group, -_INF)), tl.max(best_of_group)
-    first_word = tl.min(tl.where(has_unlisted & (best_of_word == best), words, PADDED))
-    count = tl.sum(((best_of_word > bar) | (words == first_word)).to(tl.int32))
-    bar, used = tl.where(count <= BEST_WORDS, bar, best), groups < tl.where(count <= BEST_WORDS, count, 1)
 
-    wanted = (best_of_word > bar) | (words == first_word)
-    tl.store(head + _counts_ahead(wanted.to(tl.int32), PADDED), words, wanted)
+    counts, firsts = tl.zeros_like(columns), tl.full((_COLUMNS,), words, tl.int32)
+    for start in tl.static_range(0, words, _COLUMNS):
+        own = _tops_from(tops, start, words)
+        has_unlisted = tl.load(listed + start + columns, start + columns < words, other=-1) != -1
+        counts += (own > bar).to(tl.int32)
+        firsts = tl.minimum(firsts, tl.where(has_unlisted & (own == best), start + columns, words))
+    count, first_word = tl.sum(counts), tl.min(firsts)
+    if (bar == best) | (count > BEST_WORDS):
+        bar, count = best, (first_word < words).to(tl.int32)
+        tl.store(head, first_word)
+    else:
+        places = tl.cumsum(counts, 0) - counts
+        for start in tl.static_range(0, words, _COLUMNS):
+            wanted = _tops_from(tops, start, words) > bar
+            tl.store(head + places, start + columns, wanted)
+            places += wanted.to(tl.int32)
+    used = groups < count
     tl.debug_barrier()
     chosen = tl.load(head + groups, used, other=0)
     ids = chosen[:, None] * 32 + tl.arange(0, 32)[None, :]
@@ -216,14 +227,17 @@ def _best_few(raw, head, listed, tops, VOCAB: tl.constexpr, PADDED: tl.constexpr
 
 
 @triton.jit
-def _listed_ids(ranks, listed, ahead, PADDED: tl.constexpr):
-    """The listed tokens of these ranks, by bisection: first for the word, and then for its bit."""
-    word = tl.zeros_like(ranks)
-    for level in tl.static_range(1, 15):
-        if PADDED >> level > 0:
-            further = word + (PADDED >> level)
-            word = tl.where(tl.load(ahead + further) <= ranks, further, word)
-    bitmap, left, bit = tl.load(listed + word), ranks - tl.load(ahead + word), tl.zeros_like(ranks)
+def _listed_ids(ranks, listed, ahead, parts_ahead, PARTS: tl.constexpr):
+    """The listed tokens of these ranks, by bisection: for the part, for the word, and for its bit."""
+    part = tl.zeros_like(ranks)
+    for level in tl.static_range(7):
+        if 64 >> level < PARTS:
+            further = tl.minimum(part + (64 >> level), PARTS - 1)
+            part = tl.where(tl.load(parts_ahead + further) <= ranks, further, part)
+    word, left = part * SCAN_WORDS, ranks - tl.load(parts_ahead + part)
+    for level in tl.static_range(7):
+        word = tl.where(tl.load(ahead + (64 >> level) + word) <= left, word + (64 >> level), word)
+    bitmap, left, bit = tl.load(listed + word), left - tl.load(ahead + word), tl.zeros_like(ranks)
     for level in tl.static_range(5):
         further = bit + (16 >> level)
         bit = tl.where(_count_bits(bitmap & ~(-1 << further)) <= left, further, bit)
@@ -261,7 +275,7 @@ def _write_head(
     """The head and the best few, with room behind them for the pick. Returns their place and their count."""
     head, listed, tops, _ahead, parts = _scratch_of(scratch, row, PARTS)
     greatest, temperature, log_sum = _sums(parts, asked, PARTS, PADDED)
-    rest, ids, logits, taken = _best_few(raw, head, listed, tops, VOCAB, PADDED, BEST)
+    rest, ids, logits, taken = _best_few(raw, head, listed, tops, VOCAB, BEST)
     bitmap = _packed(taken)
     counts = _count_bits(bitmap)
     count = tl.sum(counts)
@@ -288,20 +302,22 @@ def _write_list(
     VOCAB: tl.constexpr, PARTS: tl.constexpr, PADDED: tl.constexpr,
 ):  # fmt: skip
     """The records of the tokens that `scan` listed. Returns their place."""
-    _head, listed, _tops, ahead, _parts = _scratch_of(scratch, row, PARTS)
-    words = tl.arange(0, PADDED)
-    inside = words < (VOCAB + 31) // 32
-    counts = _count_bits(tl.load(listed + words, inside, other=0))
+    _head, listed, _tops, ahead, parts = _scratch_of(scratch, row, PARTS)
+    index = tl.arange(0, PADDED // SCAN_WORDS)
+    counts = tl.load(parts + 2 * PARTS + index, index < PARTS, other=0)
     at = _take_room(cursor, count * RECORD_WORDS, room)
-    tl.store(ahead + words, tl.cumsum(counts, 0) - counts)
+    tl.store(parts + 3 * PARTS + index, tl.cumsum(counts, 0) - counts, index < PARTS)
     tl.debug_barrier()
     done = 0
     while (at != NOWHERE) & (done < count):
-        places = done + tl.arange(0, 2048)
-        ids, used = _listed_ids(tl.minimum(places, count - 1), listed, ahead, PADDED), places < count
+        places = done + tl.arange(0, _RECORDS)
+        ids, used = (
+            _listed_ids(tl.minimum(places, count - 1), listed, ahead, parts + 3 * PARTS, PARTS),
+            places < count,
+        )
         before, after = _load_widened(raw, ids, used), _load_widened(penalized, ids, used)
         _store_records(area + at, places, ids, before, after, used)
-        done += 2048
+        done += _RECORDS
     return at
 
 
@@ -378,23 +394,21 @@ def gather(
 
 
 @triton.jit
-def _add_above(digest, logits, above, greatest):
+def _add_above(digest, logits, above, greatest, temperature, log_sum):
     """Adds the share and the number of those `logits` that are marked `above` to the digest's head."""
-    temperature, log_sum = _floats(tl.load(digest + _TEMPERATURE)), _floats(tl.load(digest + _LOG_SUM))
-    mass = tl.sum(tl.where(above, tl.exp2((logits - greatest) * (_LOG2_E / temperature)), 0.0)) * tl.exp(
-        -log_sum
-    )
-    tl.atomic_add((digest + _MASS).to(tl.pointer_type(tl.float32)), mass, sem="relaxed")
-    tl.atomic_add(digest + _ABOVE, tl.sum(above.to(tl.int32)), sem="relaxed")
+    mass = tl.sum(tl.where(above, tl.exp2((logits - greatest) * (_LOG2_E / temperature)), 0.0))
+    count = tl.sum(above.to(tl.int32))
+    tl.atomic_add((digest + _MASS).to(tl.pointer_type(tl.float32)), mass * tl.exp(-log_sum), sem="relaxed")
+    tl.atomic_add(digest + _ABOVE, count, sem="relaxed")
 
 
 @triton.jit
-def _add_records_above(digest, records, count, own, greatest):
+def _add_records_above(digest, records, count, own, greatest, temperature, log_sum):
     done = 0
     while done < count:
         places = done + tl.arange(0, 2048)
-        logits = tl.load(records + places * RECORD_WORDS + 2, places < count, other=_LOWEST_BITS)
-        _add_above(digest, _floats(logits), _floats(logits) > own, greatest)
+        logits = _floats(tl.load(records + places * RECORD_WORDS + 2, places < count, other=_LOWEST_BITS))
+        _add_above(digest, logits, logits > own, greatest, temperature, log_sum)
         done += 2048
 
 
@@ -402,39 +416,43 @@ def _add_records_above(digest, records, count, own, greatest):
 def _add_pick(
     raw, scratch, entry, digest, records, row, part, token, VOCAB: tl.constexpr, PARTS: tl.constexpr
 ):
-    """The penalized row is gone by now. But a token that `scan` did not list had its raw value there."""
-    head, listed, tops, ahead, _parts = _scratch_of(scratch, row, PARTS)
-    bitmap, bit = tl.load(listed + (token >> 5)), token & 31
-    place = tl.load(ahead + (token >> 5)) + _count_bits(bitmap & ~(-1 << bit))
-    before, is_listed = _load_widened(raw, token, token >= 0), ((bitmap >> bit) & 1) != 0
+    """The penalized row is gone by now. But a token that `scan` did not list had its raw value there.
+
+    The loads stand ahead of the branches, so that they wait for memory together.
+    """
+    head, listed, tops, ahead, parts = _scratch_of(scratch, row, PARTS)
+    words = (part - 1) * PICK_WORDS + tl.arange(0, PICK_WORDS)
+    inside = (words >= 0) & (words < (VOCAB + 31) // 32)
+    best_of_word = _floats(tl.load(tops + words, inside, other=_LOWEST_BITS))
+    skipped = tl.load(listed + words, inside, other=-1)
+    greatest, rest = _floats(tl.load(head + _GREATEST)), _floats(tl.load(digest + _REST))
+    temperature, log_sum = _floats(tl.load(digest + _TEMPERATURE)), _floats(tl.load(digest + _LOG_SUM))
+    word, bit = token >> 5, token & 31
+    bitmap, before = tl.load(listed + word), _load_widened(raw, token, token >= 0)
+    place = tl.load(parts + 3 * PARTS + word // SCAN_WORDS) + tl.load(ahead + word)
+    place, is_listed = place + _count_bits(bitmap & ~(-1 << bit)), ((bitmap >> bit) & 1) != 0
     after = tl.where(is_listed, tl.load(records + place * RECORD_WORDS + 2, is_listed), before)
-    own, greatest = _floats(after), _floats(tl.load(head + _GREATEST))
-    has_mass = (_floats(tl.load(digest + _TEMPERATURE)) > 0) & (own == own)
-    is_past_the_best = own < _floats(tl.load(digest + _REST))
+    own = _floats(after)
+    has_mass = (temperature > 0) & (own == own)
     if part == 0:
         best_count, list_count = tl.load(entry + BEST_COUNT), tl.load(entry + LIST_COUNT)
         if has_mass:
-            _add_records_above(digest, records, list_count, own, greatest)
-            _add_records_above(
-                digest, digest + HEAD_WORDS, tl.where(is_past_the_best, 0, best_count), own, greatest
-            )
+            _add_records_above(digest, records, list_count, own, greatest, temperature, log_sum)
+            unsummed = tl.where(own < rest, 0, best_count)
+            _add_records_above(digest, digest + HEAD_WORDS, unsummed, own, greatest, temperature, log_sum)
         tl.debug_barrier()
         _store_records(digest + HEAD_WORDS, best_count, token, before, after, None)
         tl.store(entry + BEST_COUNT, best_count + 1)
         tl.store(digest + _COUNT, best_count + 1 + list_count)
         tl.store(digest + _TOKEN, token)
         tl.store(digest + _MASS, _NAN_BITS, ~has_mass)
-    elif has_mass & is_past_the_best:
-        words = (part - 1) * PICK_WORDS + tl.arange(0, PICK_WORDS)
-        inside = words < (VOCAB + 31) // 32
-        ids = words[:, None] * 32 + tl.arange(0, 32)[None, :]
-        reaches = _floats(tl.load(tops + words, inside, other=_LOWEST_BITS)) > own
-        skipped = tl.load(listed + words, inside, other=-1)
+    elif has_mass & (own < rest):
+        ids, reaches = words[:, None] * 32 + tl.arange(0, 32)[None, :], best_of_word > own
         logits = _floats(_load_widened(raw, ids, reaches[:, None] & (ids < VOCAB)))
         counted = ~_unpacked(tl.where(reaches, skipped, -1))
         if VOCAB % 32 != 0:
             counted &= ids < VOCAB
-        _add_above(digest, logits, counted & (logits > own), greatest)
+        _add_above(digest, logits, counted & (logits > own), greatest, temperature, log_sum)
 
 
 @triton.jit(do_not_specialize=["slots", "fed", "tokens", "picked", "heads", "lists"])

@@ -22,10 +22,9 @@ from .rows import ITEM_SIZES
 
 RING_VARIABLE = "DECODECHECK_RING_MIB"
 _TYPES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}
-_LARGEST_VOCAB = 500_000  # a row's bitmap must fit one program's registers, and a small copy
+_LARGEST_VOCAB = 500_000  # the kernels bisect up to 128 parts, and a history must fit a small copy
 _LEAST_TEMPERATURE = 1e-30  # below it, the reciprocal may not be finite
-# Two programs of `gather` then fit a multiprocessor.
-_OPTIONS = {"scan": {"num_warps": 4}, "gather": {"num_warps": 8, "maxnreg": 128}, "pick": {"num_warps": 4}}
+_MOST_REGISTERS = 128  # for `gather`, of which four programs then fit a multiprocessor
 _WITNESSES = 256
 _SCAN_WORDS = kernels.SCAN_WORDS.value
 
@@ -233,7 +232,8 @@ class Digester:
             with np.errstate(all="ignore"):  # both sides of a `where` are computed
                 getattr(kernels, name)[grid](*args)
         else:
-            self._compiled[name, variant] = getattr(kernels, name)[grid](*args, **_OPTIONS[name])
+            most = _MOST_REGISTERS if name == "gather" else None
+            self._compiled[name, variant] = getattr(kernels, name)[grid](*args, num_warps=4, maxnreg=most)
 
     def _stream_handle(self) -> int:
         return int(triton.runtime.driver.active.get_current_stream(self._device.index))
