@@ -29,7 +29,7 @@ bench-mutate: all ## the cost of a mutant, against one build and test divided by
 # The files that decide a verdict or a cause. Of diagnose/, two serve `dialect` alone.
 ORACLE_SUBJECTS ?= $(filter-out oracle/diagnose/fit.c oracle/diagnose/trials.c,$(wildcard oracle/*.c \
 	$(foreach part,checks evidence follow diagnose,oracle/$(part)/*.c oracle/$(part)/*/*.c) reference/stages/*.c))
-# The stored survivors cover ONE_IN=80, whose sample includes this one. ONE_IN=1 tries every mutant.
+# The stored survivors are those of this sample. ONE_IN=1 tries every mutant.
 ONE_IN ?= 160
 .PHONY: mutants-oracle
 mutants-oracle: all ## mutate a sample of the oracle, and fail on a new survivor; MUTATE_FLAGS=--update-survivors stores them

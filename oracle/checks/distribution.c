@@ -82,7 +82,11 @@ static bool end_step(const dc_view *view) {
 
 static void report_untested(const dc_view *view, dc_power power) {
     const char *reason = "distribution-untested";
-    if (power.due < power.needed)
+    if (!power.picks)
+        dc_findings_gap(view->findings, reason, view->coverage->sampled_picks,
+                        "no pick could be bet on, since no digest lists a token above its rest. List more "
+                        "of the best tokens, or capture whole rows");
+    else if (power.due < power.needed)
         dc_findings_gap(
             view->findings, reason, power.picks,
             "the run is too short to test the distribution: %.1f tokens other than the likeliest were due, "

@@ -166,6 +166,20 @@ Test(oracle_digest, the_bets_pass_an_honest_sampler_and_fail_a_wrong_one) {
     t_expect_text(judge_draws(1.1, 1, 0.999), "cut-by-top_p");
 }
 
+Test(oracle_digest, picks_that_cannot_be_bet_on_leave_the_distribution_untested) {
+    subject s;
+    fill(&s, 2, DC_F32, 1);
+    s.params.temperature = 1;
+    s.raw[50] = s.penalized[50] = s.raw[3]; /* so the rest is as high as the best */
+    dc_checker *checker = begin(&s);
+    const dc_step step = digest(&s, 3, 3, 1);
+    cr_assert(dc_checker_step(checker, &step, NULL));
+    dc_result *result = dc_checker_end(checker);
+    cr_expect_eq(result->coverage.sampled_picks, 1);
+    t_expect_text(result->gaps[result->gap_count - 1].reason, "distribution-untested");
+    dc_result_free(result);
+}
+
 Test(oracle_digest, one_wrong_bit_anywhere_is_a_finding) {
     subject s;
     fill(&s, 2, DC_BF16, 1);

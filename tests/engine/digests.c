@@ -117,7 +117,7 @@ static const char *described(const dc_finding *finding) {
                     finding->check == DC_CHECK_LOGPROBS ? "" : finding->message);
 }
 
-Test(oracle_digest_faults, every_greedy_fault_gets_the_findings_of_its_whole_rows) {
+Test(engine_digests, every_greedy_fault_gets_the_findings_of_its_whole_rows) {
     size_t compared = 0;
     for (size_t i = 0; dc_fault_at(i); i++) {
         const dc_fault *fault = dc_fault_at(i);
@@ -139,7 +139,7 @@ Test(oracle_digest_faults, every_greedy_fault_gets_the_findings_of_its_whole_row
     cr_expect_geq(compared, 35, "%zu", compared);
 }
 
-Test(oracle_digest_faults, the_same_runs_without_their_faults_raise_nothing) {
+Test(engine_digests, the_same_runs_without_their_faults_raise_nothing) {
     for (size_t i = 0; dc_fault_at(i); i++) {
         dc_result *results[2];
         const char *name = dc_fault_at(i)->name;
@@ -161,7 +161,7 @@ Test(oracle_digest_faults, the_same_runs_without_their_faults_raise_nothing) {
     }
 }
 
-Test(oracle_digest_faults, reduce_keeps_the_finding_and_its_cause) {
+Test(engine_digests, reduce_keeps_the_finding_and_its_cause) {
     dc_result *results[2];
     run_twice(dc_fault_find("drafts-not-counted", NULL), true, results);
     t_expect_exit(t_decodecheck("reduce", t_path("digests.jsonl"), "-o", t_path("small.jsonl")), 0);
