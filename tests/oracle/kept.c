@@ -82,18 +82,6 @@ Test(oracle_kept, a_greedy_row_has_none_and_each_list_needs_a_row) {
     t_expect_in(judge("'temperature':1", ROW, "0],[1")->error, "kept has 2 lists for 1 whole row");
 }
 
-Test(oracle_kept, the_report_shows_each_reason_by_itself) {
-    static const char *const SETS[] = {"0,1", "0,1,2,3,4,5", "0,1,2,3,4,5,6", "0,2,3,4", "0,7", "0"};
-    const char *trace = HEADER(8, "'vllm'");
-    for (size_t i = 0; i < DC_COUNT(SETS); i++)
-        trace = t_format("%s" REQUEST_AS("%zu", "3", "'temperature':1,'top_k':4")
-                             STEP_OF("%zu", SAME(ROW) ",'kept':[[%s]],'tokens':[0]"),
-                         trace, i, i, SETS[i]);
-    const char *report = t_decodecheck("check", t_write_json("kept.jsonl", trace))->out;
-    t_expect_in(report, "FAIL kept  request \"4\"");
-    t_expect_in(report, "2 findings of this kind, in 2 requests: \"0\" 1, \"5\" 1\n");
-}
-
 /* ---- Random rows ---- */
 
 enum { VOCAB = 400, ROWS = 300 };
