@@ -7,7 +7,7 @@
 /* In bytes of the wider side. */
 enum {
     LINE = 64,
-    PREFETCH = 4096,
+    PREFETCH = 8192,
     SMALLEST_PART = 32768, /* that is worth handing to another thread */
     GROUP = 256,           /* what the kernels take at a time */
     BLOCK = 32768          /* still in a near cache if its rivals must be counted */
@@ -60,8 +60,8 @@ ALWAYS_INLINE void gather(const dc_scan_job *job, dc_dtype raw_dtype, dc_dtype d
     }
 }
 
-/* A long history leaves the processor no time to ask for the coming lines by itself. They may lie past the
- * row, so their addresses are not formed by pointer arithmetic. */
+/* With the touched logits to copy, the processor does not look far enough ahead by itself. The lines may lie
+ * past the row, so their addresses are not formed by pointer arithmetic. */
 ALWAYS_INLINE void prefetch(const void *row, size_t size, size_t at, size_t count) {
     const uintptr_t later = (uintptr_t)row + at * size + PREFETCH;
 #pragma GCC unroll 4
@@ -72,12 +72,10 @@ ALWAYS_INLINE void prefetch(const void *row, size_t size, size_t at, size_t coun
 /* One step, if all of its ids lie below `passed`: to run ahead would be to wait for memory. Otherwise it
  * takes the first step again, which costs less than a branch that cannot be foreseen. */
 ALWAYS_INLINE void gather_behind(pass *self, dc_dtype raw_dtype, dc_dtype dtype, size_t passed) {
+    prefetch(self->job.raw, dc_dtype_size(raw_dtype), passed, GROUP / dc_dtype_size(dtype));
+    prefetch(self->job.penalized, dc_dtype_size(dtype), passed, GROUP / dc_dtype_size(dtype));
     if (self->next_id + self->pace > self->job.id_count)
         return;
-    if (self->pace > 1) {
-        prefetch(self->job.raw, dc_dtype_size(raw_dtype), passed, GROUP / dc_dtype_size(dtype));
-        prefetch(self->job.penalized, dc_dtype_size(dtype), passed, GROUP / dc_dtype_size(dtype));
-    }
     const size_t ready = -(size_t)((size_t)self->job.ids[self->next_id + self->pace - 1] < passed);
     gather(&self->job, raw_dtype, dtype, self->next_id & ready, self->pace);
     self->next_id += self->pace & ready;
