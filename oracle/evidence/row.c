@@ -79,12 +79,30 @@ static bool find_bans(dc_row *row, const dc_followed *request) {
     return true;
 }
 
+enum { COPY_PARTS = 4, SMALLEST_SHARED_COPY = 32768 };
+
+typedef struct copying {
+    const dc_row *row;
+    const char *side;
+    dc_dtype dtype;
+    float *copy;
+} copying;
+
+static void copy_part(void *task, size_t part) {
+    const copying *self = task;
+    const size_t first = self->row->vocab * part / COPY_PARTS,
+                 end = self->row->vocab * (part + 1) / COPY_PARTS;
+    dc_widen(self->row->space->kernels, self->side + first * dc_dtype_size(self->dtype), self->dtype,
+             end - first, self->copy + first);
+}
+
 /* An f32 copy of one side, with the banned tokens at -inf. */
 static float *copy_side(const dc_row *row, const void *side, dc_dtype dtype, float **array) {
     float *copy = floats(array, row->vocab);
     if (!copy)
         return NULL;
-    dc_widen(row->space->kernels, side, dtype, row->vocab, copy);
+    dc_crew_run(row->vocab < SMALLEST_SHARED_COPY ? NULL : row->space->crew, COPY_PARTS, copy_part,
+                &(copying){row, side, dtype, copy});
     if (!row->banned)
         return copy;
     const uint8_t *end = row->banned + row->vocab;

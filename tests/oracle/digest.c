@@ -166,6 +166,18 @@ Test(oracle_digest, the_bets_pass_an_honest_sampler_and_fail_a_wrong_one) {
     t_expect_text(judge_draws(1.1, 1, 0.999), "cut-by-top_p");
 }
 
+Test(oracle_digest, the_mass_above_another_token_says_nothing_of_the_pick) {
+    subject s;
+    fill(&s, 1.1, DC_BF16, 1);
+    s.params.temperature = 1;
+    s.params.top_p = 0.9;
+    s.params.logit_bias = &(dc_bias){at_rank(30), -0.25};
+    s.params.logit_bias_count = 1;
+    s.penalized[at_rank(30)] -= 0.25f; /* which lists it */
+    t_expect_text(judge(&s, digest(&s, at_rank(30), at_rank(30), 4)), "pass");
+    t_expect_text(judge(&s, digest(&s, at_rank(30), at_rank(590), 4)), "open");
+}
+
 Test(oracle_digest, picks_that_cannot_be_bet_on_leave_the_distribution_untested) {
     subject s;
     fill(&s, 2, DC_F32, 1);
