@@ -7,10 +7,11 @@
 /* In bytes of the wider side. */
 enum {
     LINE = 64,
-    PREFETCH = 8192,
+    PREFETCH = 1024,
     SMALLEST_PART = 32768, /* that is worth handing to another thread */
-    GROUP = 256,           /* what the kernels take at a time */
-    BLOCK = 32768          /* still in a near cache if its rivals must be counted */
+    STRIDE = 128,          /* what the kernels take at a time from each half */
+    GROUP = 2 * STRIDE,
+    BLOCK = 16384 /* of each half: still in a near cache if its rivals must be counted */
 };
 
 enum { PARTS_EACH = 2, MOST_PARTS = 32 };
@@ -23,12 +24,20 @@ typedef struct hurdle {
     int16_t rank; /* the same for a half row */
 } hurdle;
 
-/* One pass over a pair of rows. It waits for memory most of the time, so with each group it copies out
- * `pace` of the touched logits that it has just passed. */
+/* How far the touched logits of one half have been copied out. */
+typedef struct cursor {
+    size_t next_id;
+    size_t shift; /* of its half from the front one */
+} cursor;
+
+/* One pass over a range of a pair of rows. It walks the range's front and back halves side by side, since
+ * memory delivers four streams faster than two. It still waits most of the time, so with each group it
+ * copies out `pace` of the touched logits that it has just passed, for each half in turn. */
 typedef struct pass {
     dc_scan_job job;
     hurdle earlier_raw, raw, penalized; /* the first is for the ids below the pick */
-    size_t next_id, pace;
+    size_t half, pace;
+    cursor due, waiting;
 } pass;
 
 /* Rivals are rare, and a maximum is cheaper than a count. So a block is counted only if it may have one. */
@@ -69,25 +78,32 @@ ALWAYS_INLINE void prefetch(const void *row, size_t size, size_t at, size_t coun
         __builtin_prefetch((const void *)(later + byte)); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* One step, if all of its ids lie below `passed`: to run ahead would be to wait for memory. Otherwise it
- * takes the first step again, which costs less than a branch that cannot be foreseen. */
-ALWAYS_INLINE void gather_behind(pass *self, dc_dtype raw_dtype, dc_dtype dtype, size_t passed) {
-    prefetch(self->job.raw, dc_dtype_size(raw_dtype), passed, GROUP / dc_dtype_size(dtype));
-    prefetch(self->job.penalized, dc_dtype_size(dtype), passed, GROUP / dc_dtype_size(dtype));
-    if (self->next_id + self->pace > self->job.id_count)
-        return;
-    const size_t ready = -(size_t)((size_t)self->job.ids[self->next_id + self->pace - 1] < passed);
-    gather(&self->job, raw_dtype, dtype, self->next_id & ready, self->pace);
-    self->next_id += self->pace & ready;
+/* One step, if all of its ids have been passed: to run ahead would be to wait for memory. Otherwise it takes
+ * the first step again, which costs less than a branch that cannot be foreseen. */
+ALWAYS_INLINE void gather_behind(pass *self, dc_dtype raw_dtype, dc_dtype dtype, size_t front) {
+    cursor own = self->due;
+    if (own.next_id + self->pace <= self->job.id_count) {
+        const size_t last = (size_t)self->job.ids[own.next_id + self->pace - 1];
+        const size_t ready = -(size_t)(last < front + own.shift);
+        gather(&self->job, raw_dtype, dtype, own.next_id & ready, self->pace);
+        own.next_id += self->pace & ready;
+    }
+    self->due = self->waiting;
+    self->waiting = own;
 }
 
-static void gather_rest(dc_scan_job job, size_t first) {
+ALWAYS_INLINE void prefetch_stride(const pass *self, dc_dtype raw_dtype, dc_dtype dtype, size_t at) {
+    prefetch(self->job.raw, dc_dtype_size(raw_dtype), at, STRIDE / dc_dtype_size(dtype));
+    prefetch(self->job.penalized, dc_dtype_size(dtype), at, STRIDE / dc_dtype_size(dtype));
+}
+
+static void gather_between(dc_scan_job job, size_t first, size_t end) {
     if (job.raw_dtype == DC_F32)
-        gather(&job, DC_F32, DC_F32, first, job.id_count - first);
+        gather(&job, DC_F32, DC_F32, first, end - first);
     else if (job.dtype == DC_F32)
-        gather(&job, DC_BF16, DC_F32, first, job.id_count - first);
+        gather(&job, DC_BF16, DC_F32, first, end - first);
     else
-        gather(&job, DC_BF16, DC_BF16, first, job.id_count - first);
+        gather(&job, DC_BF16, DC_BF16, first, end - first);
 }
 
 /* The NaNs of each sign that a half type has. */
@@ -154,13 +170,10 @@ static size_t count_above(const dc_kernels *kernels, const void *row, dc_dtype d
     return above;
 }
 
-/* [begin, end) is in whole groups, and at most a block. */
-static void count_block(const dc_kernels *kernels, pass *self, size_t begin, size_t end,
-                        dc_scan_counts *counts) {
+static void count_rivals(const dc_kernels *kernels, const pass *self, comparison found, size_t begin,
+                         size_t end, dc_scan_counts *counts) {
     const dc_scan_job *job = &self->job;
     const size_t pick = job->pick < begin ? begin : job->pick < end ? job->pick : end;
-    const comparison found = kernels->compare(self, begin, end, pick > begin ? self->earlier_raw : self->raw);
-    counts->differing += end - begin - found.same;
     if (found.raw_may_exceed)
         counts->raw_rivals += count_above(kernels, job->raw, job->raw_dtype, begin, pick, self->earlier_raw) +
                               count_above(kernels, job->raw, job->raw_dtype, pick, end, self->raw);
@@ -169,30 +182,46 @@ static void count_block(const dc_kernels *kernels, pass *self, size_t begin, siz
             count_above(kernels, job->penalized, job->dtype, begin, end, self->penalized);
 }
 
+/* Counts [begin, end) of the front half, which is in whole strides and at most a block, and as much of the
+ * back half. */
+static void count_block(const dc_kernels *kernels, pass *self, size_t begin, size_t end,
+                        dc_scan_counts *counts) {
+    const comparison found =
+        kernels->compare(self, begin, end, self->job.pick > begin ? self->earlier_raw : self->raw);
+    counts->differing += 2 * (end - begin) - found.same;
+    count_rivals(kernels, self, found, begin, end, counts);
+    count_rivals(kernels, self, found, begin + self->half, end + self->half, counts);
+}
+
 /* Counts the logits from `first`, which starts a group, to `last`, and copies out those of the job's ids. */
 static dc_scan_counts scan_range(const dc_kernels *kernels, pass self, size_t first, size_t last) {
     dc_scan_job *job = &self.job;
-    const size_t size = dc_dtype_size(job->dtype), group = GROUP / size, block = BLOCK / size;
-    const size_t groups_end = last - last % group, picks_group = job->pick - job->pick % group;
+    const size_t size = dc_dtype_size(job->dtype), stride = STRIDE / size, block = BLOCK / size;
+    const size_t groups = (last - first) * size / GROUP, middle = first + groups * stride;
     const dc_ids ids = {job->ids, job->id_count};
-    const size_t first_id = dc_first_not_below(ids, (int64_t)first);
+    const size_t first_id = dc_first_not_below(ids, (int64_t)first),
+                 middle_id = dc_first_not_below(ids, (int64_t)middle) - first_id;
     job->id_count = dc_first_not_below(ids, (int64_t)last) - first_id;
     if (first_id) {
         job->ids += first_id;
         job->raw_at_ids += first_id;
         job->penalized_at_ids += first_id;
     }
-    self.pace = job->id_count / ((last - first) / group + 1) + 1;
+    self.half = middle - first;
+    self.pace = job->id_count / (groups + 1) + 1;
+    self.waiting = (cursor){middle_id, self.half};
+    const size_t pick = job->pick < middle ? job->pick : job->pick - self.half, picks = pick - pick % stride;
     dc_scan_counts counts = {0};
-    for (size_t begin = first, end; begin < groups_end; begin = end) {
-        /* The pick is sure to be counted, so its group is a block by itself. */
-        end = begin + (begin == picks_group ? group : block);
-        end = end < groups_end ? end : groups_end;
-        end = begin < picks_group && picks_group < end ? picks_group : end;
+    for (size_t begin = first, end; begin < middle; begin = end) {
+        /* The pick is sure to be counted, so its stride is a block by itself. */
+        end = begin + (begin == picks ? stride : block);
+        end = end < middle ? end : middle;
+        end = begin < picks && picks < end ? picks : end;
         count_block(kernels, &self, begin, end, &counts);
     }
-    count_singly(&self, groups_end, last, &counts);
-    gather_rest(*job, self.next_id);
+    count_singly(&self, middle + self.half, last, &counts);
+    gather_between(*job, self.due.next_id, self.due.shift ? job->id_count : middle_id);
+    gather_between(*job, self.waiting.next_id, self.due.shift ? middle_id : job->id_count);
     return counts;
 }
 
@@ -248,7 +277,7 @@ static dc_scan_counts count_marked(const pass *self, uint8_t mark) {
 /* A banned logit counts for nothing, so the work is in proportion to the smaller side of the mask. */
 static dc_scan_counts scan_masked(const dc_kernels *kernels, const pass *self) {
     if (self->job.banned_count > self->job.vocab / 2) {
-        gather_rest(self->job, 0);
+        gather_between(self->job, 0, self->job.id_count);
         return count_marked(self, 0);
     }
     const dc_scan_counts all = scan_whole(kernels, self), banned = count_marked(self, 1);

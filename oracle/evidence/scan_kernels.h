@@ -63,19 +63,25 @@ INLINE comparison NAME(compare_floats)(pass *shared, dc_dtype raw_dtype, size_t 
     const char *raws = self.job.raw, *penalizeds = self.job.penalized;
     INTS same = {0};
     FLOATS raw_best = (FLOATS){0} - INFINITY, penalized_best = raw_best;
-    for (size_t group = begin; group < end; group += GROUP / 4) {
-#pragma GCC unroll 16
-        for (size_t at = 0; at < GROUP / 4; at += LANES) {
-            FLOATS raw = NAME(load)(raws, raw_dtype, group + at),
-                   penalized = NAME(load)(penalizeds, DC_F32, group + at);
-            IN_REGISTERS(raw, penalized);
-            same -= (INTS)raw == (INTS)penalized;
-            raw_best = GREATER(raw, raw_best);
-            penalized_best = GREATER(penalized, penalized_best);
+    for (size_t front = begin; front < end; front += STRIDE / 4) {
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            const size_t first = front + half * self.half;
+            prefetch_stride(&self, raw_dtype, DC_F32, first);
+#pragma GCC unroll 8
+            for (size_t at = 0; at < STRIDE / 4; at += LANES) {
+                FLOATS raw = NAME(load)(raws, raw_dtype, first + at),
+                       penalized = NAME(load)(penalizeds, DC_F32, first + at);
+                IN_REGISTERS(raw, penalized);
+                same -= (INTS)raw == (INTS)penalized;
+                raw_best = GREATER(raw, raw_best);
+                penalized_best = GREATER(penalized, penalized_best);
+            }
         }
-        gather_behind(&self, raw_dtype, DC_F32, group);
+        gather_behind(&self, raw_dtype, DC_F32, front);
     }
-    shared->next_id = self.next_id;
+    shared->due = self.due;
+    shared->waiting = self.waiting;
     return (comparison){NAME(total)(same), LANE_BITS(raw_best > raw_limit.value) != 0,
                         LANE_BITS(penalized_best > self.penalized.value) != 0};
 }
@@ -94,20 +100,26 @@ INLINE comparison NAME(compare_halves)(pass *shared, bool flips, size_t begin, s
     const int16_t raw_flip = flips && raw_bar < 0 ? INT16_MAX : 0,
                   penalized_flip = flips && penalized_bar < 0 ? INT16_MAX : 0;
     SHORTS same = {0}, raw_best = same + INT16_MIN, penalized_best = raw_best;
-    for (size_t group = begin; group < end; group += GROUP / 2) {
-#pragma GCC unroll 16
-        for (size_t byte = 0; byte < GROUP; byte += BYTES) {
-            SHORTS raw = *(const SHORTS *)(raws + 2 * group + byte),
-                   penalized = *(const SHORTS *)(penalizeds + 2 * group + byte);
-            IN_REGISTERS(raw, penalized);
-            const SHORTS raw_key = raw ^ raw_flip, penalized_key = penalized ^ penalized_flip;
-            same -= raw == penalized;
-            raw_best = GREATER_SHORTS(raw_key, raw_best);
-            penalized_best = GREATER_SHORTS(penalized_key, penalized_best);
+    for (size_t front = begin; front < end; front += STRIDE / 2) {
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            const size_t first = front + half * self.half;
+            prefetch_stride(&self, DC_BF16, DC_BF16, first);
+#pragma GCC unroll 8
+            for (size_t byte = 0; byte < STRIDE; byte += BYTES) {
+                SHORTS raw = *(const SHORTS *)(raws + 2 * first + byte),
+                       penalized = *(const SHORTS *)(penalizeds + 2 * first + byte);
+                IN_REGISTERS(raw, penalized);
+                const SHORTS raw_key = raw ^ raw_flip, penalized_key = penalized ^ penalized_flip;
+                same -= raw == penalized;
+                raw_best = GREATER_SHORTS(raw_key, raw_best);
+                penalized_best = GREATER_SHORTS(penalized_key, penalized_best);
+            }
         }
-        gather_behind(&self, DC_BF16, DC_BF16, group);
+        gather_behind(&self, DC_BF16, DC_BF16, front);
     }
-    shared->next_id = self.next_id;
+    shared->due = self.due;
+    shared->waiting = self.waiting;
     return (comparison){NAME(total_shorts)(same), NAME(any_short)(raw_best > raw_bar),
                         NAME(any_short)(penalized_best > penalized_bar)};
 }
