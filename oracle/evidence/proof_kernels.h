@@ -75,8 +75,8 @@ INLINE EXPECTED NAME(penalize)(const formula *f, const ENTRIES *of, FLOATS raw) 
     return e;
 }
 
-TARGET static dc_proof NAME(prove)(formula f, table history, const float *raw, const float *penalized,
-                                   int32_t *proven) {
+INLINE dc_proof NAME(prove_all)(formula f, table history, const float *raw, const float *penalized,
+                                int32_t *proven) {
     INTS differing = {0}, all_proven = {0}, all_counted = {0}, all_repeated = {0};
     for (size_t at = 0; at < history.touched; at += LANES) {
         const FLOATS x = *(const FLOATS *)(raw + at);
@@ -97,6 +97,16 @@ TARGET static dc_proof NAME(prove)(formula f, table history, const float *raw, c
                       .proven = NAME(total)(all_proven),
                       .counted = NAME(total)(all_counted),
                       .repeated = NAME(total)(all_repeated)};
+}
+
+/* The usual f32 row has a loop of its own, in which the compiler knows these values. */
+TARGET static dc_proof NAME(prove)(formula f, table history, const float *raw, const float *penalized,
+                                   int32_t *proven) {
+    if (f.dropped_bits || f.additive_first || f.largest_count != INT32_MAX || history.has_extras)
+        return NAME(prove_all)(f, history, raw, penalized, proven);
+    f.round_up = f.odd = 0;
+    f.kept = ~0u;
+    return NAME(prove_all)(f, history, raw, penalized, proven);
 }
 
 /* dc_ulp, and 0 for 0. */
