@@ -93,6 +93,13 @@ static bool check_unlisted(const dc_view *view, dc_row *row) {
     return true;
 }
 
+/* Whether the logits that equal the token's, its own included, were all left as they were. */
+static bool is_untouched_tie(const dc_row *row, const dc_survey *survey, size_t token) {
+    return row->step->raw.dtype == row->rule.dtype &&
+           dc_greatest(survey->penalized_at_ids, row->history->touched, INFINITY) <
+               dc_row_penalized(row, token);
+}
+
 static bool check_against_penalized(const dc_view *view, dc_row *row, size_t token) {
     if (!dc_row_shows(row, token))
         return check_unlisted(view, row);
@@ -104,7 +111,8 @@ static bool check_against_penalized(const dc_view *view, dc_row *row, size_t tok
     dc_coverage *coverage = view->coverage;
     const dc_dialect *dialect = row->rule.dialect;
     const bool alone = survey->counts.penalized_rivals == 1;
-    if (!alone && !dc_row_is_best(row, DC_EVIDENCE_PENALIZED, token)) {
+    const bool best = alone || dc_row_is_best(row, DC_EVIDENCE_PENALIZED, token);
+    if (!best) {
         const float *logits = dc_row_deciding(row);
         if (!logits)
             return false;
@@ -120,7 +128,9 @@ static bool check_against_penalized(const dc_view *view, dc_row *row, size_t tok
     coverage->greedy_picks++;
     coverage->picks_changed += survey->counts.raw_rivals != 0;
     /* Rounding once keeps the order of the logits, so it can change a pick only by making a tie. */
-    return row->rule.dtype == DC_F32 || (alone && !dialect->half_steps) || note_rounding(view, row, token);
+    return row->rule.dtype == DC_F32 ||
+           (!dialect->half_steps && (alone || (best && is_untouched_tie(row, survey, token)))) ||
+           note_rounding(view, row, token);
 }
 
 /* Whether the token wins once every touched logit has moved as far in its favour as the bounds allow. */

@@ -116,6 +116,18 @@ Test(oracle_logits, rounding_that_changes_a_pick_is_a_warning_and_no_finding) {
 #undef TRACE
 }
 
+Test(oracle_logits, a_tie_with_an_untouched_pick_may_come_from_rounding_too) {
+#define CHANGED(raw, got)                                                           \
+    t_judge(LINES(TYPED("", 3), REQUEST_AS("a", "2", "'repetition_penalty':1.047"), \
+                  STEP("'raw':" raw ",'penalized':" BF16(got) ",'tokens':[0]")))    \
+        ->coverage.picks_changed_by_rounding
+    cr_expect_eq(CHANGED(BF16("15.25,15.25,0"), "15.25,15.25,0"), 0);
+    cr_expect_eq(CHANGED(BF16("15.3125,0,16"), "15.3125,0,15.3125"), 0);
+    cr_expect_eq(CHANGED(BF16("15.375,0,16.125"), "15.375,0,15.375"), 1);
+    cr_expect_eq(CHANGED("[15.25,15.26,0]", "15.25,15.25,0"), 1);
+#undef CHANGED
+}
+
 Test(oracle_logits, a_finding_says_what_would_explain_the_value) {
 #define TRACE(raw, got)                        \
     LINES(                                     \
