@@ -19,7 +19,9 @@ enum { LARGEST = 16 };
 enum { NO_ERRAND, ERRAND_WAITS, ERRAND_RUNS };
 
 struct dc_crew {
-    atomic_size_t untaken, unfinished; /* parts; whoever has taken one may read the next two */
+    /* Parts. `untaken` is first * DC_CREW_PARTS + their number, or 0; whoever has taken one may read the
+     * next two. */
+    atomic_size_t untaken, unfinished;
     void (*do_part)(void *, size_t);
     void *task;
     atomic_size_t sleeping;
@@ -35,13 +37,18 @@ struct dc_crew {
     pthread_t threads[LARGEST - 1];
 };
 
-static bool do_a_part(dc_crew *crew) {
-    size_t untaken = atomic_load(&crew->untaken);
-    while (untaken && !atomic_compare_exchange_weak(&crew->untaken, &untaken, untaken - 1))
-        continue;
-    if (!untaken)
-        return false;
-    crew->do_part(crew->task, untaken - 1);
+/* The caller takes the highest part and the others the lowest. So the tasks on one row give a thread mostly
+ * the same stretch, which its cache holds. */
+static bool do_a_part(dc_crew *crew, bool lowest) {
+    size_t untaken = atomic_load(&crew->untaken), first, count;
+    do {
+        first = untaken / DC_CREW_PARTS;
+        count = untaken % DC_CREW_PARTS;
+        if (!count)
+            return false;
+    } while (!atomic_compare_exchange_weak(&crew->untaken, &untaken,
+                                           count > 1 ? (first + lowest) * DC_CREW_PARTS + count - 1 : 0));
+    crew->do_part(crew->task, lowest ? first : first + count - 1);
     atomic_fetch_sub(&crew->unfinished, 1);
     return true;
 }
@@ -78,7 +85,7 @@ static void *work(void *pointer) {
     double idle_since = dc_now();
     while (!atomic_load(&crew->closing)) {
         const double idle = dc_now() - idle_since;
-        if (run_the_errand(crew) || do_a_part(crew)) {
+        if (run_the_errand(crew) || do_a_part(crew, true)) {
             idle_since = dc_now();
         } else if (idle > SECONDS_AWAKE) {
             sleep_until_called(crew);
@@ -111,7 +118,7 @@ void dc_crew_run(dc_crew *crew, size_t parts, void (*do_part)(void *task, size_t
     atomic_store(&crew->unfinished, parts);
     atomic_store(&crew->untaken, parts);
     call_sleepers(crew);
-    while (do_a_part(crew))
+    while (do_a_part(crew, false))
         continue;
     for (const double since = dc_now(); atomic_load(&crew->unfinished);)
         if (dc_now() - since > SECONDS_FOR_A_PART)
