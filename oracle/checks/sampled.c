@@ -5,7 +5,6 @@
 
 #include "oracle/checks/ratio.h"
 #include "oracle/checks/token.h"
-#include "oracle/evidence/sums.h"
 
 static void report_cut_off(const dc_decision *decision) {
     const dc_threshold *all = &decision->law->row;
@@ -111,7 +110,7 @@ static bool check_row(const dc_view *view, dc_row *row) {
         return false;
     if (!dc_check_token_selectable(view, row, logits[row->token]))
         return true;
-    const float best = dc_greatest(logits, row->vocab, INFINITY);
+    const float best = dc_row_greatest(row, logits);
     if (isinf(best)) { /* the softmax has no value */
         view->coverage->undecided++;
         return true;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "oracle/evidence/sums.h"
 #include "oracle/follow/ids.h"
 #include "reference/pick.h"
 
@@ -79,7 +80,15 @@ static bool find_bans(dc_row *row, const dc_followed *request) {
     return true;
 }
 
-enum { COPY_PARTS = 4, SMALLEST_SHARED_COPY = 32768 };
+enum { PARTS = 4, SMALLEST_SHARED_ROW = 32768 };
+
+static void share(const dc_row *row, void (*do_part)(void *, size_t), void *task) {
+    dc_crew_run(row->vocab < SMALLEST_SHARED_ROW ? NULL : row->space->crew, PARTS, do_part, task);
+}
+
+static size_t start_of_part(const dc_row *row, size_t part) {
+    return row->vocab * part / PARTS;
+}
 
 typedef struct copying {
     const dc_row *row;
@@ -90,8 +99,7 @@ typedef struct copying {
 
 static void copy_part(void *task, size_t part) {
     const copying *self = task;
-    const size_t first = self->row->vocab * part / COPY_PARTS,
-                 end = self->row->vocab * (part + 1) / COPY_PARTS;
+    const size_t first = start_of_part(self->row, part), end = start_of_part(self->row, part + 1);
     dc_widen(self->row->space->kernels, self->side + first * dc_dtype_size(self->dtype), self->dtype,
              end - first, self->copy + first);
 }
@@ -101,8 +109,7 @@ static float *copy_side(const dc_row *row, const void *side, dc_dtype dtype, flo
     float *copy = floats(array, row->vocab);
     if (!copy)
         return NULL;
-    dc_crew_run(row->vocab < SMALLEST_SHARED_COPY ? NULL : row->space->crew, COPY_PARTS, copy_part,
-                &(copying){row, side, dtype, copy});
+    share(row, copy_part, &(copying){row, side, dtype, copy});
     if (!row->banned)
         return copy;
     const uint8_t *end = row->banned + row->vocab;
@@ -256,6 +263,24 @@ const float *dc_row_deciding(const dc_row *row) {
          (uintptr_t)row->penalized % sizeof(float) == 0))
         return row->penalized;
     return copy_side(row, row->penalized, row->dtype, &row->space->penalized);
+}
+
+typedef struct maxima {
+    const dc_row *row;
+    const float *logits;
+    float of_parts[PARTS];
+} maxima;
+
+static void find_maximum(void *task, size_t part) {
+    maxima *self = task;
+    const size_t first = start_of_part(self->row, part), end = start_of_part(self->row, part + 1);
+    self->of_parts[part] = dc_greatest(self->logits + first, end - first, INFINITY);
+}
+
+float dc_row_greatest(const dc_row *row, const float *logits) {
+    maxima task = {.row = row, .logits = logits};
+    share(row, find_maximum, &task);
+    return dc_greatest(task.of_parts, PARTS, INFINITY);
 }
 
 float *dc_row_reference(const dc_row *row) {

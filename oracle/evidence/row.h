@@ -130,6 +130,8 @@ bool dc_row_is_best_of(const dc_row *row, const float *logits, size_t token);
 float *dc_row_reference(const dc_row *row);
 /* What the token was selected from: the penalized row, or without one the reference row. */
 const float *dc_row_deciding(const dc_row *row);
+/* The greatest of a whole row's `logits`, or -inf. */
+float dc_row_greatest(const dc_row *row, const float *logits);
 /* How a correct engine may have rounded the deciding logits, whose best is finite. */
 dc_scale dc_row_scale(const dc_row *row, const float *deciding, float best, double temperature);
 /* p, from the deciding logits, whose best is finite. */
