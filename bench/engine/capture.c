@@ -8,9 +8,9 @@
  * capture. All of that is the decoding thread's time; the writers' own threads have a column apart. */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "bench/engine/rig.h"
+#include "support/clock.h"
 #include "support/files.h"
 
 #define GOAL_PERCENT 3.0
@@ -25,22 +25,16 @@ typedef struct meter {
     uint64_t steps, rows;
 } meter;
 
-static double own_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 static double others_seconds(void) {
-    return rig_cpu_seconds() - own_seconds();
+    return rig_cpu_seconds() - dc_thread_seconds();
 }
 
 static void time_copy(meter *self, const dc_step *step) {
     const size_t values = step->raw.count * step->raw.width;
     rig_require(DC_RESERVE(self->copy, self->copy_capacity, values), NULL);
-    const double start = own_seconds();
+    const double start = dc_thread_seconds();
     memcpy(self->copy, step->penalized.data, values * sizeof *self->copy);
-    self->copying += own_seconds() - start;
+    self->copying += dc_thread_seconds() - start;
     self->rows += step->raw.count;
     self->steps++;
 }
@@ -50,10 +44,10 @@ static dc_flow write_both(void *user, const dc_event *event, dc_error *error) {
     for (size_t turn = 0; turn < FORMS; turn++) {
         /* They take turns at going first, when the rows are not yet in the processor's cache. */
         const size_t form = (turn + self->steps) % FORMS;
-        const double start = own_seconds();
+        const double start = dc_thread_seconds();
         if (!dc_engine_record(self->captures[form], event, error))
             return DC_FLOW_ERROR;
-        self->writing[form] += own_seconds() - start;
+        self->writing[form] += dc_thread_seconds() - start;
     }
     if (event->type == DC_EVENT_STEP)
         time_copy(self, &event->step);
@@ -85,19 +79,20 @@ static double measure(const rig *real, const char *name, const char *settings, d
 
     const dc_engine_setup setup = {
         .workload = &workload, .models = &real->models, .listen = write_both, .user = &costs};
-    const double start = own_seconds(), others_start = others_seconds();
+    const double start = dc_thread_seconds(), others_start = others_seconds();
     rig_require(dc_engine_run(&setup, &transcript, &error), &error);
     const double decoding =
-        own_seconds() - start - costs.writing[WHOLE] - costs.writing[DIFFERENCES] - 2 * costs.copying;
+        dc_thread_seconds() - start - costs.writing[WHOLE] - costs.writing[DIFFERENCES] - 2 * costs.copying;
 
     double percent[FORMS];
     dc_table_cell(table, "%s", name);
     dc_table_cell(table, "%.0f", (double)costs.rows);
     dc_table_cell(table, "%.1f", 1e3 * decoding / (double)costs.rows);
     for (size_t form = 0; form < FORMS; form++) {
-        const double closing = own_seconds();
+        const double closing = dc_thread_seconds();
         rig_require(dc_capture_close(costs.captures[form], &error), &error);
-        percent[form] = 100 * (costs.writing[form] + costs.copying + own_seconds() - closing) / decoding;
+        percent[form] =
+            100 * (costs.writing[form] + costs.copying + dc_thread_seconds() - closing) / decoding;
         dc_table_cell(table, "%.1f%%", percent[form]);
     }
     dc_table_cell(table, "%.1f%%", 100 * (others_seconds() - others_start) / decoding);

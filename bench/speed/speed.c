@@ -10,13 +10,14 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "bench/speed/floor.h"
 #include "bench/speed/workload.h"
 #include "fixtures/arrays/row_files.h"
+#include "fixtures/trace/capture_event.h"
 #include "reference/half.h"
+#include "support/clock.h"
 
 enum { ROUNDS = 21 };
 
@@ -27,15 +28,9 @@ static void need(bool ok, const char *what) {
     exit(1);
 }
 
-static double cpu_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 static double time_checker(const workload *load, size_t requests) {
     dc_error error;
-    const double start = cpu_seconds();
+    const double start = dc_thread_seconds();
     dc_checker *checker = dc_checker_new(load->shape.vocab, dc_dialect_preset(load->dialect), NULL, &error);
     need(checker, error.message);
     for (size_t request = 0; request < requests; request++) {
@@ -46,7 +41,7 @@ static double time_checker(const workload *load, size_t requests) {
             need(dc_checker_event(checker, &event, &error), error.message);
     }
     dc_result *result = dc_checker_end(checker);
-    const double seconds = cpu_seconds() - start;
+    const double seconds = dc_thread_seconds() - start;
     need(result->verdict == DC_PASS && result->coverage.rows == requests * load->shape.rows,
          "the rows did not pass");
     dc_result_free(result);
@@ -74,13 +69,13 @@ static double time_floor(const workload *load, size_t requests, char *spare, con
     memcpy(second, first, half);
     for (size_t pass = 0; pass < warm_passes(load); pass++)
         need(compare(first, second, half) == 0, "the copy differs");
-    const double start = cpu_seconds();
+    const double start = dc_thread_seconds();
     for (size_t request = 0; request < requests; request++)
         for (size_t at = 0; at < half; at += row) {
             need(compare(first + at, second + at, row) == 0, "the copy differs");
             sample_floor(&load->shape, load->shape.raw == DC_F32 ? (const void *)(second + at) : wide);
         }
-    const double seconds = cpu_seconds() - start;
+    const double seconds = dc_thread_seconds() - start;
     memcpy(second, spare, half);
     return seconds;
 }
@@ -127,12 +122,7 @@ static void write_trace(const char *path, workload_shape shape, size_t requests)
         snprintf(id, sizeof id, "r%zu", request);
         dc_event event;
         for (size_t index = 0; workload_event(&load, id, index, &event); index++)
-            if (event.type == DC_EVENT_REQUEST)
-                dc_capture_request(capture, &event.request);
-            else if (event.type == DC_EVENT_STEP)
-                dc_capture_step(capture, &event.step);
-            else
-                dc_capture_finish(capture, &event.finish);
+            dc_capture_event(capture, &event);
     }
     need(dc_capture_close(capture, &error), error.message);
     dc_arena_free(&load.arena);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fixtures/json/event_json.h"
+#include "fixtures/trace/capture_event.h"
 #include "oracle/follow/follower.h"
 #include "reference/digest.h"
 #include "runners/subjects/engine/checked_run.h"
@@ -43,13 +44,9 @@ static bool copy_event(dc_capture *capture, const dc_event *event, dc_followed *
     if (event->type == DC_EVENT_REQUEST) {
         request->own = calloc(vocab, 1);
         mark(request->own, vocab, event->request.prompt);
-        return dc_capture_request(capture, &event->request);
     }
-    if (event->type == DC_EVENT_FINISH)
-        return dc_capture_finish(capture, &event->finish);
     if (event->type != DC_EVENT_STEP)
-        return (event->type == DC_EVENT_PREEMPT ? dc_capture_preempt : dc_capture_resume)(
-            capture, event->pause.request, event->pause.mode);
+        return dc_capture_event(capture, event);
     dc_arena arena = {0};
     const dc_step step =
         event->step.penalized.count ? digested(event->step, request, vocab, &arena) : event->step;
