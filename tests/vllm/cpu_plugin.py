@@ -1,6 +1,6 @@
 """A vLLM plugin that lets the official wheel, which is built for CUDA, run on a CPU.
 
-It supplies attention in torch, and leaves every kernel of decoding to Triton's interpreter, as vLLM wrote it.
+It supplies attention in torch, and leaves the kernels of decoding to Triton's interpreter, as vLLM wrote it.
 TEST_FAULT names a fault of vllm_faults.py to put in.
 """
 
@@ -36,6 +36,13 @@ def _attend(query, key_cache, value_cache, output, query_start_loc, seq_lens, sc
             output.view_as(query)[start:end] = heads.transpose(0, 1)
 
 
+def _truncate(logits, top_k, top_p):
+    """From 0.36 on, Triton's top-k and top-p need a real GPU. vLLM's torch fallback takes their place."""
+    from vllm.v1.sample.ops.topk_topp_sampler import apply_top_k_top_p_pytorch
+
+    logits.copy_(apply_top_k_top_p_pytorch(logits, top_k, top_p))
+
+
 def _allow_async_scheduling():
     """It is the default on a GPU, and the CPU platform switches it off."""
     from vllm.platforms.cpu import CpuPlatform
@@ -62,5 +69,6 @@ def register():
     _cpu_ops.cpu_attn_get_scheduler_metadata = lambda **_: None
     _cpu_ops.cpu_attn_reshape_and_cache = _store
     _cpu_ops.cpu_attention_with_kv_cache = _attend
+    _cpu_ops.cpu_topk_topp_exact = _truncate
     _allow_async_scheduling()
     vllm_faults.put_in(os.environ.get("TEST_FAULT"))

@@ -34,7 +34,12 @@ class _Finder:
             "HAS_TRITON": True,
             "triton": triton,
             "tl": triton.language,
-            "current_platform": MagicMock(is_cuda_alike=lambda: on_gpu),
+            "current_platform": MagicMock(
+                is_cuda_alike=lambda: on_gpu,
+                is_cuda=lambda: on_gpu,
+                is_rocm=lambda: False,
+                get_device_capability=lambda: torch.cuda.get_device_properties(device),
+            ),
             "gpu_sync_allowed": contextlib.nullcontext,
             "num_compute_units": lambda *_: units,
         }

@@ -1,6 +1,7 @@
-"""Runs the truncation kits through vLLM 0.35's kernels.
+"""Runs the truncation kits through vLLM's kernels.
 
-The torch fallback must pass. The Triton kernel must show each fault of docs/engine-faults.md.
+The torch fallback must pass. The Triton kernel of 0.35 must show each fault of docs/engine-faults.md, and the
+one that replaced it in 0.36 must pass.
 """
 
 import argparse
@@ -72,14 +73,21 @@ def judged(name, kernel, function, options):
     return verdict
 
 
-def fallback_passes(options):
-    truncate = truncating(module("sample.ops.topk_topp_sampler").apply_top_k_top_p_pytorch, options.device)
-    kept = judged("torch", "truncate", truncate, options)
-    drawn = judged("torch", "sample", sampling(truncate, options.device), options)
+def passes(name, top_k_top_p, options):
+    truncate = truncating(top_k_top_p, options.device)
+    kept = judged(name, "truncate", truncate, options)
+    drawn = judged(name, "sample", sampling(truncate, options.device), options)
     return kept.passed and drawn.passed and not drawn.gaps
 
 
-def triton_faults_are_found(options):
+def fallback_passes(options):
+    return passes("torch", module("sample.ops.topk_topp_sampler").apply_top_k_top_p_pytorch, options)
+
+
+def triton_gets_its_verdict(options):
+    kernel = module("sample.ops.topk_topp_triton")
+    if hasattr(kernel, "is_supported"):  # from 0.36 on
+        return passes("triton", kernel.apply_top_k_top_p_triton, options)
     truncate = truncating(module("sample.ops.topk_topp_sampler").apply_top_k_top_p, options.device)
     findings = judged("triton", "truncate", truncate, options).findings
     missed = 0
@@ -91,7 +99,7 @@ def triton_faults_are_found(options):
 
 
 def main():
-    subjects = {"torch": fallback_passes, "triton": triton_faults_are_found}
+    subjects = {"torch": fallback_passes, "triton": triton_gets_its_verdict}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("subjects", nargs="+", choices=subjects)
     parser.add_argument("--package", help="vLLM's folder `vllm` (default: the installed one)")
