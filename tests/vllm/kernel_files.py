@@ -57,7 +57,7 @@ class _Finder:
 
     def exec_module(self, module):
         def stand_in(name):
-            if name.startswith("__"):
+            if name.startswith("__") or f"{module.__name__}.{name}" in FILES:
                 raise AttributeError(name)
             return self.known.get(name, MagicMock(name=name))
 

@@ -86,9 +86,12 @@ def fallback_passes(options):
 
 def triton_gets_its_verdict(options):
     kernel = module("sample.ops.topk_topp_triton")
+    top_k_top_p = module("sample.ops.topk_topp_sampler").apply_top_k_top_p
     if hasattr(kernel, "is_supported"):  # from 0.36 on
-        return passes("triton", kernel.apply_top_k_top_p_triton, options)
-    truncate = truncating(module("sample.ops.topk_topp_sampler").apply_top_k_top_p, options.device)
+        if not kernel.is_supported(151_936):
+            sys.exit("vLLM does not use its Triton kernel on this device")
+        return passes("triton", top_k_top_p, options)
+    truncate = truncating(top_k_top_p, options.device)
     findings = judged("triton", "truncate", truncate, options).findings
     missed = 0
     for fault, (case, reasons) in TRITON_FAULTS.items():
