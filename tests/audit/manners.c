@@ -82,6 +82,19 @@ Test(audit_manners, a_server_that_does_not_start_is_quoted) {
     t_expect_in(t_audit("--url", "file:///dev/null")->err, "must start with http");
 }
 
+Test(audit_manners, the_output_of_a_server_that_broke_is_kept_without_the_key) {
+    const char *script =
+        t_format("echo \"the cause, and $OPENAI_API_KEY\"; echo more; exec '%s' \"$0\" dies=9",
+                 t_built("tests/audit/server"));
+    const dc_process_result *run = t_run(
+        (dc_process_spec){.argv = T_ARGV(t_built("decodecheck"), "audit", "--", "sh", "-c", script, "{port}"),
+                          .cwd = t_path(""),
+                          .env = T_ARGV("OPENAI_API_KEY=sk-right-key")});
+    t_expect_exit(run, 2);
+    t_expect_in(run->err, "the server's output is in decodecheck-audit-1/server.log");
+    t_expect_in(t_read(t_path("decodecheck-audit-1/server.log")), "the cause, and ************\nmore\n");
+}
+
 Test(audit_manners, the_script_shows_the_fault_and_a_servers_text_stays_text) {
     const dc_process_result *run =
         t_audit("--format", "html", "--requests", "200", SERVER, "hostile-text", "past-max-tokens");

@@ -24,6 +24,16 @@ typedef struct program_audit {
     bool takes_client_log;
 } program_audit;
 
+/* Why a server broke is seldom in its last line. */
+static void keep_log(dc_audit *audit, const dc_started_server *server, bool capture_failed) {
+    const bool broke = audit->broken && !(audit->options.cancel && *audit->options.cancel);
+    const char *path =
+        broke || capture_failed || audit->options.folder ? dc_server_keep_log(audit, server) : NULL;
+    if (path && broke)
+        dc_error_set(&audit->why, "%s",
+                     dc_audit_text(audit, "%s; the server's output is in %s", audit->why.message, path));
+}
+
 /* Starts the server, sends the whole audit or one experiment, and stops it. Whether it left a trace. */
 static bool run_server(const program_audit *run, const char *trace, dc_experiment *replay) {
     dc_audit *audit = run->audit;
@@ -56,6 +66,8 @@ static bool run_server(const program_audit *run, const char *trace, dc_experimen
         audit->features[DC_FEATURE_CAPTURE].obstacle = message;
         dc_note_gap(audit, "capture-failed", has_trace, message);
     }
+    if (!replay)
+        keep_log(audit, &server, trace && !ended_well);
     return has_trace;
 }
 
@@ -104,9 +116,7 @@ static dc_sign sign_of(dc_audit *audit, const dc_finding *finding) {
                     .feature = DC_FEATURE_CAPTURE,
                     .ask = -1,
                     .position = -1,
-                    .message = dc_audit_text(audit, "%s", finding->message)};
-    for (char *end = strchr(sign.message, '\n'); end; end = strchr(end, '\n'))
-        *end = ' ';
+                    .message = dc_audit_line(audit, finding->message)};
     for (size_t i = 0; dc_cause_name(i) && !sign.cause; i++)
         sign.cause = finding->causes >> i & 1 ? dc_cause_name(i) : NULL;
     return sign;
@@ -186,6 +196,10 @@ static void check_forwards(dc_audit *audit, const char *trace) {
         dc_note_convention(audit, "drift of whole rows",
                            dc_audit_text(audit, "up to %.2g, over %" PRIu64 " requests", forwards.drift,
                                          forwards.suspicion.observations));
+    } else if (audit->features[DC_FEATURE_FORWARD].evidence) {
+        dc_note_gap(audit, "not-shown", 1,
+                    dc_audit_text(audit, "whole rows were not compared alone and under load: %s",
+                                  read ? "the trace has no such pair of requests" : error.message));
     }
     dc_map_free(&seeds, NULL);
 }

@@ -284,7 +284,7 @@ void dc_conclude_conventions(dc_audit *audit) {
         dc_note_convention(audit, "penalty window", "none within 100 tokens");
     else if (counts_held && !by_rows && !audit->stopped)
         find_window_by_probes(audit);
-    if (server->habits.truncates_first)
+    if (server->habits.truncates_first && dc_is_held(audit, DC_FEATURE_TOP_P))
         dc_note_convention(audit, "top_p", "comes before the temperature");
     if (server->grain > 0)
         dc_note_convention(audit, "logits",

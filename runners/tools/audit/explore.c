@@ -63,7 +63,8 @@ static void note_refusals(dc_audit *audit, const dc_experiment *experiment) {
         dc_note_gap(audit, crashed ? "server-error" : "request-refused", 1,
                     dc_audit_text(audit, "a valid request for %s was not served (%s)",
                                   dc_feature_info_of(experiment->feature)->name, ask->reply.refusal));
-        state->obstacle = dc_audit_text(audit, "the server refuses it (%s)", ask->reply.refusal);
+        state->obstacle = dc_audit_text(audit, "the server %s it (%s)", crashed ? "fails on" : "refuses",
+                                        ask->reply.refusal);
         state->refused |= !counts_requests(experiment) &&
                           !ask->stream == (experiment->feature != DC_FEATURE_STREAM) && ask->frequency >= 0;
     }

@@ -56,6 +56,12 @@ const char *dc_audit_text(dc_audit *audit, const char *format, ...) {
     return text;
 }
 
+const char *dc_audit_line(dc_audit *audit, const char *text) {
+    for (const char *end; (end = strchr(text, '\n'));)
+        text = dc_audit_text(audit, "%.*s; %s", (int)(end - text), text, end + 1);
+    return dc_audit_text(audit, "%s", text);
+}
+
 /* An earlier run's results are never overwritten unless the user names their folder. */
 static const char *make_folder(dc_audit *audit) {
     dc_error error;

@@ -19,6 +19,8 @@ DC_PRINTF(2, 3) bool dc_audit_break(dc_audit *audit, const char *format, ...);
 void *dc_audit_alloc(dc_audit *audit, size_t count, size_t size);
 /* Text that lives as long as the audit. */
 DC_PRINTF(2, 3) const char *dc_audit_text(dc_audit *audit, const char *format, ...);
+/* The lines of `text`, joined into one. */
+const char *dc_audit_line(dc_audit *audit, const char *text);
 /* Overwrites the key wherever it stands in `text`. */
 void dc_hide_key(const dc_audit *audit, char *text);
 /* The path of a file in the folder for results, which is made when first needed. NULL on failure. */

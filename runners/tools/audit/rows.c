@@ -109,9 +109,7 @@ static const char *in_words(dc_audit *audit, const dc_finding *finding) {
         text = dc_audit_text(audit, "%s%s\"%.40s\"", text, AHEAD[i], token);
         rest = end;
     }
-    const int line = (int)strcspn(rest, "\n");
-    text = dc_audit_text(audit, "%s%.*s%s%s", text, line, rest, rest[line] ? "; " : "",
-                         rest + line + (rest[line] != 0));
+    text = dc_audit_text(audit, "%s%s", text, dc_audit_line(audit, rest));
     return finding->step < 0 ? text : dc_audit_text(audit, "output token %d: %s", (int)finding->step, text);
 }
 

@@ -334,7 +334,6 @@ static bool rows_have_had_their_turn(const scene *s) {
 }
 
 static bool play_cold(scene *s) {
-
     if (!rows_judge_draws(s, s->server->raw_of_temperature) || rows_have_had_their_turn(s))
         return add_nearly_greedy(s, 0.02, 1);
     for (int i = 0; i < 8; i++) {
@@ -359,18 +358,23 @@ static bool play_hot(scene *s) {
     return true;
 }
 
+/* A kernel's softmax may underflow only in the cold. There a large top_p would let the fault pass for a
+ * server that truncates first, so the small one is tried there too. */
 static bool play_top_p(scene *s) {
     if (!may_use(s, DC_FEATURE_TOP_P, DC_TAKES_TOP_P))
         return block(s, "the server refuses it");
     if (s->audit->features[DC_FEATURE_HOT].failed)
         return block(s, "the server does not sample");
+    const bool cold = !s->together && s->audit->features[DC_FEATURE_TOP_P].quiet_experiments > 0;
     if (!rows_judge_draws(s, s->server->raw_of_top_p) || rows_have_had_their_turn(s))
-        return add_nearly_greedy(s, 1.5, 0.125);
-    for (int i = 0; i < 6; i++) {
+        return add_nearly_greedy(s, cold ? 0.5 : 1.5, 0.125);
+    static const double SETTINGS[][2] = {{1, 0.125}, {1, 0.125}, {1, 0.125},    {1, 0.125},
+                                         {1, 0.5},   {1, 0.5},   {0.25, 0.125}, {0.5, 0.125}};
+    for (size_t i = 0; i < DC_COUNT(SETTINGS); i++) {
         dc_ask ask =
             i % 2 && s->server->raw_of_rewrites ? dc_race(s->audit, true, 20) : free_text(s->audit, 20);
-        ask.temperature = 1;
-        ask.top_p = i < 4 ? 0.125 : 0.5;
+        ask.temperature = SETTINGS[i][0];
+        ask.top_p = SETTINGS[i][1];
         add(s, ask);
     }
     return true;

@@ -109,9 +109,23 @@ const char *dc_server_last_words(dc_audit *audit, const dc_started_server *serve
     size_t begin = size;
     for (int lines = server->trace ? 2 : 1; begin > 0 && (tail[begin - 1] != '\n' || --lines > 0);)
         begin--;
-    for (char *end = strchr(tail + begin, '\n'); end; end = strchr(end, '\n'))
-        *end = ' ';
-    return dc_audit_text(audit, "%.600s", size ? tail + begin : "it printed nothing");
+    return dc_audit_text(audit, "%.600s", size ? dc_audit_line(audit, tail + begin) : "it printed nothing");
+}
+
+const char *dc_server_keep_log(dc_audit *audit, const dc_started_server *server) {
+    FILE *in = fopen(server->log, "rb");
+    const char *path = in ? dc_audit_path(audit, "server.log") : NULL;
+    FILE *out = path ? fopen(path, "wb") : NULL;
+    char *line = NULL;
+    size_t room = 0;
+    while (out && getline(&line, &room, in) > 0) {
+        dc_hide_key(audit, line);
+        fputs(line, out);
+    }
+    free(line);
+    if (in)
+        fclose(in);
+    return out && fclose(out) == 0 ? path : NULL;
 }
 
 /* A server that is still loading refuses the connection, or answers 503. */

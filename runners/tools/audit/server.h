@@ -22,5 +22,7 @@ bool dc_server_has_ended(const dc_started_server *server);
 bool dc_server_stop(dc_audit *audit, dc_started_server *server);
 /* The last line that it printed. */
 const char *dc_server_last_words(dc_audit *audit, const dc_started_server *server);
+/* Copies all that it printed, less the key, into the folder for results. Returns the path, or NULL. */
+const char *dc_server_keep_log(dc_audit *audit, const dc_started_server *server);
 
 #endif

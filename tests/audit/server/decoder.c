@@ -42,7 +42,7 @@ int tokenize(const char *text, int *tokens, int count) {
 
 bool suffers(const job *request, const char *fault) {
     return trait(fault) && (!trait("under-load") || request->batch > 1) &&
-           (!trait("past-64") || request->row >= 64);
+           (!trait("past-64") || request->row >= 64) && (!trait("when-cold") || request->temperature < 1);
 }
 
 /* With `bf16`, logits are quarters, and drift with the batch and with whether the token was in the prompt. */

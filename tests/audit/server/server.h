@@ -36,7 +36,7 @@ uint64_t scramble(uint64_t x);
 const char *piece(int token);
 int tokenize(const char *text, int *tokens, int count);
 /* Whether the request suffers the fault: with `under-load` only in a batch, with `past-64` only from row 64
- * on. */
+ * on, and with `when-cold` only below temperature 1. */
 bool suffers(const job *request, const char *fault);
 void decode(job *request, output *out);
 

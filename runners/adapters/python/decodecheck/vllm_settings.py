@@ -51,10 +51,10 @@ class Asked:
         params["logit_bias"] = given["logit_bias"] or None
         params["stop_tokens"] = sorted(stops)
         params["max_tokens"] = min(given["max_tokens"] or room, room)
+        params["seed"] = None if given["seed"] in (None, -1) else given["seed"] + index
         if given["temperature"] > 0:
             params.update({name: given[name] for name in _TRUNCATIONS})
             params["temperature"] = given["temperature"]
-            params["seed"] = None if given["seed"] in (None, -1) else given["seed"] + index
         return params
 
     @property
