@@ -71,6 +71,7 @@ static bool read_options(const dc_args *args, dc_audit_options *options, dc_erro
                                   .start_timeout = 900,
                                   .keep_going = dc_flag(args, "keep-going"),
                                   .no_capture = dc_flag(args, "no-capture"),
+                                  .chat_only = dc_flag(args, "chat-only"),
                                   .on_progress = show_progress,
                                   .on_notice = show_notice};
     if (args->operand_count || (!options->url && !options->argv))
@@ -146,6 +147,7 @@ const dc_command dc_command_audit = {
             {"timeout", "SECONDS", "the longest in which no request ends; 120", 0},
             {"start-timeout", "SECONDS", "the longest that the server may take to start; 900", 0},
             {"no-capture", NULL, "start the server, but judge it from outside alone", 0},
+            {"chat-only", NULL, "send nothing to /v1/completions, and judge all through chat", 0},
             {"key-env", "NAME", "the environment variable that holds the key", 0},
             {0}},
     .example = "decodecheck audit -- llama-server -m model.gguf --port {port}\n"

@@ -111,6 +111,18 @@ Test(audit_manners, the_script_shows_the_fault_and_a_servers_text_stays_text) {
     cr_expect_null(strstr(run->out, "injected"));
 }
 
+Test(audit_manners, chat_alone_is_offered_where_completions_ignore_the_bias) {
+    const dc_process_result *run = t_audit("--requests", "90", SERVER, "bias-only-in-chat");
+    t_expect_exit(run, 1);
+    t_expect_in(run->err, "--chat-only may show more");
+    run = t_audit("--format", "json", "--requests", "90", "--chat-only", SERVER, "bias-only-in-chat");
+    t_expect_exit(run, 0);
+    cr_expect_str_eq(t_text(t_parse(run->out), "features.1.name"), "logit_bias");
+    cr_expect_str_eq(t_text(t_parse(run->out), "features.1.result"), "held");
+    t_expect_in(t_audit("--chat-only", SERVER, "no-chat")->err,
+                "/v1/chat/completions: the server refuses it (HTTP 404: no such path)");
+}
+
 Test(audit_manners, junit_skips_what_is_not_shown) {
     const dc_process_result *run = t_audit("--format", "junit", "--requests", "90", SERVER, "wrong-usage");
     t_expect_exit(run, 1);

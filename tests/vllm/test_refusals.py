@@ -37,3 +37,9 @@ def test_what_has_no_rule_is_named(change, name):
     refuse_unmodelled(runner())
     with pytest.raises(UnsupportedSetting, match=name):
         refuse_unmodelled(runner(**change))
+
+
+def test_the_rust_front_end_is_named(monkeypatch):
+    monkeypatch.setenv("VLLM_USE_RUST_FRONTEND", "1")
+    with pytest.raises(UnsupportedSetting, match="Rust front end"):
+        refuse_unmodelled(runner())

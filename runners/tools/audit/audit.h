@@ -190,7 +190,7 @@ typedef struct dc_audit_options {
     size_t requests, tokens, concurrency;
     double seconds, timeout, start_timeout;
     bool keep_going; /* spend the budget even when all is covered */
-    bool no_capture;
+    bool no_capture, chat_only;
     const volatile sig_atomic_t *cancel;
     void (*on_progress)(const char *line); /* these two may be NULL */
     void (*on_notice)(const char *line);

@@ -141,25 +141,34 @@ static bool replay_shows(const program_audit *run, dc_experiment *replay, dc_che
     return fault->reduced != NULL;
 }
 
-/* A finding of the whole trace, or one on a request of no experiment, has nothing smaller to replay. The
- * oracle's verdict on captured rows needs no replay to stand. */
+static const dc_experiment *find_scene(const dc_audit *audit, dc_feature feature) {
+    const dc_experiment *experiment = audit->latest;
+    while (experiment && experiment->feature != feature)
+        experiment = experiment->earlier;
+    return experiment;
+}
+
+/* A wrong law is a finding of the whole trace, and shows soonest in hot draws. The oracle's verdict on
+ * captured rows needs no replay to stand. */
 static void confirm_captured(const program_audit *run, const char *trace, const dc_finding *finding,
                              bool may_replay) {
     dc_audit *audit = run->audit;
     size_t index = 0;
-    const dc_experiment *experiment =
-        finding->request ? find_request(audit, trace, finding->request, &index) : NULL;
+    const dc_experiment *experiment = finding->request ? find_request(audit, trace, finding->request, &index)
+                                      : finding->check == DC_CHECK_DISTRIBUTION
+                                          ? find_scene(audit, DC_FEATURE_HOT)
+                                          : NULL;
     dc_audit_fault fault = {.sign = sign_of(audit, finding),
                             .first_count = experiment ? experiment->count : 0};
     audit->doing = "replaying a fault";
-    if (experiment && may_replay) {
+    if (experiment && may_replay && finding->request && experiment->count > 1) {
         const dc_experiment *up_to_it =
             dc_experiment_without(audit, experiment, index + 1, experiment->count);
-        if (up_to_it &&
-            !replay_shows(run, dc_experiment_without(audit, up_to_it, 0, index), finding->check, &fault) &&
-            experiment->count > 1)
-            replay_shows(run, dc_experiment_without(audit, experiment, 0, 0), finding->check, &fault);
+        if (up_to_it)
+            replay_shows(run, dc_experiment_without(audit, up_to_it, 0, index), finding->check, &fault);
     }
+    if (experiment && may_replay && !fault.reduced)
+        replay_shows(run, dc_experiment_without(audit, experiment, 0, 0), finding->check, &fault);
     dc_add_fault(audit, fault);
 }
 
@@ -204,6 +213,16 @@ static void check_forwards(dc_audit *audit, const char *trace) {
     dc_map_free(&seeds, NULL);
 }
 
+/* The audit shares seeds, and hangs up on requests, which a capture may see only as an early end. */
+static bool is_on_purpose(const dc_audit *audit, const dc_gap *gap) {
+    uint64_t aborted = 0;
+    for (const dc_experiment *experiment = audit->latest; experiment; experiment = experiment->earlier)
+        for (size_t i = 0; i < experiment->count; i++)
+            aborted += experiment->asks[i].abort;
+    return strcmp(gap->reason, "shared-seed") == 0 ||
+           (strcmp(gap->reason, "ending-unexplained") == 0 && gap->count <= aborted);
+}
+
 static void check_trace(const program_audit *run, const char *trace) {
     dc_audit *audit = run->audit;
     dc_feature_state *state = &audit->features[DC_FEATURE_CAPTURE];
@@ -219,9 +238,8 @@ static void check_trace(const program_audit *run, const char *trace) {
         state->obstacle = dc_audit_text(audit, "%s", result->error);
     else
         state->evidence = result->coverage.rows;
-    /* The seed scene shares seeds on purpose. */
     for (size_t i = 0; i < result->gap_count; i++)
-        if (strcmp(result->gaps[i].reason, "shared-seed") != 0)
+        if (!is_on_purpose(audit, &result->gaps[i]))
             dc_note_gap(audit, result->gaps[i].reason, result->gaps[i].count,
                         dc_audit_text(audit, "%s", result->gaps[i].message));
     check_forwards(audit, trace);

@@ -87,7 +87,7 @@ static dc_ask try_endpoint(dc_audit *audit, dc_endpoint *endpoint, bool chat) {
     return first;
 }
 
-/* Returns the server's reason if it does not offer the endpoint. */
+/* Returns the reason if the endpoint cannot be used. */
 static const char *find_endpoint(dc_audit *audit, bool chat) {
     dc_profile *server = &audit->server;
     dc_endpoint *endpoint = chat ? &server->chat : &server->completions;
@@ -99,7 +99,8 @@ static const char *find_endpoint(dc_audit *audit, bool chat) {
         server->names_model = endpoint->works;
     }
     if (!endpoint->works)
-        return first.reply.refusal ? first.reply.refusal : "no answer";
+        return dc_audit_text(audit, "the server refuses it (%s)",
+                             first.reply.refusal ? first.reply.refusal : "no answer");
     find_settings(audit, endpoint, chat);
     find_logprobs(audit, endpoint, chat);
     return NULL;
@@ -109,18 +110,16 @@ bool dc_discover_endpoints(dc_audit *audit) {
     audit->server.sample_prompt = SAMPLE_PROMPT;
     audit->server.children = 4;
     const int models = read_models(audit);
-    const char *no_completions = find_endpoint(audit, false), *no_chat = find_endpoint(audit, true);
+    const char *no_completions =
+        audit->options.chat_only ? "--chat-only leaves it out" : find_endpoint(audit, false);
+    const char *no_chat = find_endpoint(audit, true);
     if (audit->stopped)
         return false;
     if (no_completions && no_chat)
         return dc_audit_break(
-            audit, "the server refuses both /v1/completions (%s) and /v1/chat/completions (%s)%s",
-            no_completions, no_chat, models != 1 && !audit->options.model ? "; does it need --model?" : "");
-    if (no_completions)
-        audit->features[DC_FEATURE_COMPLETIONS].obstacle =
-            dc_audit_text(audit, "the server refuses it (%s)", no_completions);
-    if (no_chat)
-        audit->features[DC_FEATURE_CHAT].obstacle =
-            dc_audit_text(audit, "the server refuses it (%s)", no_chat);
+            audit, "no endpoint can be used. /v1/completions: %s; /v1/chat/completions: %s%s", no_completions,
+            no_chat, models != 1 && !audit->options.model ? "; does it need --model?" : "");
+    audit->features[DC_FEATURE_COMPLETIONS].obstacle = no_completions;
+    audit->features[DC_FEATURE_CHAT].obstacle = no_chat;
     return true;
 }

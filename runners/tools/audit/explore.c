@@ -143,6 +143,10 @@ void dc_explore(dc_audit *audit) {
         return;
     if (bias_ignored)
         play(audit, bias_ignored);
+    if (!audit->server.can_bias && audit->server.completions.works && audit->server.chat.works &&
+        audit->options.on_notice)
+        audit->options.on_notice(
+            "logit_bias does not work through /v1/completions; --chat-only may show more");
     bool unplayable[DC_FEATURE_COUNT] = {false};
     for (;;) {
         dc_feature next = DC_FEATURE_COUNT;

@@ -128,7 +128,28 @@ static void compare_seeded(const twin_case *c) {
     }
 }
 
-/* Many seeds that all give one text, at a high temperature and from an open prompt. */
+/* If every token behind a first one was the likeliest: at most how often an honest sampler does that.
+ * Otherwise 1. Above temperature 1 a runner-up is at least as close as its list says. */
+static double chance_of_only_the_best(const dc_experiment *experiment) {
+    double chance = 1;
+    for (size_t i = 0; i < experiment->count; i++) {
+        const dc_choice *choice = dc_first_choice(&experiment->asks[i]);
+        const size_t count = experiment->asks[i].answered ? dc_trusted_tokens(choice) : 0;
+        for (size_t at = 1; at < count; at++) {
+            const dc_told_token *token = &choice->tokens[at];
+            if (token->top_count < 2 || token->top[1].logprob == token->top[0].logprob)
+                continue;
+            if (strcmp(token->picked.text, token->top[0].text) != 0)
+                return 1;
+            chance /= 1 + exp(token->top[1].logprob - token->top[0].logprob);
+        }
+    }
+    return chance;
+}
+
+/* Many seeds, at a high temperature and from an open prompt, that all give one text. A server that verifies
+ * its drafts greedily still draws the first token, so its texts differ, and only their logprobs give it away.
+ */
 static void compare_reseeded(const twin_case *c) {
     const dc_experiment *experiment = c->reading->experiment;
     if (experiment->feature != DC_FEATURE_HOT || c->ask != &experiment->asks[experiment->count - 1])
@@ -140,17 +161,21 @@ static void compare_reseeded(const twin_case *c) {
     c->reading->evidence[DC_FEATURE_HOT] += different;
     if (!dc_ended_by(c->own, "length"))
         return;
-    dc_note_chance(c->audit, c->reading, !different);
-    if (!different)
-        report(c, (dc_sign){.check = "distribution",
-                            .reason = "too-sharp",
-                            .cause = "always-greedy",
-                            .feature = DC_FEATURE_HOT,
-                            .soft = true,
-                            .message = dc_audit_text(
-                                c->audit,
-                                "%zu requests at temperature %g, with different seeds, all gave \"%.60s\"",
-                                experiment->count, c->ask->temperature, c->own->text)});
+    const bool greedy = !different || (c->audit->server.rows_are_dense &&
+                                       chance_of_only_the_best(experiment) < DC_SOFT_SIGN_RATE / 10);
+    dc_note_chance(c->audit, c->reading, greedy);
+    if (!greedy)
+        return;
+    const char *outcome = different ? "took the likeliest token at every place but the first"
+                                    : dc_audit_text(c->audit, "gave \"%.60s\"", c->own->text);
+    report(c, (dc_sign){.check = "distribution",
+                        .reason = "too-sharp",
+                        .cause = different ? "greedy-after-first-token" : "always-greedy",
+                        .feature = DC_FEATURE_HOT,
+                        .soft = true,
+                        .message = dc_audit_text(
+                            c->audit, "%zu requests at temperature %g, with different seeds, all %s",
+                            experiment->count, c->ask->temperature, outcome)});
 }
 
 static void compare_forward(const twin_case *c) {

@@ -74,7 +74,7 @@ static job job_of(const cJSON *body, bool chat, int row, int batch) {
         memcpy(request.stale, previous_counts, sizeof previous_counts);
     for (const cJSON *bias = get(body, "logit_bias") ? get(body, "logit_bias")->child : NULL; bias;
          bias = bias->next)
-        if (atoi(bias->string) < VOCAB)
+        if (atoi(bias->string) < VOCAB && (chat || !trait("bias-only-in-chat")))
             request.bias[atoi(bias->string)] = bias->valuedouble;
     const char *text = cJSON_GetStringValue(
         chat ? get(cJSON_GetArrayItem(get(body, "messages"), 0), "content") : get(body, "prompt"));

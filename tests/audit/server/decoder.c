@@ -145,12 +145,13 @@ static int draw_from(job *request, const double *logits) {
 }
 
 /* `logprobs-after` names the last stage that the logprobs show: 1 the rewrite, 2 the temperature, 3 all. */
-static int pick(job *request, double *logits, double *logprobs) {
+static int pick(job *request, bool is_first, double *logits, double *logprobs) {
     const int shown = trait("logprobs-after");
     const double top_p = suffers(request, "top-p-ignored") ? 1 : request->top_p;
     if (shown >= 1)
         normalize(logits, logprobs);
-    if (request->temperature == 0 || suffers(request, "always-greedy"))
+    if (request->temperature == 0 || suffers(request, "always-greedy") ||
+        (!is_first && suffers(request, "verifies-greedily")))
         return best_of(logits);
     const double temperature = suffers(request, "temperature-ignored") ? 1 : request->temperature;
     if (trait("truncates-first"))
@@ -176,6 +177,7 @@ void decode(job *request, output *out) {
         forward(request, history, length, logits);
         normalize(logits, out->logprobs[out->count]);
         rewrite(request, history, length, logits);
-        history[length] = out->tokens[out->count] = pick(request, logits, out->logprobs[out->count]);
+        history[length] = out->tokens[out->count] =
+            pick(request, out->count == 0, logits, out->logprobs[out->count]);
     }
 }

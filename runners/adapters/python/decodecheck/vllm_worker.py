@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Generator
@@ -99,6 +100,10 @@ def _is_first_rank() -> bool:
 
 
 def refuse_unmodelled(runner: Any) -> None:
+    if os.environ.get("VLLM_USE_RUST_FRONTEND") == "1":
+        raise UnsupportedSetting(
+            "vLLM's Rust front end", "no hook sees its requests; set VLLM_USE_RUST_FRONTEND=0"
+        )
     modules = [kind.__module__ for kind in type(runner).__mro__]
     if "vllm.v1.worker.gpu_model_runner" in modules:
         raise UnsupportedSetting(
