@@ -123,6 +123,11 @@ Test(audit_manners, chat_alone_is_offered_where_completions_ignore_the_bias) {
                 "/v1/chat/completions: the server refuses it (HTTP 404: no such path)");
 }
 
+Test(audit_manners, a_window_that_changed_no_pick_is_not_denied) {
+    const cJSON *json = t_parse(t_audit("--format", "json", "--seed", "2", SERVER, "window=100")->out);
+    cr_expect_str_eq(t_text(json, "conventions.penalty window"), "none of fewer than 99 tokens");
+}
+
 Test(audit_manners, junit_skips_what_is_not_shown) {
     const dc_process_result *run = t_audit("--format", "junit", "--requests", "90", SERVER, "wrong-usage");
     t_expect_exit(run, 1);

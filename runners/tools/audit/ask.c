@@ -89,9 +89,12 @@ static void add_settings(cJSON *json, const dc_ask *ask, unsigned takes) {
 static void add_bias(cJSON *json, const dc_profile *server, const dc_ask *ask) {
     cJSON *bias = dc_is_biased(ask) ? dc_json_object(json, "logit_bias") : NULL;
     for (int word = 0; word < DC_WORDS; word++) {
-        char id[16];
+        char id[16], pointed[32];
         snprintf(id, sizeof id, "%d", server->words[word].id);
-        if (ask->bias[word] != 0)
+        snprintf(pointed, sizeof pointed, "%.3f", ask->bias[word]);
+        if (ask->bias[word] != 0 && server->bias_needs_point)
+            dc_json_add(bias, id, cJSON_CreateRaw(pointed));
+        else if (ask->bias[word] != 0)
             dc_json_double(bias, id, ask->bias[word]);
     }
 }

@@ -113,6 +113,7 @@ typedef struct dc_profile {
     dc_endpoint completions, chat;
     dc_word words[DC_WORDS];
     bool can_bias;         /* the words' ids are real, and a bias on them works */
+    bool bias_needs_point; /* it refuses 100, and takes 100.0 */
     bool words_are_spaced; /* so a text of them is tokenized as itself */
     /* What leaves the logprobs as they are. */
     bool raw_of_rewrites, raw_of_temperature, raw_of_top_p;

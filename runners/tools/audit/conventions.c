@@ -248,6 +248,12 @@ static const char *kind_of_logprobs(const dc_profile *server) {
                                       : "processed, up to the temperature";
 }
 
+static void note_no_window(dc_audit *audit, size_t shortest) {
+    dc_note_convention(audit, "penalty window",
+                       shortest > 100 ? "none within 100 tokens"
+                                      : dc_audit_text(audit, "none of fewer than %zu tokens", shortest));
+}
+
 /* A word that only a growing penalty can unseat lasts for ever if a window caps its count. */
 static void find_window_by_probes(dc_audit *audit) {
     dc_ask ask = dc_race(audit, false, DC_LONGEST_OUTPUT);
@@ -264,8 +270,7 @@ static void find_window_by_probes(dc_audit *audit) {
     if (run == DC_LONGEST_OUTPUT)
         dc_note_convention(audit, "penalty window", "there is one, of fewer than about 90 tokens");
     else if (run > 16)
-        dc_note_convention(audit, "penalty window",
-                           dc_audit_text(audit, "none of fewer than %zu tokens", run));
+        note_no_window(audit, run);
 }
 
 void dc_conclude_conventions(dc_audit *audit) {
@@ -275,13 +280,13 @@ void dc_conclude_conventions(dc_audit *audit) {
     if (!server->sample_text || !server->words[0].text)
         return;
     dc_note_convention(audit, "logprobs", kind_of_logprobs(server));
-    if (counts_held && (server->prompt_is_known || (by_rows && server->completions.works)))
+    if (counts_held && (server->prompt_is_known || (by_rows && dc_rows_show_what_counts(audit))))
         dc_note_convention(audit, "penalties read",
                            server->habits.prompt_counts ? "the prompt and the output" : "the output alone");
     if (counts_held && by_rows && server->habits.window)
         dc_note_convention(audit, "penalty window", dc_audit_text(audit, "%d tokens", server->habits.window));
     else if (counts_held && by_rows && dc_is_held(audit, DC_FEATURE_LONG))
-        dc_note_convention(audit, "penalty window", "none within 100 tokens");
+        note_no_window(audit, (size_t)dc_shortest_window(audit));
     else if (counts_held && !by_rows && !audit->stopped)
         find_window_by_probes(audit);
     if (server->habits.truncates_first && dc_is_held(audit, DC_FEATURE_TOP_P))

@@ -18,4 +18,9 @@ typedef enum dc_probe_end { DC_PROBE_VOID, DC_PROBE_AGREES, DC_PROBE_DISAGREES }
 /* Asks for one pick of `ask` again, alone. *probe is the request that did so, unless the result is void. */
 dc_probe_end dc_probe(dc_audit *audit, const dc_ask *ask, size_t position, const dc_ask **probe);
 
+/* rows.c: habits that fit may not be the only ones. Whether the rows settle if the prompt counts; and the
+ * shortest window that they leave possible. */
+bool dc_rows_show_what_counts(dc_audit *audit);
+int dc_shortest_window(dc_audit *audit);
+
 #endif

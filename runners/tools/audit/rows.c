@@ -41,11 +41,30 @@ static bool fits(dc_audit *audit, const dc_experiment *experiment, dc_habits hab
     return findings_of(check_one(audit, experiment, habits, what_if, false)) == 0;
 }
 
-static bool fits_all(dc_audit *audit, const dc_experiment *experiment, dc_habits habits) {
-    bool fitting = fits(audit, experiment, habits, DC_AS_ASKED);
+static bool rows_allow(dc_audit *audit, dc_habits habits, bool long_ones_only) {
+    bool fitting = true;
     for (const dc_experiment *other = audit->latest; fitting && other; other = other->earlier)
-        fitting = !other->sound || fits(audit, other, habits, DC_AS_ASKED);
+        if (other->sound && (!long_ones_only || other->feature == DC_FEATURE_LONG))
+            fitting = fits(audit, other, habits, DC_AS_ASKED);
     return fitting;
+}
+
+bool dc_rows_show_what_counts(dc_audit *audit) {
+    dc_habits habits = audit->server.habits;
+    habits.prompt_counts = !habits.prompt_counts;
+    return !rows_allow(audit, habits, false);
+}
+
+int dc_shortest_window(dc_audit *audit) {
+    dc_habits habits = audit->server.habits;
+    habits.window = SHORTEST_WINDOW;
+    while (habits.window < LONGEST_WINDOW && !rows_allow(audit, habits, true))
+        habits.window++;
+    return habits.window;
+}
+
+static bool fits_all(dc_audit *audit, const dc_experiment *experiment, dc_habits habits) {
+    return fits(audit, experiment, habits, DC_AS_ASKED) && rows_allow(audit, habits, false);
 }
 
 /* Looks for habits that explain this experiment and all earlier ones: no window first, then the usual ones.

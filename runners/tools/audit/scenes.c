@@ -365,7 +365,7 @@ static bool play_top_p(scene *s) {
         return block(s, "the server refuses it");
     if (s->audit->features[DC_FEATURE_HOT].failed)
         return block(s, "the server does not sample");
-    const bool cold = !s->together && s->audit->features[DC_FEATURE_TOP_P].quiet_experiments > 0;
+    const bool cold = !s->together && s->audit->features[DC_FEATURE_TOP_P].evidence > 0;
     if (!rows_judge_draws(s, s->server->raw_of_top_p) || rows_have_had_their_turn(s))
         return add_nearly_greedy(s, cold ? 0.5 : 1.5, 0.125);
     static const double SETTINGS[][2] = {{1, 0.125}, {1, 0.125}, {1, 0.125},    {1, 0.125},

@@ -135,10 +135,20 @@ static void choose_words(const word_search *search, dc_profile *server) {
     }
 }
 
-bool dc_discover_words(dc_audit *audit, dc_experiment **ignored) {
+static word_search search_for_words(dc_audit *audit) {
     word_search search = {.audit = audit};
     try_suggested_ids(&search);
     try_drawn_ids(&search);
+    return search;
+}
+
+bool dc_discover_words(dc_audit *audit, dc_experiment **ignored) {
+    word_search search = search_for_words(audit);
+    audit->server.bias_needs_point = !search.count && search.refusal;
+    if (audit->server.bias_needs_point)
+        search = search_for_words(audit);
+    if (audit->server.bias_needs_point && search.count)
+        dc_note_convention(audit, "logit_bias", "is refused unless it has a decimal point");
     choose_words(&search, &audit->server);
     *ignored = !search.count && search.unmoved >= 2 * MOST_MISSES
                    ? dc_experiment_new(audit, DC_FEATURE_BIAS, 1)

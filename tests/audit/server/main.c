@@ -90,7 +90,8 @@ static void serve(int client, int row, int batch) {
     size_t size;
     FILE *out = open_memstream(&reply, &size);
     cJSON *json = cJSON_Parse(body);
-    const int status = answer(path, json, row, batch, out);
+    const bool refused = trait("bias-needs-point") && strstr(body, ":100}");
+    const int status = refused ? 400 : answer(path, json, row, batch, out);
     fclose(out);
     dprintf(client, "HTTP/1.1 %d Done\r\nContent-Length: %zu\r\n\r\n%s", status, size, reply);
     cJSON_Delete(json);
