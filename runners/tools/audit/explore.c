@@ -112,7 +112,7 @@ static double rank_of(const dc_audit *audit, dc_feature feature) {
     /* Where only probes can see a fault, a clean round or two is little evidence. */
     const bool is_thin = state->suspicion.observations > 0 &&
                          state->suspicion.observations < dc_feature_info_of(feature)->chances;
-    const bool has_more_forms = feature == DC_FEATURE_LOAD && state->quiet_experiments < 3;
+    const bool has_more_forms = dc_scene_has_more_forms(audit, feature);
     if ((!dc_is_held(audit, feature) || is_thin || has_more_forms) && state->experiments < most)
         return (double)state->evidence / (double)(state->evidence + dc_feature_info_of(feature)->needed);
     return audit->options.keep_going ? (double)state->experiments : INFINITY;

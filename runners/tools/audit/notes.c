@@ -7,7 +7,7 @@
 
 #include "support/files.h"
 
-/* Fifteen features can have soft signs, so together they raise a false alarm in under 4e-7 of runs. */
+/* Sixteen features can have soft signs, so together they raise a false alarm in at most 4e-7 of runs. */
 #define CONVINCING_WEALTH 4e7
 
 const dc_feature_info *dc_feature_info_of(dc_feature feature) {

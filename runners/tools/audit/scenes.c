@@ -7,7 +7,7 @@
 
 /* Enough to leave other tokens no chance, and little enough for a bf16 sum to keep quarters. A chat model is
  * surer of its own first token. */
-enum { RACE_BIAS = 40, CHAT_RACE_BIAS = 70, SHORT_RACE = 12, WIDE_BATCH = 72 };
+enum { RACE_BIAS = 40, CHAT_RACE_BIAS = 70, SHORT_RACE = 12, WIDE_BATCH = 72, LOAD_FORMS = 3 };
 
 typedef struct scene {
     dc_audit *audit;
@@ -448,8 +448,35 @@ static bool play_stream(scene *s) {
     return true;
 }
 
+/* Any other fault under load would change a seeded draw too, so this waits until there is none. */
+static bool can_load_seeds(const dc_audit *audit) {
+    return audit->features[DC_FEATURE_SEED].evidence >= dc_feature_info_of(DC_FEATURE_SEED)->needed &&
+           audit->features[DC_FEATURE_LOAD].quiet_experiments >= LOAD_FORMS &&
+           dc_is_held(audit, DC_FEATURE_LOAD) && audit->server.can_bias && audit->server.rows_are_dense;
+}
+
+/* A greedy neighbour can send a whole batch down another path of the sampler. Among four words, a little
+ * drift seldom changes a draw; among a whole vocabulary it may. */
+static bool play_seed_under_load(scene *s) {
+    enum { PROMPTS = 6 };
+    for (int i = 0; i < PROMPTS; i++) {
+        dc_ask ask = dc_race(s->audit, true, 1);
+        ask.temperature = 2;
+        add(s, ask);
+    }
+    start_batch(s);
+    for (int i = 0; i < PROMPTS; i++) {
+        if (i % 2 == 0)
+            add(s, free_text(s->audit, 2));
+        add(s, twin_of(s, i, DC_SEEDED_AS));
+    }
+    return true;
+}
+
 /* The first request only warms the prompt's cache, so that the twins meet the same arithmetic. */
 static bool play_seed(scene *s) {
+    if (can_load_seeds(s->audit))
+        return play_seed_under_load(s);
     for (int i = 0; i < 3; i++) {
         dc_ask ask = free_text(s->audit, 1);
         add(s, ask);
@@ -531,7 +558,7 @@ static bool play_isolation(scene *s) {
 
 /* A wrong law shows only in many draws, so temperature and top_p each get a batch of their own in turn. */
 static bool play_load(scene *s) {
-    const size_t form = s->audit->features[DC_FEATURE_LOAD].quiet_experiments % 3;
+    const size_t form = s->audit->features[DC_FEATURE_LOAD].quiet_experiments % LOAD_FORMS;
     start_batch(s);
     if (form == 1 && dc_is_held(s->audit, DC_FEATURE_COLD))
         return can_load(s, 2) && play_cold(s);
@@ -631,6 +658,13 @@ static bool play_chat(scene *s) {
         add(s, ask);
     }
     return s->server->chat.works || block(s, "the server does not offer it");
+}
+
+bool dc_scene_has_more_forms(const dc_audit *audit, dc_feature feature) {
+    const size_t quiet = audit->features[feature].quiet_experiments;
+    if (feature == DC_FEATURE_SEED)
+        return quiet < 2 && can_load_seeds(audit);
+    return feature == DC_FEATURE_LOAD && quiet < LOAD_FORMS;
 }
 
 dc_experiment *dc_scene_for(dc_audit *audit, dc_feature feature) {

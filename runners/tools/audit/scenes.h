@@ -15,5 +15,7 @@ dc_ask dc_race(dc_audit *audit, bool worded, int max_tokens);
 const char *dc_open_prompt(dc_audit *audit);
 /* Makes the prompt of the first `count` of ask->words. */
 void dc_set_worded_prompt(dc_audit *audit, dc_ask *ask, size_t count);
+/* Whether a feature that is held has a form of its scene still to come. */
+bool dc_scene_has_more_forms(const dc_audit *audit, dc_feature feature);
 
 #endif

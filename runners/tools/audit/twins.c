@@ -107,10 +107,33 @@ static const dc_ask *find_related(const twin_case *c, dc_relation relation) {
     return NULL;
 }
 
+/* Rows that are this close move a draw among four words less than once in a hundred times. */
+static void compare_seeded_race(const twin_case *c) {
+    if (!c->own->token_count || !c->other->token_count || c->own->tokens[0].top_count < 4 ||
+        c->other->tokens[0].top_count < 4)
+        return;
+    const double distance = dc_top_distance(&c->own->tokens[0], &c->other->tokens[0]);
+    if (distance > 0.002)
+        return;
+    const bool differs = strcmp(c->own->text, c->other->text) != 0;
+    dc_note_chance(c->audit, c->reading, differs);
+    if (differs)
+        report(c, (dc_sign){.check = "distribution",
+                            .reason = "seed-ignored",
+                            .feature = DC_FEATURE_SEED,
+                            .soft = true,
+                            .message = dc_audit_text(c->audit,
+                                                     "seed %u gave \"%.40s\" alone, and \"%.40s\" beside "
+                                                     "other requests, from top logprobs that differ by %.1g",
+                                                     c->ask->seed, c->other->text, c->own->text, distance)});
+}
+
 /* Only a first token counts: behind it, drafts may use up the random numbers in another way. */
 static void compare_seeded(const twin_case *c) {
     const dc_ask *reseeded = find_related(c, DC_RESEEDED);
-    if (strcmp(c->own->text, c->other->text) == 0) {
+    if (dc_is_biased(c->ask)) {
+        compare_seeded_race(c);
+    } else if (strcmp(c->own->text, c->other->text) == 0) {
         c->reading->evidence[DC_FEATURE_SEED] +=
             reseeded && strcmp(dc_first_choice(reseeded)->text, c->own->text) != 0;
     } else if (first_rows_are_equal(c->own, c->other) &&
