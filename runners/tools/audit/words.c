@@ -109,11 +109,22 @@ static void try_suggested_ids(word_search *search) {
     cJSON_Delete(body);
 }
 
+/* A tiny vocabulary spells text in pieces of a letter or two. The prompt is sent once and twice over, so that
+ * a chat template's tokens cancel. */
+static bool has_tiny_vocabulary(dc_audit *audit) {
+    const char *prompt = audit->server.sample_prompt;
+    dc_ask once = dc_plain_ask(&audit->server, prompt, 1);
+    dc_ask twice = dc_plain_ask(&audit->server, dc_audit_text(audit, "%s %s", prompt, prompt), 1);
+    return dc_send(audit, &once, 1) && dc_send(audit, &twice, 1) && once.answered && twice.answered &&
+           3 * (twice.reply.prompt_tokens - once.reply.prompt_tokens) > (int64_t)strlen(prompt);
+}
+
 /* Ids of some thousands are mostly whole words, and seldom those of a chat template. A tiny vocabulary has
- * only small ones. */
+ * only small ones, and an id beyond it can crash a server. */
 static void try_drawn_ids(word_search *search) {
     dc_rng *rng = &search->audit->rng;
-    for (int misses = 0; misses < MOST_MISSES && wants_more(search, 28);)
+    const bool tries_large = wants_more(search, 28) && !has_tiny_vocabulary(search->audit);
+    for (int misses = 0; tries_large && misses < MOST_MISSES && wants_more(search, 28);)
         misses = try_id(search, 3000 + (int32_t)dc_rng_below(rng, 5000)) ? 0 : misses + 1;
     int misses = 0;
     for (int32_t id = SMALL_IDS;

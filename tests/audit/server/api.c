@@ -76,6 +76,8 @@ static job job_of(const cJSON *body, bool chat, int row, int batch) {
          bias = bias->next)
         if (atoi(bias->string) < VOCAB && (chat || !trait("bias-only-in-chat")))
             request.bias[atoi(bias->string)] = bias->valuedouble;
+        else if (trait("tiny-vocabulary"))
+            exit(3);
     const char *text = cJSON_GetStringValue(
         chat ? get(cJSON_GetArrayItem(get(body, "messages"), 0), "content") : get(body, "prompt"));
     request.prompt_count =
@@ -240,7 +242,8 @@ int answer(const char *path, const cJSON *body, int row, int batch, FILE *out) {
     const bool chat = strcmp(path, "/v1/chat/completions") == 0 && !trait("no-chat");
     if (chat || (strcmp(path, "/v1/completions") == 0 && !trait("chat-only")))
         return objection(body) ? refuse(out, 400, objection(body)) : complete(body, chat, row, batch, out);
-    if (strcmp(path, "/tokenize") == 0 && !trait("strict") && !trait("hostile-text"))
+    if (strcmp(path, "/tokenize") == 0 && !trait("strict") && !trait("hostile-text") &&
+        !trait("tiny-vocabulary"))
         return list_tokens(body, out);
     if (strcmp(path, "/v1/models") != 0)
         return refuse(out, 404, "no such path");

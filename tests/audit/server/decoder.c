@@ -25,13 +25,15 @@ const char *piece(int token) {
     return made[token];
 }
 
-/* A word that is no piece becomes a token that is never generated. */
+/* A word that is no piece becomes a token that is never generated; with `tiny-vocabulary`, each letter does.
+ */
 int tokenize(const char *text, int *tokens, int count) {
     while (*text && count < LONGEST / 2) {
         int token = 0;
         while (token < VOCAB && strncmp(text, piece(token), strlen(piece(token))) != 0)
             token++;
-        const size_t length = token < VOCAB ? strlen(piece(token)) : 1 + strcspn(text + 1, " ");
+        const size_t length = token < VOCAB ? strlen(piece(token))
+                                            : 1 + (trait("tiny-vocabulary") ? 0 : strcspn(text + 1, " "));
         for (size_t i = 0; token >= VOCAB && i < length; i++)
             token = 100 + (token * 31 + (unsigned char)text[i]) % 900;
         tokens[count++] = token;
