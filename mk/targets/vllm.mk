@@ -23,7 +23,7 @@ $(VLLM_ENV)/ready: scripts/packages/vllm.txt scripts/make-serving-env
 	scripts/make-serving-env $(VLLM_ENV) $<
 	@touch $@
 
-# VLLM_PACKAGE names the folder `vllm` of a 0.35 wheel or checkout, for a Python that has only torch and Triton.
+# VLLM_PACKAGE names the folder `vllm` of a 0.35 or 0.36 wheel or checkout, for a Python that has only torch and Triton.
 GPU_PYTHON ?= $(PYTHON)
 .PHONY: test-gpu-truncation
 test-gpu-truncation: $(BUILD)/decodecheck ## run the truncation kit on vLLM's kernels and our shaders; needs an NVIDIA GPU

@@ -37,8 +37,10 @@ def _no_temperature(_):
 def _one_token_too_few(_):
     from vllm.v1.sample.ops import topk_topp_sampler as ops
 
-    truncate = ops.apply_top_k_top_p_triton
-    ops.apply_top_k_top_p_triton = lambda logits, k, p, **more: truncate(logits, k - 1, p, **more)
+    name = "apply_top_k_top_p_triton"
+    name = name if hasattr(ops, name) else "apply_top_k_top_p_cpu"  # what a CPU runs from 0.36 on
+    truncate = getattr(ops, name)
+    setattr(ops, name, lambda logits, k, p, **more: truncate(logits, k - 1, p, **more))
 
 
 def _second_rank_strays(wrapper):

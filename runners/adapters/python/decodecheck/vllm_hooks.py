@@ -8,7 +8,7 @@ from typing import Any
 from . import vllm_client, vllm_worker
 from .serving import Engine, Spool, watch
 
-ENGINE = Engine("vLLM", package="vllm", run_on=("0.35.0",), dialect="vllm@0.35")
+ENGINE = Engine("vLLM", package="vllm", run_on=("0.35.0", "0.36.0"), dialect="vllm@0.35")
 
 
 def install() -> None:
