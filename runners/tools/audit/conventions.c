@@ -183,6 +183,47 @@ static bool probes_agree(dc_audit *audit) {
     return agree;
 }
 
+/* How many of the first word the output begins with. */
+static size_t run_of(const dc_profile *server, const dc_ask *ask) {
+    const dc_spelling output = dc_spell(server, ask->answered ? dc_first_choice(ask)->text : "");
+    size_t run = 0;
+    while (run < output.count && output.words[run] == 0)
+        run++;
+    return run;
+}
+
+/* A request in which a rival only just breaks a run of the first word. The bias is above a race's, since a
+ * repetition penalty grows with the logit. */
+static dc_ask barely_broken_run(dc_audit *audit) {
+    enum { RUN = 8, BIAS = 55 };
+    dc_ask ask = dc_plain_ask(&audit->server, "", RUN), broken = {0};
+    dc_set_worded_prompt(audit, &ask, 12);
+    ask.bias[0] = BIAS;
+    for (double lasts = -40, breaks = 40; breaks - lasts > 0.25;) {
+        const double lead = (lasts + breaks) / 2;
+        ask.bias[1] = BIAS + lead;
+        ask = sent(audit, ask);
+        const bool is_whole = run_of(&audit->server, &ask) >= RUN;
+        *(is_whole ? &lasts : &breaks) = lead;
+        broken = is_whole ? broken : ask;
+    }
+    return broken;
+}
+
+/* A weak penalty of the server's own seldom changes free text, but it breaks that run too soon. Raw rows show
+ * that, and so does a probe, which moves the run into the prompt, where the penalty may not count it. */
+static bool breaks_a_run_too_soon(dc_audit *audit) {
+    const dc_profile *server = &audit->server;
+    const dc_ask broken = barely_broken_run(audit), *probe;
+    const size_t run = run_of(server, &broken);
+    const dc_told_token *row = server->raw_of_rewrites ? row_of(&broken, run) : NULL;
+    const dc_listed *word = row ? dc_find_listed(row, server->words[0].text) : NULL;
+    if (word && strcmp(row->picked.text, server->words[1].text) == 0 && row->picked.logprob > -60)
+        return word->logprob + broken.bias[0] - row->picked.logprob - broken.bias[1] >
+               (server->grain > 0 ? 1 : 0.04);
+    return run > 0 && dc_probe(audit, &broken, run, &probe) == DC_PROBE_DISAGREES;
+}
+
 static void find_margin(dc_audit *audit) {
     dc_profile *server = &audit->server;
     server->margin = server->can_bias && !server->hidden_stage ? fmax(1, 2.5 * server->grain) : 0;
@@ -190,6 +231,10 @@ static void find_margin(dc_audit *audit) {
         server->margin = server->margin < 4 ? 4 * server->margin : 0;
     if (server->margin > 0)
         server->margin = fmax(server->margin, ceil(8 * server->drift) / 4);
+    if (server->can_bias && !server->hidden_stage && breaks_a_run_too_soon(audit)) {
+        server->hidden_stage = true;
+        server->margin = 0;
+    }
 }
 
 /* A prompt that holds one word twelve times costs it at least 16 if it counts. Two biases put the word's lead
@@ -263,10 +308,7 @@ static void find_window_by_probes(dc_audit *audit) {
     ask.frequency = 1.125;
     ask.logprobs = false;
     ask = sent(audit, ask);
-    const dc_spelling output = dc_spell(&audit->server, ask.answered ? dc_first_choice(&ask)->text : "");
-    size_t run = 0;
-    while (run < output.count && output.words[run] == 0)
-        run++;
+    const size_t run = run_of(&audit->server, &ask);
     if (run == DC_LONGEST_OUTPUT)
         dc_note_convention(audit, "penalty window", "there is one, of fewer than about 90 tokens");
     else if (run > 16)

@@ -89,7 +89,7 @@ static void rewrite(const job *request, const int *history, int length, double *
     const double presence = suffers(request, "presence-ignored") ? 0
                             : swapped                            ? request->frequency
                                                                  : request->presence;
-    const double repetition = trait("own-repetition-penalty") ? 1.3 : 1;
+    const double repetition = 1 + trait("own-repetition-penalty") / 100.0;
     int counts[VOCAB];
     count_tokens(request, history, length, counts);
     for (int token = 0; token < VOCAB; token++) {

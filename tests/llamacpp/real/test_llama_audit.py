@@ -7,7 +7,7 @@ from llama_harness import DECODECHECK, DISTILGPT2, TIMEOUT, Server, program
 
 
 def audit(folder, *arguments):
-    command = [DECODECHECK, "audit", "--format", "json", "--requests", "70", *arguments]
+    command = [DECODECHECK, "audit", "--format", "json", "--requests", "85", *arguments]
     result = json.loads(subprocess.run(command, cwd=folder, capture_output=True, timeout=TIMEOUT).stdout)
     return result, {feature["name"]: feature["result"] for feature in result["features"]}
 
