@@ -183,9 +183,13 @@ static bool probes_agree(dc_audit *audit) {
     return agree;
 }
 
+static dc_spelling words_of(const dc_profile *server, const dc_ask *ask) {
+    return dc_spell(server, ask->answered ? dc_first_choice(ask)->text : "");
+}
+
 /* How many of the first word the output begins with. */
 static size_t run_of(const dc_profile *server, const dc_ask *ask) {
-    const dc_spelling output = dc_spell(server, ask->answered ? dc_first_choice(ask)->text : "");
+    const dc_spelling output = words_of(server, ask);
     size_t run = 0;
     while (run < output.count && output.words[run] == 0)
         run++;
@@ -231,10 +235,6 @@ static void find_margin(dc_audit *audit) {
         server->margin = server->margin < 4 ? 4 * server->margin : 0;
     if (server->margin > 0)
         server->margin = fmax(server->margin, ceil(8 * server->drift) / 4);
-    if (server->can_bias && !server->hidden_stage && breaks_a_run_too_soon(audit)) {
-        server->hidden_stage = true;
-        server->margin = 0;
-    }
 }
 
 /* A prompt that holds one word twelve times costs it at least 16 if it counts. Two biases put the word's lead
@@ -252,7 +252,7 @@ static void find_whether_prompt_counts(dc_audit *audit) {
         const double lead = (wins + loses) / 2;
         ask.bias[1] = 50 + lead;
         ask = sent(audit, ask);
-        const dc_spelling answer = dc_spell(server, ask.answered ? dc_first_choice(&ask)->text : "");
+        const dc_spelling answer = words_of(server, &ask);
         if (!answer.count)
             return;
         *(answer.words[0] == 0 ? &wins : &loses) = lead;
@@ -260,7 +260,7 @@ static void find_whether_prompt_counts(dc_audit *audit) {
     ask.bias[1] = 50 + wins - 3;
     ask.frequency = 2;
     ask = sent(audit, ask);
-    const dc_spelling answer = dc_spell(server, ask.answered ? dc_first_choice(&ask)->text : "");
+    const dc_spelling answer = words_of(server, &ask);
     server->prompt_is_known = answer.count && wins > -40 && loses < 40;
     server->habits.prompt_counts = server->prompt_is_known && answer.words[0] != 0;
 }
@@ -276,6 +276,10 @@ bool dc_discover_conventions(dc_audit *audit) {
         find_rewrites(audit, endpoint, &plain);
     }
     find_margin(audit);
+    if (server->can_bias && !server->hidden_stage && breaks_a_run_too_soon(audit)) {
+        server->hidden_stage = true;
+        server->margin = 0;
+    }
     find_whether_prompt_counts(audit);
     return !audit->stopped;
 }
