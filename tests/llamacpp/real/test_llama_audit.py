@@ -14,6 +14,7 @@ def audit(folder, *arguments):
 
 def test_the_stock_server_has_only_its_known_fault_under_capture(folder):
     result, features = audit(folder, "--", *program("llama-server", DISTILGPT2, "--port", "{port}"))
+    assert (result["verdict"], result["captured"]) == ("fail", True), result
     assert [finding["reason"] for finding in result["findings"]] == ["stream-differs"], result
     assert features["frequency_penalty"] == features["every logit"] == "held"
     assert result["conventions"]["penalties read"] == "the prompt and the output"
